@@ -1,0 +1,38 @@
+# Every target sets up what it needs in .venv, at the versions in requirements/pins.txt.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements/pins.txt
+
+.PHONY: demo test lint bench lock
+
+demo: $(VENV)/.demo
+	@$(BIN)/tieout install-opa >/dev/null || echo "OPA could not be installed, so the demo leaves out the steps that need it."
+	@$(BIN)/tieout demo
+
+test: $(VENV)/.dev
+	$(BIN)/tieout install-opa
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. Run it after a change to the dependencies in pyproject.toml or requirements/dev.in.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml requirements/dev.in -o requirements/pins.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tieout needs Python 3.11 or later: make PYTHON=python3.13")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.demo: pyproject.toml requirements/pins.txt | $(BIN)/python
+	$(PIP) -e '.[programs,tables]'
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml requirements/pins.txt requirements/dev.in | $(BIN)/python
+	$(PIP) -e '.[all]' -r requirements/dev.in
+	@touch $@ $(VENV)/.demo

@@ -1,0 +1,1 @@
+"""Bounded reading of what users write and save, and all-or-nothing writing."""

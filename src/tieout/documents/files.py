@@ -1,0 +1,135 @@
+"""Bytes and text from files, within a size limit, and files written whole or not at all."""
+
+import codecs
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from tieout.errors import InputError
+
+MIB = 1024 * 1024
+MAX_BYTES = 32 * MIB
+STDIN = "-"
+
+StrPath = str | os.PathLike[str]
+
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def display_name(path: StrPath) -> str:
+    """What messages call this file."""
+    return "standard input" if path == STDIN else os.fspath(path)
+
+
+@contextmanager
+def open_binary(path: StrPath) -> Iterator[BinaryIO]:
+    """Open a file, or standard input for `-`."""
+    if path == STDIN:
+        yield sys.stdin.buffer
+        return
+    try:
+        stream = Path(path).open("rb")  # noqa: SIM115 - only the opening belongs in the try
+    except (OSError, ValueError) as error:
+        raise InputError(f"{display_name(path)}: cannot be read: {_cause(error)}") from error
+    with stream:
+        yield stream
+
+
+def read_bytes(path: StrPath, limit: int = MAX_BYTES) -> bytes:
+    chunks, size = [], 0
+    with open_binary(path) as stream:
+        while size <= limit and (chunk := stream.read(4 * MIB)):
+            chunks.append(chunk)
+            size += len(chunk)
+    check_size(size, display_name(path), limit)
+    return b"".join(chunks)
+
+
+def check_size(size: int, name: str, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise InputError(f"{name}: larger than the limit of {limit / MIB:g} MiB")
+
+
+def detect_encoding(head: bytes) -> str:
+    """The codec for a file that starts so: by its byte order mark, or by the zero bytes of UTF-16."""
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    if len(head) > 1 and (head[0] == 0) != (head[1] == 0):
+        return "utf-16-be" if head[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def decode(data: bytes, name: str) -> str:
+    encoding = detect_encoding(data[:4])
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise InputError(
+            f"{name}:{line}: byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}, "
+            "and the file does not say which encoding it has; save it as UTF-8"
+        ) from error
+
+
+def read_text(path: StrPath, limit: int = MAX_BYTES) -> str:
+    """A file's text, with every kind of line end as a newline."""
+    return decode(read_bytes(path, limit), display_name(path)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def write_atomically(path: StrPath, *, private: bool = False, replace: bool = True) -> Iterator[BinaryIO]:
+    """Write a file that appears complete and durable, or not at all. `-` is standard output.
+
+    A private file has mode 0600 from its first byte.
+    """
+    if path == STDIN:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    target = Path(os.path.realpath(path))
+    scratch = target.parent / f".{target.name[:100]}.{os.urandom(6).hex()}.part"
+    try:
+        if replace and Path(path).exists() and not Path(path).is_file():
+            with Path(path).open("wb") as device:  # A pipe or device is written to, never replaced.
+                yield device
+            return
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+        with os.fdopen(os.open(scratch, flags, 0o600 if private else 0o666), "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if replace:
+            scratch.replace(target)
+        else:
+            os.link(scratch, target)
+        _sync_folder(target.parent)
+    except FileExistsError as error:
+        raise InputError(f"{os.fspath(path)}: already exists, and will not be overwritten") from error
+    except OSError as error:
+        raise InputError(f"{os.fspath(path)}: cannot be written: {_cause(error)}") from error
+    finally:
+        if os.path.lexists(scratch):
+            scratch.unlink()
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _cause(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error)).lower()

@@ -1,0 +1,148 @@
+"""JSON, read strictly and exactly: numbers as written, no repeated key, no NaN, bounded size and depth."""
+
+import json
+import re
+from array import array
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+
+from tieout.documents import files
+from tieout.documents.values import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_LONG, parse_decimal
+from tieout.errors import InputError
+
+_DECODER = msgspec.json.Decoder(float_hook=parse_decimal)
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
+_SORTED_ENCODER = msgspec.json.Encoder(decimal_format="number", order="sorted")
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_TOKEN = r'(?P<text>"(?:[^"\\]++|\\.)*+")(?P<key>\s*+:)?|[\[\]{}]|NaN|-?Infinity|(?P<number>-?\d[\d.eE+-]*+)'
+
+
+def load(path: files.StrPath, limit: int = files.MAX_BYTES) -> Any:
+    """The plain value in a JSON file."""
+    return loads(files.read_bytes(path, limit), files.display_name(path), limit=limit)
+
+
+def loads(data: bytes | str, name: str, *, limit: int = files.MAX_BYTES, line: int = 1) -> Any:
+    """The plain value in JSON text. `name` and `line` say where the text starts, for messages."""
+    files.check_size(len(data), name, limit)
+    if isinstance(data, str):
+        data = data.removeprefix("\ufeff").encode("utf-8", "surrogatepass")
+    elif files.detect_encoding(data[:4]) != "utf-8":
+        data = files.decode(data, name).encode()
+    if _too_deep(data):
+        raise InputError(f"{name}:{line}: {TOO_DEEP}")
+    try:
+        value = _DECODER.decode(data)
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+        _explain(files.decode(data, name), name, line)
+        cause = str(error).removeprefix("JSON is malformed: ")
+        raise InputError(f"{name}:{line}: not valid JSON: {cause}") from error
+    # msgspec keeps the last of repeated keys. A dropped key takes a colon with it, so equal counts rule
+    # repeats out, unless an escaped colon makes up the difference.
+    if data.count(b":") != _ENCODER.encode(value).count(b":") or b"\\u003a" in data or b"\\u003A" in data:
+        _refuse_tokens(data.decode(), name, line)
+    return value
+
+
+def load_lines(path: files.StrPath, limit: int = files.MAX_BYTES) -> Iterator[tuple[int, bytes]]:
+    """The numbered, non-blank lines of a JSON Lines file as UTF-8, streamed. `limit` is for each line."""
+    name = files.display_name(path)
+    with files.open_binary(path) as stream:
+        lines: Iterator[bytes] = iter(lambda: stream.readline(limit + 1), b"")
+        for number, line in enumerate(lines, 1):
+            files.check_size(len(line), f"{name}:{number}", limit)
+            if number == 1 and files.detect_encoding(line[:4]).startswith(("utf-16", "utf-32")):
+                whole = line + stream.read(8 * limit)
+                files.check_size(len(whole), f"{name} (not UTF-8, so read whole)", 8 * limit)
+                parts = enumerate(files.decode(whole, name).encode().split(b"\n"), 1)
+                yield from ((count, part) for count, part in parts if part.strip())
+                return
+            line = line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line
+            if not line.isspace() and line:
+                yield number, line
+
+
+def dumps(value: object, *, sort_keys: bool = False) -> bytes:
+    """Compact UTF-8 JSON of plain values and structs. Decimals stay numbers, digit for digit.
+
+    msgspec writes NaN and infinity as null: pass values from outside through `plain(finite=True)` first.
+    """
+    try:
+        return (_SORTED_ENCODER if sort_keys else _ENCODER).encode(value)
+    except UnicodeEncodeError as error:
+        raise InputError("text holds half of a surrogate pair, which is not valid Unicode") from error
+
+
+def dumps_pretty(value: object) -> bytes:
+    return msgspec.json.format(dumps(value), indent=2) + b"\n"
+
+
+def _too_deep(data: bytes) -> bool:
+    if data.count(b"[") + data.count(b"{") <= MAX_DEPTH:
+        return False
+    if b"\\" in data:
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_text = b"".join(data.translate(None, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')[::2])
+    return max(accumulate(array("b", outside_text.translate(_STEPS))), default=0) > MAX_DEPTH
+
+
+def _explain(text: str, name: str, line: int) -> None:
+    """Find the line and column of a fault; msgspec gives only a byte offset, and not always that."""
+    if not text.strip():
+        raise InputError(f"{name}: empty, where JSON was expected")
+    try:
+        json.loads(text, parse_float=len, parse_int=len, object_pairs_hook=len)
+    except json.JSONDecodeError as error:
+        cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
+        if error.pos >= len(text.rstrip()):
+            cause = "the text is cut off"
+        elif cause == "extra data":
+            cause = "more text follows the first value"
+        elif text[error.pos] in "]}" and text[: error.pos].rstrip().endswith(","):
+            cause = "a comma stands before the closing bracket"
+        elif text[error.pos] in "/#":
+            cause = "JSON has no comments"
+        raise _fault(text, error.pos, name, line, f"not valid JSON: {cause}") from error
+    except RecursionError:
+        raise InputError(f"{name}:{line}: {TOO_DEEP}") from None
+    _refuse_tokens(text, name, line)
+
+
+def _refuse_tokens(text: str, name: str, line: int) -> None:
+    """Raise for the first repeated key, NaN or oversized number in well-formed text."""
+    keys: list[set[str]] = []
+    for token in re.finditer(_TOKEN, text):
+        word, cause = token[0], None
+        if token["key"]:
+            key = json.loads(token["text"]) if "\\" in word else token["text"][1:-1]
+            cause = f"the key {key[:80]!r} is repeated" if key in keys[-1] else None
+            keys[-1].add(key)
+        elif word in ("[", "{"):
+            keys.append(set())
+        elif word in ("]", "}"):
+            keys.pop()
+        elif token["number"]:
+            cause = TOO_LONG if _oversized(word) else None
+        elif not token["text"]:
+            cause = f"{word} is not valid JSON"
+        if cause:
+            raise _fault(text, token.start(), name, line, cause)
+
+
+def _oversized(number: str) -> bool:
+    try:
+        parse_decimal(number)
+    except ValueError:
+        return True
+    return len(number) > MAX_DIGITS
+
+
+def _fault(text: str, offset: int, name: str, line: int, cause: str) -> InputError:
+    row = line + text.count("\n", 0, offset)
+    column = offset - text.rfind("\n", 0, offset)
+    return InputError(f"{name}:{row}:{column}: {cause}")
