@@ -1,0 +1,38 @@
+"""Verify AI agents with deterministic code.
+
+The names in `__all__` are the public API. Every other module is private. Names load on first use, so
+that scoring a claim does not pay for a database driver or a WebAssembly runtime.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tieout.errors import InputError as InputError
+    from tieout.errors import TieoutError as TieoutError
+    from tieout.errors import UnavailableError as UnavailableError
+    from tieout.scoring.profile import Profile as Profile
+    from tieout.scoring.result import Score as Score
+    from tieout.scoring.scorer import score as score
+
+_HOMES = {
+    "InputError": "errors",
+    "TieoutError": "errors",
+    "UnavailableError": "errors",
+    "Profile": "scoring.profile",
+    "Score": "scoring.result",
+    "score": "scoring.scorer",
+}
+
+__all__ = sorted(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tieout' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"tieout.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,63 @@
+"""The `tieout` command. Each subcommand's module loads only when it is used."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from tieout.cli.output import Exit, printable
+from tieout.errors import EvidenceError, TieoutError, UnavailableError
+
+#: From a command's name to `module:attribute` in this package, in the order that --help lists them.
+COMMANDS = {
+    "score": "score:score",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            from tieout.documents.shapes import suggestion
+
+            ctx.fail(f"No such command {cmd_name!r}; {suggestion(cmd_name, COMMANDS)}")
+        module, _, attribute = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"tieout.cli.{module}"), attribute)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TieoutError as error:
+            click.echo(f"tieout: {printable(str(error), keep_lines=True)}", err=True)
+            if isinstance(error, UnavailableError):
+                ctx.exit(Exit.NO_VERDICT)
+            ctx.exit(Exit.FAILED if isinstance(error, EvidenceError) else Exit.BAD_INPUT)
+        except KeyboardInterrupt:
+            ctx.exit(130)  # Click's own code for this is 1, which here means a failed check.
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(package_name="tieout")
+@click.option("--config", metavar="FILE", help="The workspace's tieout.toml; also accepted after a command.")
+def main(config: str | None) -> None:
+    """Verify AI agents with deterministic code. Start with `tieout demo`.
+
+    \b
+    Exit codes:
+      0  passed
+      1  failed the check
+      2  bad input or usage; nothing was written
+      3  no verdict: held for review, or could not check
+    """

@@ -1,0 +1,89 @@
+"""Exit codes, and printing that keeps users' text as text."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+#: Text, or text and a rich style such as "bold red".
+Styled = str | tuple[str, str]
+
+GOOD, CAUTION, BAD, QUIET = "bold green", "bold yellow", "bold red", "dim"
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+
+
+class Exit(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    NO_VERDICT = 3
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    """Spell out control and direction characters, so that text cannot drive or disguise a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(
+        char
+        if char.isprintable() or (keep_lines and char == "\n")
+        else char.encode("unicode_escape").decode()
+        for char in text
+    )
+
+
+def print_json(value: object) -> None:
+    from tieout.documents.json_text import dumps_pretty
+
+    sys.stdout.flush()
+    sys.stdout.buffer.write(dumps_pretty(value))
+    sys.stdout.buffer.flush()
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """A console that reads no markup, and does not squeeze tables into 80 columns when piped."""
+    from rich.console import Console
+
+    stream = sys.stderr if stderr else sys.stdout
+    if hasattr(stream, "reconfigure"):
+        stream.reconfigure(errors="backslashreplace")
+    width = None if stream.isatty() else 160
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def _text(*parts: Styled) -> "Text":
+    from rich.text import Text
+
+    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
+    return Text.assemble(*((printable(words), style) for words, style in pairs))
+
+
+def say(*parts: Styled, stderr: bool = False) -> None:
+    """Print one line."""
+    console(stderr=stderr).print(_text(*parts), soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    say(("warning: ", CAUTION), message, stderr=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Styled]], *, indent: int = 0) -> None:
+    from rich.padding import Padding
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for header in headers:
+        table.add_column(_text(header), overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    screen = console()
+    with screen.capture() as captured:
+        screen.print(Padding.indent(table, indent))
+    for line in captured.get().splitlines():
+        print(line.rstrip())

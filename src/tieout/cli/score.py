@@ -1,0 +1,79 @@
+"""`tieout score`, and the table of fields that other commands show too."""
+
+import sys
+
+import click
+
+from tieout.cli import output
+from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit, Styled
+from tieout.documents import files, json_text
+from tieout.errors import InputError
+from tieout.scoring import scorer
+from tieout.scoring.profile import Profile
+from tieout.scoring.result import Classification, Field, Reason, Score
+
+STYLES = {Classification.NORMAL: GOOD, Classification.WARNING: CAUTION, Classification.CATASTROPHIC: BAD}
+_MOST_WRONG, _MOST_RIGHT, _WIDEST = 200, 20, 60
+
+
+@click.command()
+@click.argument("claim")
+@click.argument("record")
+@click.option("--profile", metavar="FILE", help="Weights and tolerances, in TOML.")
+@click.option("--agent", metavar="NAME", help="Use this agent's weights from the profile.")
+@output.json_option
+def score(claim: str, record: str, profile: str | None, agent: str | None, as_json: bool) -> None:
+    """Hold a claim against a record, field by field.
+
+    CLAIM and RECORD are JSON files; - is standard input. No workspace is needed.
+
+    \b
+    Example:
+      tieout score claim.json record.json --profile portfolio.toml
+    """
+    if [claim, record, profile].count(files.STDIN) > 1:
+        raise InputError("only one file can come from standard input")
+    inputs = json_text.load(claim), json_text.load(record), Profile.load(profile) if profile else None
+    try:
+        result = scorer.score(*inputs, agent)
+    except InputError as error:
+        raise InputError(f"{files.display_name(claim)}: {error}") from error
+    if as_json:
+        output.print_json(result)
+    else:
+        output.say((result.classification, STYLES[result.classification]), f"  {summary(result)}")
+        print_fields(result.fields)
+    sys.exit(Exit.FAILED if result.classification is Classification.CATASTROPHIC else Exit.PASSED)
+
+
+def summary(result: Score) -> str:
+    wrong = result.wrong
+    text = f"score {result.score:.4g}, {len(wrong)} of {len(result.fields)} fields wrong"
+    return text + (", and a wrong field must match" if any(field.must_match for field in wrong) else "")
+
+
+def print_fields(fields: list[Field], *, indent: int = 0) -> None:
+    wrong = [field for field in fields if not field.match][:_MOST_WRONG]
+    shown = wrong + [field for field in fields if field.match][:_MOST_RIGHT]
+    output.print_table(
+        ["field", "result", "claim", "record", "weight", "rule"], map(_row, shown), indent=indent
+    )
+    if len(shown) < len(fields):
+        output.say((f"{' ' * indent}and {len(fields) - len(shown)} more fields; --json lists all", QUIET))
+
+
+def _row(field: Field) -> list[Styled]:
+    absent = field.rule == "presence"
+    return [
+        field.path,
+        (field.reason, BAD) if field.reason else ("match", "green"),
+        "-" if absent and field.reason is Reason.OMITTED else _value(field.claim),
+        "-" if absent and field.reason is not Reason.OMITTED else _value(field.record),
+        str(field.weight),
+        ", ".join(filter(None, [field.rule, field.tolerance, "must match" if field.must_match else None])),
+    ]
+
+
+def _value(value: object) -> str:
+    text = json_text.dumps(value).decode()
+    return text if len(text) <= _WIDEST else f"{text[: _WIDEST - 3]}..."

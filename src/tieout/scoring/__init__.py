@@ -1,0 +1,1 @@
+"""A claim against a record, field by field. Values in, values out: no disk, clock or network."""

@@ -1,0 +1,87 @@
+"""What a scoring gives: one comparison for each field, and the score over them."""
+
+from decimal import Decimal
+from enum import StrEnum
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from tieout.documents.values import EXACT, exact
+from tieout.errors import InputError
+
+#: Evidence names the version of the rules that scored it. A change to any result needs a new version,
+#: with the old behaviour kept for evidence that names the old one.
+RULES_VERSION = 1
+
+NORMAL_UP_TO = Decimal("0.05")
+WARNING_UP_TO = Decimal("0.10")
+
+WEIGHT_PLACES = 15  # Up to here a float prints as exactly the decimal that was written.
+
+
+class Classification(StrEnum):
+    NORMAL = "NORMAL"
+    WARNING = "WARNING"
+    CATASTROPHIC = "CATASTROPHIC"
+
+
+class Reason(StrEnum):
+    DIFFERS = "differs"
+    OMITTED = "omitted"
+    NOT_IN_RECORD = "not in the record"
+    WRONG_TYPE = "wrong type"
+    STALE = "stale"
+
+
+class Field(msgspec.Struct, omit_defaults=True, gc=False):
+    """One scored field. A side that has no value shows None, and `reason` says so."""
+
+    path: str
+    match: bool
+    weight: float
+    claim: Any
+    record: Any
+    rule: str
+    tolerance: str | None = None
+    must_match: bool = False
+    reason: Reason | None = None
+    instants: tuple[str, str] | None = None
+    """For timestamps, the claim's and the record's as resolved to UTC."""
+
+
+class Score(msgspec.Struct, frozen=True):
+    """The weight of the wrong fields over the weight of all. Wrong fields come first, heaviest on top."""
+
+    score: float
+    classification: Classification
+    fields: list[Field]
+
+    @property
+    def wrong(self) -> list[Field]:
+        return [field for field in self.fields if not field.match]
+
+
+@lru_cache(maxsize=256)
+def _units(weight: float) -> int:
+    return int(EXACT.scaleb(exact(weight), WEIGHT_PLACES))
+
+
+def tally(fields: list[Field]) -> Score:
+    """Classify in whole numbers; the float in the result is only for display."""
+    if not fields:
+        raise InputError("nothing to score: the claim has no field that the profile gives a weight")
+    wrong = [field for field in fields if not field.match]
+    if not wrong:
+        return Score(0.0, Classification.NORMAL, fields)
+    weight = attrgetter("weight")
+    lost, total = sum(map(_units, map(weight, wrong))), sum(map(_units, map(weight, fields)))
+    if lost > EXACT.multiply(total, WARNING_UP_TO) or any(field.must_match for field in wrong):
+        classification = Classification.CATASTROPHIC
+    elif lost > EXACT.multiply(total, NORMAL_UP_TO):
+        classification = Classification.WARNING
+    else:
+        classification = Classification.NORMAL
+    wrong.sort(key=lambda field: (-field.weight, not field.must_match))
+    return Score(lost / total, classification, wrong + [field for field in fields if field.match])

@@ -1,0 +1,42 @@
+"""What to read from a system of record, as a profile or a policy says it."""
+
+from typing import Any
+
+import msgspec
+
+from tieout.documents.toml_text import TomlDocument
+
+TIMEOUT = 10.0
+
+
+class SourceSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    connection: str
+    """A name under [connections] in tieout.toml, or one of tieout's own records."""
+    query: str | None = None
+    """SQL for the record's one row."""
+    objects: dict[str, str] = {}
+    """SQL for one row each, nested under its name."""
+    lists: dict[str, str] = {}
+    """SQL for any number of rows each, as a list under its name."""
+    json: list[str] = []
+    """Columns whose text is JSON."""
+    path: str | None = None
+    """For a feed, what follows the connection's URL, with `{name}` for values of the subject."""
+    at: str | None = None
+    """For a file or feed, a JSON Pointer to the record or the rows, with `{name}` likewise."""
+    where: dict[str, str] = {}
+    """For rows, the name in the subject that each column must equal."""
+    timeout: Any = TIMEOUT
+    """Seconds; a float once read."""
+
+
+def read_source_spec(document: TomlDocument, *steps: str | int) -> SourceSpec:
+    spec = document.convert(SourceSpec, *steps)
+    timeout = document.seconds(*steps, "timeout", default=TIMEOUT)
+    if timeout == 0:
+        raise document.error((*steps, "timeout"), "must be more than 0")
+    if spec.at and not spec.at.startswith("/"):
+        raise document.error((*steps, "at"), 'a JSON Pointer starts with a slash, as in "/orders/{id}"')
+    for name in spec.objects.keys() & spec.lists.keys():
+        raise document.error((*steps, "lists", name), "this name is also under objects")
+    return msgspec.structs.replace(spec, timeout=timeout)
