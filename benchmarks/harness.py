@@ -1,0 +1,75 @@
+"""What every benchmark shares: timing two sides in turn, measuring a process, and printing a ratio."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+TIEOUT = str(Path(sys.executable).with_name("tieout"))
+PEERS_PYTHON = str(ROOT / ".venv-peers/bin/python")
+
+
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def side_by_side(*works, rounds=7, seconds=0.1):
+    """Seconds for one call of each. They take turns and the best round counts, so load hits all alike."""
+    counts = []
+    for work in works:
+        work()
+        start = time.perf_counter()
+        work()
+        counts.append(max(1, int(seconds / (time.perf_counter() - start))))
+    best = [float("inf")] * len(works)
+    for _ in range(rounds):
+        for side, (work, count) in enumerate(zip(works, counts, strict=True)):
+            start = time.perf_counter()
+            for _ in range(count):
+                work()
+            best[side] = min(best[side], (time.perf_counter() - start) / count)
+    return best
+
+
+# A child's peak memory starts from its parent's, so a small process in between does the measuring.
+_MEASURE = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[2:]).pid, 0)
+os.write(int(sys.argv[1]), f"{time.perf_counter() - start} {usage.ru_maxrss}".encode())
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+def process(*command, codes=(0,), **options):
+    """Wall time, peak memory and standard output of a whole process."""
+    reader, writer = os.pipe()
+    measure = [sys.executable, "-S", "-c", _MEASURE, str(writer), *map(str, command)]
+    done = subprocess.run(measure, pass_fds=[writer], capture_output=True, text=True, **options)
+    os.close(writer)
+    with os.fdopen(reader) as figures:
+        if done.returncode not in codes:
+            sys.exit(f"{command} exited with {done.returncode}:\n{done.stderr}")
+        seconds, peak = figures.read().split()
+    return Usage(float(seconds), int(peak) / (1024**2 if sys.platform == "darwin" else 1024), done.stdout)
+
+
+def duration(seconds):
+    if seconds >= 1:
+        return f"{seconds:.2f} s"
+    return f"{seconds * 1e3:.1f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.0f} µs"
+
+
+def report(work, ratio, detail, *, at_least=None, at_most=None):
+    """Print one line: the ratio, whether it meets its target, and the figures behind it."""
+    verdict = ""
+    if at_least is not None:
+        verdict = f"{'met' if ratio >= at_least else 'MISSED'} (at least {at_least:g})"
+    elif at_most is not None:
+        verdict = f"{'met' if ratio <= at_most else 'MISSED'} (at most {at_most:g})"
+    print(f"{work:<66} {ratio:>8.2f}x  {verdict:<22} {detail}", flush=True)
