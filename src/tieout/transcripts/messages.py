@@ -4,7 +4,6 @@ The formats differ in names more than in shape, so one reader takes them all: Op
 Responses items, Anthropic's content blocks, OpenTelemetry's GenAI parts, tau-bench and LangChain.
 """
 
-import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -12,6 +11,7 @@ import msgspec
 
 from tieout.documents import json_text, values
 from tieout.errors import InputError
+from tieout.transcripts.replies import as_prose
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -26,6 +26,8 @@ class ToolCall(msgspec.Struct, frozen=True):
 
 
 class ToolResult(msgspec.Struct, frozen=True):
+    """`is_error` is the format's own flag. Which texts mean failure is for a policy to say."""
+
     call_id: str
     name: str
     content: str
@@ -63,10 +65,6 @@ _RESULTS = frozenset(
         "custom_tool_call_output",
     }
 )
-_FAILURE = re.compile(
-    r'\s*(?:error\b(?![- ](?:rate|count|budget|free))|\{\s*"error"\s*:\s*(?:"[^"]|\{\s*"|true))', re.I
-)
-_REPLY_KEYS = ("message", "response", "reply", "content", "text")
 
 
 def read_messages(items: Iterable[object], name: str) -> list[Message]:
@@ -99,6 +97,7 @@ def _read(item: Any, names: dict[str, str]) -> Message:
         return _responses_item(item, label, names)
     if role == "tool" and "parts" not in item and not _holds_results(item.get("content")):
         replies = _objects(item.get("tool_messages") or [item], "tool_messages")
+        replies = [reply for reply in replies if reply.get("requestor") != "user"]
         return Message("tool", results=tuple(_result(reply, names) for reply in replies))
     texts, calls, results = _parts(item["parts"] if "parts" in item else item.get("content"), names)
     if listed := item.get("tool_calls"):  # LangChain repeats the calls of its content here.
@@ -107,7 +106,7 @@ def _read(item: Any, names: dict[str, str]) -> Message:
         calls = [_call(call) for call in _objects([single], "function_call")]
     text = "\n".join(texts)
     if role == "assistant":
-        return Message(role, _unwrapped(text or _text(item.get("refusal"))), tuple(calls), tuple(results))
+        return Message(role, as_prose(text or _text(item.get("refusal"))), tuple(calls), tuple(results))
     # Only the agent's calls are its actions: in tau2-bench the customer has tools too.
     return Message("tool" if results and not text else role, text, (), tuple(results))
 
@@ -121,9 +120,9 @@ def _responses_item(item: dict[str, Any], kind: str, names: dict[str, str]) -> M
         call, error = _call(item), item.get("error")
         result = ToolResult(call.id, call.name, _text(error or item.get("output")), bool(error))
         return Message("assistant", calls=(call,), results=(result,))
-    if kind in ("reasoning", "item_reference", "compaction") or kind.startswith("mcp_") or "_call" in kind:
-        return Message("assistant")  # The provider's own steps say nothing to the customer.
-    raise ValueError("a message needs a 'role'")
+    if "content" in item and kind != "reasoning":
+        raise ValueError("a message needs a 'role'")
+    return Message("assistant")  # The provider's own steps, whose kinds keep growing, say nothing.
 
 
 def _parts(content: Any, names: dict[str, str]) -> tuple[list[str], list[ToolCall], list[ToolResult]]:
@@ -157,7 +156,7 @@ def _holds_results(content: Any) -> bool:
 
 def _objects(items: Any, what: str) -> list[dict[str, Any]]:
     items = values.outermost(items)
-    objects = [values.outermost(item) for item in items] if type(items) is list else [None]
+    objects: list[Any] = [values.outermost(item) for item in items] if type(items) is list else [None]
     if any(type(item) is not dict for item in objects):
         raise ValueError(f"{what!r} must hold objects")
     return objects
@@ -186,7 +185,7 @@ def _result(item: dict[str, Any], names: dict[str, str]) -> ToolResult:
     content = _text(_first(item, "content", "output", "response", "result"))
     failed = item.get("is_error") or item.get("error") or item.get("status") == "error"
     name = item.get("name") or names.get(call_id, "")
-    return ToolResult(call_id, str(name), content, bool(failed or _FAILURE.match(content)))
+    return ToolResult(call_id, str(name), content, bool(failed))
 
 
 def _first(item: dict[str, Any], *keys: str) -> Any:
@@ -215,15 +214,3 @@ def _is_text_block(block: Any) -> bool:
         and block.get("type") in ("text", "input_text", "output_text")
         and type(block.get("text")) is str
     )
-
-
-def _unwrapped(text: str) -> str:
-    """Some agents send their reply as `{"message": "..."}`; the customer reads what is inside."""
-    if text.lstrip().startswith("{"):
-        try:
-            wrapper = json_text.loads(text, "reply")
-        except InputError:
-            return text
-        if len(wrapper) == 1 and type(inner := _first(wrapper, *_REPLY_KEYS)) is str:
-            return inner
-    return text
