@@ -22,6 +22,22 @@ _HOMES = {
     "Profile": "scoring.profile",
     "Score": "scoring.result",
     "score": "scoring.scorer",
+    "Signer": "evidence.keys",
+    "open": "governance.workspace",
+    "Workspace": "governance.workspace",
+    "Verdict": "governance.verdict",
+    "verify": "governance.verifying",
+    "Verification": "governance.verifying",
+    "Gate": "gate.gate",
+    "Conversation": "gate.conversation",
+    "Decision": "gate.decision",
+    "Blocked": "gate.decision",
+    "replay": "replays.run",
+    "Replay": "replays.result",
+    "drill": "drills.run",
+    "Receipt": "drills.receipt",
+    "compare": "drills.comparison",
+    "Comparison": "drills.comparison",
 }
 
 __all__ = sorted(_HOMES)

@@ -56,8 +56,8 @@ class Profile:
         self.settle = document.seconds("settle", default=0.0)
         if self.max_age == 0:
             raise document.error(("max_age",), "must be more than 0")
-        if self.settle > min(MAX_SETTLE, self.max_age):
-            raise document.error(("settle",), f"must be at most max_age, and at most {MAX_SETTLE:g} seconds")
+        if self.settle > min(MAX_SETTLE, self.max_age / 2):
+            raise document.error(("settle",), f"must be at most half of max_age, and {MAX_SETTLE:g} seconds")
         self.source: SourceSpec | None = None
         if settings.source is not None:
             self.source = read_source_spec(document, "source")

@@ -62,6 +62,11 @@ class Score(msgspec.Struct, frozen=True):
     def wrong(self) -> list[Field]:
         return [field for field in self.fields if not field.match]
 
+    def summary(self) -> str:
+        wrong = self.wrong if self.score else []
+        text = f"score {self.score:.4g}, {len(wrong)} of {len(self.fields)} fields wrong"
+        return text + (", including one that must match" if any(field.must_match for field in wrong) else "")
+
 
 @lru_cache(maxsize=256)
 def _units(weight: float) -> int:

@@ -26,6 +26,8 @@ class SourceSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_d
     """For a file or feed, a JSON Pointer to the record or the rows, with `{name}` likewise."""
     where: dict[str, str] = {}
     """For rows, the name in the subject that each column must equal."""
+    profile: str | None = None
+    """For tieout:snapshots, the profile whose last validated record to read."""
     timeout: Any = TIMEOUT
     """Seconds; a float once read."""
 

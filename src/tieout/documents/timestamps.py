@@ -1,0 +1,24 @@
+"""The one spelling of a moment in stored records. It has a fixed width, so it sorts as text."""
+
+import datetime as dt
+
+from tieout.errors import InputError
+
+
+def utc_now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)
+
+
+def stamp(moment: dt.datetime) -> str:
+    return moment.astimezone(dt.UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+
+
+def parse(value: str | dt.datetime, name: str = "time") -> dt.datetime:
+    """An ISO date or time; UTC unless it says otherwise."""
+    try:
+        moment = dt.datetime.fromisoformat(value) if isinstance(value, str) else value
+        return moment.astimezone(dt.UTC) if moment.tzinfo else moment.replace(tzinfo=dt.UTC)
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{name}: {value!r:.60} is not a time like 2026-03-01 or 2026-03-01T12:00Z"
+        ) from error

@@ -1,0 +1,1 @@
+"""Systems of record. Each is read only, with a time-out; a source has one method, `read`."""
