@@ -7,7 +7,10 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from support.desk import Desk
+from support.postgres import Cluster
 from tieout.cli.main import main
+from tieout.errors import UnavailableError
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -42,3 +45,38 @@ def shared():
 def missing_program():
     """Call this when a program cannot be had: it skips on a laptop and fails in CI."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def postgres(missing_program):
+    """A cluster for the whole run. A test that stops one starts its own."""
+    try:
+        cluster = Cluster()
+    except UnavailableError as error:
+        missing_program(str(error))
+    with cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'store.db'}"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """A ready workspace on SQLite, in the folder where `cli` runs."""
+    made = Desk(tmp_path)
+    with made.workspace:
+        yield made
+
+
+@pytest.fixture
+def any_desk(tmp_path, database_url):
+    """The same on each database."""
+    made = Desk(tmp_path, database_url)
+    with made.workspace:
+        yield made

@@ -12,7 +12,27 @@ from tieout.errors import EvidenceError, TieoutError, UnavailableError
 
 #: From a command's name to `module:attribute` in this package, in the order that --help lists them.
 COMMANDS = {
+    "demo": "demo.command:demo",
     "score": "score:score",
+    "init": "workspace:init",
+    "agent": "holders:agent",
+    "reviewer": "holders:reviewer",
+    "key": "holders:key",
+    "profile": "profiles:profile",
+    "sign": "reconcile:sign",
+    "reconcile": "reconcile:reconcile",
+    "review": "review:review",
+    "notices": "review:notices",
+    "ledger": "ledger:ledger",
+    "trust": "ledger:trust",
+    "verify": "verify:verify",
+    "gate": "gate:gate",
+    "policy": "policy:policy",
+    "install-opa": "policy:install_opa",
+    "replay": "replay:replay",
+    "drill": "drill:drill",
+    "compare": "receipts:compare",
+    "receipt": "receipts:receipt",
 }
 
 

@@ -16,6 +16,14 @@ Styled = str | tuple[str, str]
 
 GOOD, CAUTION, BAD, QUIET = "bold green", "bold yellow", "bold red", "dim"
 
+_STYLES = {
+    **dict.fromkeys(["normal", "certified", "active", "allow", "reinstated"], GOOD),
+    **dict.fromkeys(["warning", "logged", "unverified", "pending", "review", "deprecated"], CAUTION),
+    **dict.fromkeys(
+        ["catastrophic", "suspension_pending_approval", "suspended", "rejected", "deny", "revoked"], BAD
+    ),
+}
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
 
 
@@ -67,6 +75,20 @@ def _text(*parts: Styled) -> "Text":
 def say(*parts: Styled, stderr: bool = False) -> None:
     """Print one line."""
     console(stderr=stderr).print(_text(*parts), soft_wrap=True)
+
+
+def print_text(text: str) -> None:
+    """Print a document's lines as they are, short of control characters."""
+    for line in text.removesuffix("\n").split("\n"):
+        click.echo("\t".join(map(printable, line.split("\t"))))
+
+
+def status(word: str) -> Styled:
+    return str(word), _STYLES.get(word.lower(), "")
+
+
+def when(stamp: str | None) -> str:
+    return stamp[:19].replace("T", " ") if stamp else ""
 
 
 def warn(message: str) -> None:

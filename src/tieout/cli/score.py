@@ -5,14 +5,13 @@ import sys
 import click
 
 from tieout.cli import output
-from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit, Styled
+from tieout.cli.output import BAD, QUIET, Exit, Styled
 from tieout.documents import files, json_text
 from tieout.errors import InputError
 from tieout.scoring import scorer
 from tieout.scoring.profile import Profile
-from tieout.scoring.result import Classification, Field, Reason, Score
+from tieout.scoring.result import Classification, Field, Reason
 
-STYLES = {Classification.NORMAL: GOOD, Classification.WARNING: CAUTION, Classification.CATASTROPHIC: BAD}
 _MOST_WRONG, _MOST_RIGHT, _WIDEST = 200, 20, 60
 
 
@@ -41,15 +40,9 @@ def score(claim: str, record: str, profile: str | None, agent: str | None, as_js
     if as_json:
         output.print_json(result)
     else:
-        output.say((result.classification, STYLES[result.classification]), f"  {summary(result)}")
+        output.say(output.status(result.classification), f"  {result.summary()}")
         print_fields(result.fields)
     sys.exit(Exit.FAILED if result.classification is Classification.CATASTROPHIC else Exit.PASSED)
-
-
-def summary(result: Score) -> str:
-    wrong = result.wrong
-    text = f"score {result.score:.4g}, {len(wrong)} of {len(result.fields)} fields wrong"
-    return text + (", and a wrong field must match" if any(field.must_match for field in wrong) else "")
 
 
 def print_fields(fields: list[Field], *, indent: int = 0) -> None:

@@ -1,0 +1,186 @@
+"""`tieout review` and `tieout notices`."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from tieout.cli import output
+from tieout.cli.ledger import print_entry
+from tieout.cli.output import Exit
+from tieout.cli.workspace import config_option, open_runtime, open_workspace
+from tieout.errors import InputError
+
+if TYPE_CHECKING:
+    from tieout.store.requests import Request
+
+_MOST_EVIDENCE = 5
+
+
+def ruling_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    key = click.option("--key", required=True, metavar="FILE", help="The reviewer's private key.")
+    reason = click.option("--reason", required=True, metavar="TEXT", help="Why; it goes into the ledger.")
+    return key(reason(command))
+
+
+@click.group()
+def review() -> None:
+    """Decide on requests to suspend an agent, and on held actions."""
+
+
+@review.command("list")
+@click.option("--all", "everything", is_flag=True, help="Decided requests too.")
+@config_option
+@output.json_option
+def list_requests(everything: bool, as_json: bool) -> None:
+    """List the pending requests, oldest first.
+
+    \b
+    Example:
+      tieout review list
+    """
+    requests = open_workspace().requests(None if everything else "pending")
+    if as_json:
+        output.print_json(requests)
+    elif not requests:
+        output.say("Nothing waits for a reviewer.")
+    else:
+        rows = [
+            (r.id, r.kind, r.agent, output.status(r.status), output.when(r.time), r.summary) for r in requests
+        ]
+        output.print_table(["id", "kind", "agent", "status", "opened (UTC)", ""], rows)
+
+
+@review.command()
+@click.argument("request_id", metavar="ID")
+@config_option
+@output.json_option
+def show(request_id: str, as_json: bool) -> None:
+    """Show a request with its evidence, which is verified as it is read.
+
+    \b
+    Example:
+      tieout review show r7
+    """
+    workspace = open_workspace()
+    request = workspace.request(request_id)
+    evidence = [workspace.entry(index) for index in request.entries[:_MOST_EVIDENCE]]
+    if as_json:
+        output.print_json(msgspec.structs.asdict(request) | {"evidence": evidence})
+        return
+    question = f"Suspend {request.agent}?" if request.kind == "suspension" else f"Let {request.agent} act?"
+    output.say((f"Request {request.id}: {question}", "bold"), "  ", output.status(request.status))
+    for detail in evidence:
+        output.say()
+        print_entry(detail)
+    output.say()
+    if rest := len(request.entries) - len(evidence):
+        output.say(f"{rest:,} more verdicts joined it: tieout agent history {request.agent}")
+    if request.reviewer:
+        output.say(
+            f"Decided by {request.reviewer} at {output.when(request.decided_time)} UTC: {request.reason}"
+        )
+    else:
+        output.say(f"To decide: tieout review approve|reject {request.id} --key FILE --reason TEXT")
+
+
+@review.command()
+@click.argument("request_id", metavar="ID")
+@ruling_options
+@config_option
+@output.json_option
+def approve(request_id: str, key: str, reason: str, as_json: bool) -> None:
+    """Suspend the agent, or let its held action through once.
+
+    \b
+    Example:
+      tieout review approve r7 --key risk.key --reason "It overstated the account."
+    """
+    from tieout.evidence.keys import Signer
+
+    _print_decided(open_workspace().approve(request_id, reviewer=Signer.load(key), reason=reason), as_json)
+
+
+@review.command()
+@click.argument("request_id", metavar="ID")
+@ruling_options
+@config_option
+@output.json_option
+def reject(request_id: str, key: str, reason: str, as_json: bool) -> None:
+    """Keep the agent active and watched, or refuse its held action.
+
+    \b
+    Example:
+      tieout review reject r7 --key risk.key --reason "The books were late, not the agent."
+    """
+    from tieout.evidence.keys import Signer
+
+    _print_decided(open_workspace().reject(request_id, reviewer=Signer.load(key), reason=reason), as_json)
+
+
+def _print_decided(request: "Request", as_json: bool) -> None:
+    if as_json:
+        output.print_json(request)
+        return
+    approved = request.status == "approved"
+    opening = f"Request {request.id} is {request.status}: {request.agent} "
+    if request.kind != "suspension":
+        output.say(opening, "may make this call once." if approved else "may not make this call.")
+    elif approved:
+        output.say(opening, "is ", output.status("SUSPENDED"), ".")
+    else:
+        output.say(opening, "stays ", output.status("ACTIVE"), ", and is watched.")
+
+
+@click.group()
+def notices() -> None:
+    """See and deliver the notices that wait for reviewers."""
+
+
+@notices.command("list")
+@config_option
+@output.json_option
+def list_notices(as_json: bool) -> None:
+    """List the notices that are not yet delivered.
+
+    \b
+    Example:
+      tieout notices list
+    """
+    waiting = open_runtime().courier.waiting()
+    if as_json:
+        output.print_json(waiting)
+    elif not waiting:
+        output.say("The outbox is empty.")
+    else:
+        rows = [(str(each.entry), each.title, str(each.attempts), each.error or "") for each in waiting]
+        output.print_table(["entry", "notice", "attempts", "last error"], rows)
+
+
+@notices.command()
+@click.option("--due", is_flag=True, help="Leave those whose next attempt is not yet due.")
+@config_option
+@output.json_option
+def send(due: bool, as_json: bool) -> None:
+    """Deliver the waiting notices. Exits 3 if any is left.
+
+    A server retries by itself; without one, run this from cron.
+
+    \b
+    Example:
+      tieout notices send --due
+    """
+    runtime = open_runtime()
+    if not runtime.courier.targets:
+        raise InputError(f'{runtime.config.path}: nowhere to send to; add notify = ["APPRISE_URL"]')
+    delivered = runtime.courier.deliver(early=not due)
+    waiting = runtime.courier.waiting()
+    if as_json:
+        output.print_json({"delivered": delivered, "waiting": len(waiting)})
+    else:
+        output.say(f"{delivered} delivered, {len(waiting)} waiting.")
+    for error in dict.fromkeys(notice.error for notice in waiting if notice.error):
+        output.warn(error)
+    sys.exit(Exit.NO_VERDICT if waiting else Exit.PASSED)

@@ -1,0 +1,94 @@
+"""`tieout init`, and how other commands open the workspace."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tieout.cli import output
+
+if TYPE_CHECKING:
+    from tieout.governance.runtime import Runtime
+    from tieout.governance.workspace import Workspace
+
+_CONFIG = "tieout.config"
+
+
+def _remember(ctx: click.Context, _: click.Parameter, value: str | None) -> None:
+    if value:
+        ctx.meta[_CONFIG] = value
+
+
+config_option = click.option(
+    "--config", metavar="FILE", expose_value=False, callback=_remember, help="The workspace's tieout.toml."
+)
+
+
+def given_config() -> str | None:
+    """--config, from after the command or before it."""
+    ctx = click.get_current_context()
+    return ctx.meta.get(_CONFIG) or ctx.find_root().params.get("config")
+
+
+def open_workspace() -> "Workspace":
+    """The workspace, closed when the command ends."""
+    from tieout.governance.workspace import open
+
+    workspace = click.get_current_context().with_resource(open(given_config()))
+    workspace._runtime.on_notice = partial(_send_notices_apart, workspace._runtime)
+    return workspace
+
+
+def open_runtime() -> "Runtime":
+    return open_workspace()._runtime
+
+
+def _send_notices_apart(runtime: "Runtime") -> None:
+    """In a process of its own, so that a slow mail server does not hold up this one's exit code."""
+    if runtime.courier.targets:
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "tieout",
+            "notices",
+            "send",
+            "--due",
+            "--config",
+            str(runtime.config.path),
+        ]
+        quiet = subprocess.DEVNULL
+        try:
+            subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+        except OSError as error:
+            output.warn(f"notices wait in the outbox ({error.strerror}); `tieout notices send` delivers them")
+
+
+@click.command()
+@click.option("--database", metavar="URL", help="The store; by default SQLite, in .tieout/.")
+@click.option("--origin", metavar="NAME", help="The ledger's name in checkpoints; by default a random one.")
+@config_option
+@output.json_option
+def init(database: str | None, origin: str | None, as_json: bool) -> None:
+    """Make a workspace in this folder.
+
+    That is tieout.toml, a database, and keys for the reconciler and the attestor.
+
+    \b
+    Examples:
+      tieout init
+      tieout init --database 'postgresql://tieout:${PASSWORD}@db/tieout'
+    """
+    from tieout.governance import config, founding
+
+    path = config.named_path(given_config()) or Path(config.FILE_NAME).absolute()
+    made = founding.create(path, database=database, origin=origin)
+    if as_json:
+        output.print_json({"config": str(made.path), "keys": str(made.keys)})
+        return
+    output.say(("Created", output.GOOD), f" a workspace at {made.path}")
+    output.say(f"Its private keys are in {made.keys}; back them up with the database.")
+    output.say("Next: tieout agent add NAME --key-out NAME.key")

@@ -1,0 +1,135 @@
+"""Transactions and versions, the same on both databases."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy
+from sqlalchemy import Connection
+
+from tieout.documents import database_urls, secrets
+from tieout.errors import InputError, UnavailableError
+from tieout.store import postgres, sqlite
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_VERSION_TABLE = "tieout_version"
+
+
+class UnknownOutcomeError(UnavailableError):
+    """The connection was lost during the commit, so all of the transaction is stored or none of it."""
+
+
+class Database:
+    """`patience` is how many seconds to wait for a lock or a connection."""
+
+    def __init__(self, url: str, folder: Path, patience: float) -> None:
+        self._setting, self._patience = url, patience
+        self._url = database_urls.parse(secrets.expand(url), folder)
+        self.is_sqlite = self._url.drivername == "sqlite"
+        self._dialect = sqlite if self.is_sqlite else postgres
+        self.name = str(self._url.database) if self.is_sqlite else f"the database {self._url.database}"
+        self._start()
+        self._faults = (sqlalchemy.exc.SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error)
+
+    def _start(self) -> None:
+        self._pid = os.getpid()
+        self._engine: sqlalchemy.Engine = self._dialect.create_engine(self._url, self._patience)
+        self._writer = threading.Lock()  # Threads queue here, which is fairer than a database's retries.
+
+    def close(self) -> None:
+        self._engine.dispose(close=self._pid == os.getpid())
+
+    def _after_fork(self) -> None:
+        if self._pid != os.getpid():
+            self._parents = self._engine  # Kept, because collecting it would close the parent's connections.
+            self._start()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One snapshot, whatever others write meanwhile."""
+        self._after_fork()
+        try:
+            with self._engine.connect() as connection:
+                self._dialect.begin_reading(connection.connection.driver_connection)
+                yield connection
+        except self._faults as error:
+            raise UnavailableError(self._explain(error)) from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """The only writer among all processes. What it did is durable when the block ends, or undone."""
+        self._after_fork()
+        if not self._writer.acquire(timeout=self._patience):
+            raise UnavailableError(f"{self.name}: locked for {self._patience:g} seconds; nothing was written")
+        committing = False
+        try:
+            with self._engine.begin() as connection:
+                self._dialect.begin_writing(connection.connection.driver_connection)
+                yield connection
+                committing = True
+        except self._faults as error:
+            if committing and not self.is_sqlite:
+                advice = "it may or may not be stored; a claim sent again gets one verdict either way"
+                raise UnknownOutcomeError(f"{self._explain(error)}; {advice}") from error
+            raise UnavailableError(f"{self._explain(error)}; nothing was written") from error
+        finally:
+            self._writer.release()
+
+    def _explain(self, error: BaseException) -> str:
+        return f"{self.name}: {secrets.conceal(database_urls.cause(error), self._setting)}"
+
+    def exists(self) -> bool:
+        """Whether there is a workspace here. Brings an older one up to date, and refuses a newer one."""
+        if self.is_sqlite and not Path(self.name).exists():
+            return False
+        with self.reading() as connection:
+            version = self._version(connection)
+        if version not in (None, _revisions()[-1]):
+            with self.writing() as connection:
+                self._upgrade(connection)
+        return version is not None
+
+    @contextmanager
+    def creating(self) -> Iterator[Connection]:
+        """Write to a new workspace's empty tables, in the transaction that makes them."""
+        if self.is_sqlite:
+            try:
+                sqlite.prepare(self._url)
+            except (OSError, sqlite3.Error) as error:
+                raise InputError(f"{self.name}: cannot be created: {error}") from error
+        with self.writing() as connection:
+            if self._version(connection) is not None:
+                raise InputError(f"{self.name} already holds a workspace")
+            self._upgrade(connection)
+            yield connection
+
+    def _version(self, connection: Connection) -> str | None:
+        if not sqlalchemy.inspect(connection).has_table(_VERSION_TABLE):
+            return None
+        version = str(connection.exec_driver_sql(f"select version_num from {_VERSION_TABLE}").scalar())
+        if version not in _revisions():
+            raise InputError(
+                f"{self.name} was written by a newer tieout (format {version}; this one reads up to "
+                f"{_revisions()[-1]}), and was left untouched; upgrade tieout"
+            )
+        return version
+
+    def _upgrade(self, connection: Connection) -> None:
+        from alembic import command
+        from alembic.config import Config
+
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        with _ALEMBIC:
+            command.upgrade(config, "head")
+
+
+_ALEMBIC = threading.Lock()  # Alembic keeps the running migration in module globals.
+
+
+def _revisions() -> list[str]:
+    """Read from the file names, so that opening a current workspace does not import Alembic."""
+    return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))

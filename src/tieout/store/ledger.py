@@ -1,0 +1,153 @@
+"""The ledger's rows: appending, reading, searching, and the tree's hashes for proofs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, func, select
+
+from tieout.errors import EvidenceError, NotFoundError
+from tieout.evidence import merkle
+from tieout.evidence.dsse import Envelope
+from tieout.evidence.entries import NO_PREVIOUS, Entry, decode
+from tieout.store.tables import entries, workspace
+
+_HASH = 32
+_LONGEST_SUMMARY = 300
+_MAX_INDEX = 2**63 - 1
+
+
+class Head(msgspec.Struct, frozen=True, gc=False):
+    """Where the ledger stands. Nothing in the workspace changes without changing `size`."""
+
+    size: int
+    last_hash: str
+    latest_time: str
+    """The greatest time of any entry, which a clock set back does not lower."""
+    registry_version: int
+
+
+class Listing(msgspec.Struct, frozen=True):
+    """A line about an entry, for finding it. It is not signed: the entry is the evidence."""
+
+    index: int
+    kind: str
+    time: str
+    agent: str | None
+    status: str | None
+    summary: str
+
+
+_LAST = select(entries.c.position, entries.c.subtrees).order_by(entries.c.position.desc()).limit(1).subquery()
+_HEAD = select(
+    _LAST.c.position,
+    _LAST.c.subtrees,
+    select(func.max(entries.c.time)).scalar_subquery(),
+    workspace.c.registry_version,
+).select_from(workspace.outerjoin(_LAST, workspace.c.origin.is_not(None)))
+_INSERT = entries.insert()
+_WHOLE = select(*entries.c["position", "kind", "time", "previous", "digest", "envelope"])
+
+
+def head(db: Connection) -> Head:
+    position, subtrees, latest_time, registry_version = db.execute(_HEAD).one()
+    if position is None:
+        return Head(0, NO_PREVIOUS, "", registry_version)
+    return Head(position + 1, subtrees[:_HASH].hex(), latest_time, registry_version)
+
+
+def row(
+    entry: Entry, envelope: bytes, subtrees: list[bytes], agent: str | None, status: str | None, summary: str
+) -> dict[str, Any]:
+    return {
+        "position": entry.index,
+        "kind": entry.kind,
+        "time": entry.time,
+        "agent": agent,
+        "status": status,
+        "summary": one_line(summary),
+        "previous": entry.previous,
+        "digest": entry.digest,
+        "subtrees": b"".join(subtrees),
+        "envelope": envelope,
+    }
+
+
+def one_line(text: str) -> str:
+    """Short, and without NUL or half a surrogate pair, which a database's text cannot hold."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else " " for char in text[: _LONGEST_SUMMARY + 1])
+    return text if len(text) <= _LONGEST_SUMMARY else f"{text[: _LONGEST_SUMMARY - 3]}..."
+
+
+def insert(db: Connection, rows: list[dict[str, Any]]) -> None:
+    db.execute(_INSERT, rows)
+
+
+def get(db: Connection, index: int) -> Entry:
+    found = between(db, index, index + 1) if 0 <= index < _MAX_INDEX else []
+    if not found:
+        raise NotFoundError(f"the ledger has no entry {index}")
+    return found[0]
+
+
+def between(db: Connection, start: int, end: int) -> list[Entry]:
+    query = _WHOLE.where(entries.c.position >= start, entries.c.position < end).order_by(entries.c.position)
+    return [
+        Entry(index, kind, time, previous, digest, decode(envelope, Envelope))
+        for index, kind, time, previous, digest, envelope in db.execute(query)
+    ]
+
+
+def span_hashes(db: Connection, spans: Iterable[merkle.Span]) -> list[bytes]:
+    """Reads a number of rows logarithmic in the ledger's size."""
+    spans = list(spans)
+    wanted = {subtree for span in spans for subtree in merkle.subtrees(span)}
+    query = select(entries.c.position, entries.c.subtrees).where(
+        entries.c.position.in_({last for _, last in wanted})
+    )
+    rows: dict[int, bytes] = dict(db.execute(query).all())
+    if missing := {last for _, last in wanted} - rows.keys():
+        raise EvidenceError(f"entry {min(missing)} is missing from the database; restore it from a backup")
+    stored = {(height, last): rows[last][height * _HASH : (height + 1) * _HASH] for height, last in wanted}
+    return [merkle.span_hash(span, stored) for span in spans]
+
+
+def frontier(db: Connection, size: int) -> merkle.Frontier:
+    spans = [(last + 1 - (1 << height), last + 1) for height, last in merkle.subtrees((0, size))]
+    return merkle.Frontier(size, span_hashes(db, spans))
+
+
+def find(
+    db: Connection,
+    *,
+    agent: str | None,
+    kind: str | None,
+    status: str | None,
+    since: str | None,
+    until: str | None,
+    search: str | None,
+    before: int | None,
+    limit: int,
+) -> list[Listing]:
+    """Newest first."""
+    query = select(*entries.c["position", "kind", "time", "agent", "status", "summary"])
+    for column, value in ((entries.c.agent, agent), (entries.c.kind, kind), (entries.c.status, status)):
+        if value is not None:
+            query = query.where(column == one_line(value))
+    if since is not None:
+        query = query.where(entries.c.time >= since)
+    if until is not None:
+        query = query.where(entries.c.time < until)
+    if before is not None:
+        query = query.where(entries.c.position < max(0, min(before, _MAX_INDEX)))
+    line = (
+        func.coalesce(entries.c.agent, "")
+        + " "
+        + func.coalesce(entries.c.status, "")
+        + " "
+        + entries.c.summary
+    )
+    for word in one_line(search or "").split():
+        query = query.where(line.icontains(word, autoescape=True))
+    return [Listing(*found) for found in db.execute(query.order_by(entries.c.position.desc()).limit(limit))]

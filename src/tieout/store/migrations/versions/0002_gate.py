@@ -1,0 +1,8 @@
+"""Conversations and approvals of the gate."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,91 @@
+"""An index of the claims that were admitted, and what came of each."""
+
+from collections.abc import Collection
+
+import msgspec
+from sqlalchemy import Connection, bindparam, func, literal_column, select
+
+from tieout.evidence.verdicts import Status
+from tieout.store.tables import entries, reconciliations
+
+ClaimKey = tuple[str, str]  # The agent, and its id for the claim.
+
+
+class Reconciliation(msgspec.Struct, frozen=True, gc=False):
+    entry: int
+    time: str
+    agent: str
+    claim_id: str
+    claim_digest: str
+    received: str
+    """When the claim first arrived; an UNVERIFIED one keeps this when it is sent again."""
+    status: str
+    profile: str
+    profile_version: int
+    subject_digest: str
+    score: float | None
+    request: str | None
+
+
+_TABLE = reconciliations.c
+_INSERT = reconciliations.insert()
+_OF_CLAIM = select(reconciliations).where(_TABLE.claim_id == bindparam("id"))
+_SNAPSHOT = select(func.max(_TABLE.entry)).where(
+    _TABLE.status
+    == literal_column("'CERTIFIED'"),  # A parameter would keep the partial index from being used.
+    _TABLE.profile == bindparam("profile"),
+    _TABLE.subject_digest == bindparam("subject"),
+)
+_MOST_PARAMETERS = 10_000
+
+
+def insert(db: Connection, rows: list[Reconciliation]) -> None:
+    if rows:
+        db.execute(_INSERT, [msgspec.structs.asdict(row) for row in rows])
+
+
+def latest(db: Connection, claim_ids: Collection[str]) -> dict[ClaimKey, Reconciliation]:
+    """The last outcome of every claim that has one of these ids."""
+    ids = list(claim_ids)
+    if len(ids) == 1:
+        rows = list(db.execute(_OF_CLAIM, {"id": ids[0]}))
+    else:
+        groups = (ids[start : start + _MOST_PARAMETERS] for start in range(0, len(ids), _MOST_PARAMETERS))
+        rows = [
+            row
+            for group in groups
+            for row in db.execute(select(reconciliations).where(_TABLE.claim_id.in_(group)))
+        ]
+    return {
+        (row.agent, row.claim_id): Reconciliation(*row) for row in sorted(rows, key=lambda row: row.entry)
+    }
+
+
+def snapshot_entry(db: Connection, profile: str, subject_digest: str) -> int | None:
+    """The subject's last CERTIFIED verdict."""
+    entry: int | None = db.execute(_SNAPSHOT, {"profile": profile, "subject": subject_digest}).scalar()
+    return entry
+
+
+def of_request(db: Connection, request: str) -> list[int]:
+    return list(db.scalars(select(_TABLE.entry).where(_TABLE.request == request).order_by(_TABLE.entry)))
+
+
+def of_agent(db: Connection, agent: str, before: int | None, limit: int) -> list[Reconciliation]:
+    """Newest first."""
+    query = (
+        select(reconciliations)
+        .join(entries, entries.c.position == _TABLE.entry)
+        .where(entries.c.agent == agent)
+    )
+    if before is not None:
+        query = query.where(entries.c.position < max(0, min(before, 2**63 - 1)))
+    return [
+        Reconciliation(*row) for row in db.execute(query.order_by(entries.c.position.desc()).limit(limit))
+    ]
+
+
+def counts(db: Connection, agent: str) -> dict[str, int]:
+    query = select(entries.c.status, func.count()).where(entries.c.agent == agent).group_by(entries.c.status)
+    found = dict(db.execute(query).all())
+    return {status.value: found.get(status, 0) for status in Status if status is not Status.REJECTED}

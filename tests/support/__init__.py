@@ -1,0 +1,1 @@
+"""Real servers and ready-made workspaces for the tests and benchmarks."""
