@@ -33,6 +33,11 @@ COMMANDS = {
     "drill": "drill:drill",
     "compare": "receipts:compare",
     "receipt": "receipts:receipt",
+    "serve": "serve:serve",
+    "token": "tokens:token",
+    "worker": "worker:worker",
+    "task": "tasks:task",
+    "mcp": "mcp:mcp",
 }
 
 

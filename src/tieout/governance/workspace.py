@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -31,6 +31,9 @@ from tieout.store import requests
 from tieout.store.ledger import Listing
 from tieout.store.registry import Agent, StoredProfile
 from tieout.store.requests import Request, RequestStatus
+
+if TYPE_CHECKING:
+    from tieout.gate.gate import Gate
 
 
 def open(
@@ -82,6 +85,15 @@ class Workspace:
     def reconcile_many(self, envelopes: Iterable[object]) -> list[Verdict]:
         """Up to 10,000 claims in one commit. The verdicts are in the order of the claims."""
         return reconciling.reconcile_many(self._runtime, envelopes)
+
+    def gate(self, policy: files.StrPath) -> "Gate":
+        """A gate whose decisions are ledger entries, and whose conversations hold across processes.
+
+        `policy` is a name under [policies] in tieout.toml, or a folder or bundle.
+        """
+        from tieout.governance.gating import open_gate
+
+        return open_gate(self._runtime, policy)
 
     def add_agent(
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None
