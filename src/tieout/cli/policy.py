@@ -1,0 +1,150 @@
+"""`tieout policy` and `tieout install-opa`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from tieout.cli import output
+from tieout.cli.gate import facts_option, print_findings
+from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
+from tieout.documents import files
+from tieout.errors import InputError
+
+
+@click.group()
+def policy() -> None:
+    """Check, test and build a gate's policy.
+
+    \b
+    Example:
+      tieout policy test examples/trading/policy
+    """
+
+
+@policy.command()
+@click.argument("folder", metavar="POLICY")
+@facts_option
+@output.json_option
+def check(folder: str, facts: str | None, as_json: bool) -> None:
+    """Find faults in a policy, each with its file and line.
+
+    Beside all that loading refuses, it finds arguments that a tool's schema lacks, and wrong types.
+
+    \b
+    Example:
+      tieout policy check examples/trading/policy
+    """
+    from tieout.gate import lint
+    from tieout.gate.judge import Judge
+
+    judge = Judge(folder, facts, None)
+    problems = lint.problems(judge)
+    if errors := [
+        f"{problem.source}: {problem.message}" for problem in problems if problem.severity == "error"
+    ]:
+        raise InputError("\n".join(errors))
+    loaded = judge.policy
+    if as_json:
+        output.print_json(
+            {"policy": loaded.digest, "layers": loaded.layers, "rules": loaded.rules, "warnings": problems}
+        )
+        return
+    for problem in problems:
+        output.warn(f"{problem.source}: {problem.message}")
+    output.say(("ok", GOOD), f"  {_counted(len(loaded.rules), 'rule')}; layers: {', '.join(loaded.layers)}")
+
+
+@policy.command()
+@click.argument("folder", metavar="POLICY")
+@click.option("--cases", metavar="FILE", help="The cases, if not in the policy's tests.toml.")
+@click.option("--strict", is_flag=True, help="Fail if there is a rule that no case reaches.")
+@facts_option
+@output.json_option
+def test(folder: str, cases: str | None, strict: bool, facts: str | None, as_json: bool) -> None:
+    """Run a policy's cases, and list the rules that none of them reaches.
+
+    \b
+    Example:
+      tieout policy test examples/trading/policy --strict
+    """
+    from tieout.gate.cases import CASES, run_cases
+    from tieout.gate.gate import Gate
+
+    report = run_cases(Gate.load(folder, facts=facts), cases or _folder_of(folder) / CASES)
+    passed = report.passed and not (strict and report.unreached)
+    if as_json:
+        output.print_json({"passed": passed, "cases": report.cases, "unreached": report.unreached})
+        sys.exit(Exit.PASSED if passed else Exit.FAILED)
+    failures = [case for case in report.cases if not case.passed]
+    for case in failures:
+        rules = "" if case.expected_rules is None else f" by {', '.join(case.expected_rules) or 'no rule'}"
+        output.say(("failed", BAD), f"  {case.name}", (f"  {case.source}", QUIET))
+        output.say(f"  expected {case.expected_verdict}{rules}, got {case.decision.verdict}")
+        print_findings(case.decision.findings, indent=4)
+    for rule in report.unreached:
+        output.say(("no case reaches", CAUTION), f"  {rule.id}", (f"  {rule.source}", QUIET))
+    reach = (
+        f"{_counted(len(report.unreached), 'rule')} not reached" if report.unreached else "every rule reached"
+    )
+    total = len(report.cases)
+    summary = f"  {total - len(failures)} of {_counted(total, 'case')} passed; {reach}"
+    output.say(("passed", GOOD) if passed else ("failed", BAD), summary)
+    sys.exit(Exit.PASSED if passed else Exit.FAILED)
+
+
+@policy.command()
+@click.argument("folder", metavar="POLICY")
+@click.option(
+    "--out", metavar="FILE", help="Where to write it, if not to policy.bundle in the policy's folder."
+)
+@facts_option
+@output.json_option
+def build(folder: str, out: str | None, facts: str | None, as_json: bool) -> None:
+    """Write a policy, its facts and its compiled Rego as one file, which runs without OPA.
+
+    \b
+    Example:
+      tieout policy build examples/trading/policy --out trading.bundle
+    """
+    from tieout.gate.contents import BUNDLE
+    from tieout.gate.judge import Judge
+
+    if out == files.STDIN:
+        raise InputError("a bundle is written to a file; name one with --out")
+    judge, target = Judge(folder, facts, None), out or str(_folder_of(folder) / BUNDLE)
+    with files.write_atomically(target) as stream:
+        stream.write(judge.bundle().pack())
+    if as_json:
+        output.print_json({"bundle": target, "policy": judge.policy.digest})
+    else:
+        output.say(("built", GOOD), f"  {target}", (f"  {judge.policy.digest}", QUIET))
+
+
+@click.command()
+@output.json_option
+def install_opa(as_json: bool) -> None:
+    """Install OPA, which compiles Rego, into the user's cache.
+
+    It comes from conda-forge, at the version that tieout is tested with.
+
+    \b
+    Example:
+      tieout install-opa
+    """
+    from tieout import programs
+    from tieout.gate.rego import opa
+
+    program = programs.install("opa", opa.VERSION) / "opa"
+    if as_json:
+        output.print_json({"version": opa.VERSION, "path": str(program)})
+    else:
+        output.say(f"OPA {opa.VERSION} is installed at {program}")
+
+
+def _folder_of(path: str) -> Path:
+    return Path(path) if Path(path).is_dir() else Path(path).parent
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

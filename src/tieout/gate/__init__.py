@@ -1,0 +1,1 @@
+"""The gate: four deterministic layers between an agent and its tools."""

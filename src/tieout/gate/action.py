@@ -1,0 +1,66 @@
+"""What an agent is about to do."""
+
+import datetime as dt
+from typing import Any
+
+import msgspec
+
+from tieout.documents import files, json_text, shapes, values
+from tieout.errors import InputError
+from tieout.scoring import times
+from tieout.transcripts.messages import Message, read_messages
+
+MAX_BYTES = 4 * files.MIB
+
+
+class Action(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    agent: str | None = None
+    tool: str | None = None
+    args: dict[str, Any] = {}
+    text: str = ""
+    context: dict[str, Any] = {}
+    now: str | None = None
+    """In RFC 3339, in UTC."""
+
+
+class _Written(Action, frozen=True, forbid_unknown_fields=True):
+    """Only for messages about a faulty action, which should know every key."""
+
+    history: list[Any] = []
+
+
+def read_action(value: object, name: str = "action") -> tuple[Action, list[Message]]:
+    """An action, and the messages of its `history`. Null stands for an absent key."""
+    try:
+        given = values.outermost(value)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from error
+    if type(given) is not dict:
+        raise InputError(f'{name}: expected an object such as {{"tool": "refund", "args": {{...}}}}')
+    fields = {key: item for key, item in given.items() if item is not None and key != "history"}
+    fields = values.plain(fields, name, finite=True)
+    files.check_size(len(json_text.dumps(fields)), name, MAX_BYTES)
+    if "now" in fields:
+        fields["now"] = _instant(fields["now"], name)
+    try:
+        action = msgspec.convert(fields, Action)
+    except msgspec.ValidationError:
+        action = shapes.convert(fields, _Written, name)
+    if action.tool == "" or not (action.tool or action.text):
+        raise InputError(f"{name}: an action needs the name of a 'tool', or a 'text'")
+    history = given.get("history")
+    return action, [] if history is None else read_messages(history, f"{name}: history")
+
+
+def timed(action: Action) -> Action:
+    """The action with the present time, unless it has one. No other code of the gate reads the clock."""
+    if action.now:
+        return action
+    return msgspec.structs.replace(action, now=f"{dt.datetime.now(dt.UTC).isoformat()[:-6]}Z")
+
+
+def _instant(value: object, name: str) -> str:
+    instant = times.Zone().instant(value) if isinstance(value, str) else None
+    if instant is None:
+        raise InputError(f'{name}: now: expected a time such as "2025-03-01T09:30:00Z"')
+    return times.as_utc(instant)

@@ -1,0 +1,75 @@
+"""Reading values out of a call's arguments or a record, by field path."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from tieout.documents import json_text
+from tieout.documents.values import EXACT, exact
+from tieout.scoring import paths
+from tieout.scoring.paths import Wildcard
+
+ABSENT: Any = object()
+_MOST_PLACES = 40
+
+parse_path = lru_cache(maxsize=4096)(paths.parse)
+
+
+def values_at(root: object, path: str) -> list[Any]:
+    """Every value that a path leads to, with ABSENT for each branch that ends early."""
+    found: list[Any] = [root]
+    for step in parse_path(path):
+        found = [child for value in found for child in _children(value, step)]
+    return found
+
+
+def _children(value: Any, step: paths.Step) -> list[Any]:
+    if type(value) is dict and step is not Wildcard.ITEM:
+        return list(value.values()) if step is Wildcard.KEY else [value.get(step, ABSENT)]
+    if type(value) is list and step is Wildcard.ITEM:
+        return value
+    return [value[step] if type(value) is list and type(step) is int and step < len(value) else ABSENT]
+
+
+def identity(value: Any) -> str | None:
+    """The text by which values count as the same thing: 7, 7.0 and "7" name one order."""
+    if type(value) is str:
+        return value
+    if value is ABSENT or value is None:
+        return None
+    if type(value) in (int, float, Decimal):
+        return f"{exact(value).normalize(EXACT):f}"
+    return json_text.dumps(value, sort_keys=True).decode()
+
+
+def ids_at(root: object, path: str) -> list[str]:
+    """The ids at a path, where a list stands for its items."""
+    items = (item for value in values_at(root, path) for item in (value if type(value) is list else [value]))
+    return [name for item in items if (name := identity(item)) is not None]
+
+
+def amount_at(root: object, path: str) -> Decimal | None:
+    """The sum of the numbers at a path, or None if any is absent, negative or not a number."""
+    total = Decimal(0)
+    for value in values_at(root, path):
+        if type(value) not in (int, float, Decimal) or value < 0:
+            return None
+        number = exact(value).normalize(EXACT)
+        if number.adjusted() > _MOST_PLACES or int(number.as_tuple().exponent) < -_MOST_PLACES:
+            return None  # No sum of money, and it would make the running total enormous.
+        total = EXACT.add(total, exact(value))
+    return total
+
+
+def strings(value: object, path: str) -> Iterator[tuple[str, str]]:
+    """Every string within a value, after its path."""
+    if type(value) is str:
+        yield path, value
+    elif type(value) is dict:
+        for key, item in value.items():
+            if type(item) in (str, dict, list):
+                yield from strings(item, path + paths.key_suffix(key))
+    elif type(value) is list:
+        for index, item in enumerate(value):
+            yield from strings(item, f"{path}[{index}]")

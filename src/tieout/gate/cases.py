@@ -1,0 +1,85 @@
+"""`policy test`: the cases in a policy's tests.toml, and the rules that none of them reaches."""
+
+from typing import Any
+
+import msgspec
+
+from tieout.documents.files import StrPath
+from tieout.documents.toml_text import TomlDocument
+from tieout.errors import InputError
+from tieout.gate.decision import Decision, Verdict
+from tieout.gate.gate import Gate
+from tieout.gate.policy import RuleSummary
+
+CASES = "tests.toml"
+_NOW = "2000-01-01T00:00:00Z"  # A case that gives no time must not pass today and fail tomorrow.
+
+
+class _Earlier(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    tool: str
+    args: dict[str, Any] = {}
+    result: Any = None
+    failed: bool = False
+
+
+class _Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    action: dict[str, Any]
+    verdict: Verdict
+    rules: list[str] | None = None
+    earlier: list[_Earlier] = []
+
+
+class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    case: list[_Case] = []
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    name: str
+    source: str
+    passed: bool
+    expected_verdict: Verdict
+    expected_rules: list[str] | None
+    decision: Decision
+
+
+class Report(msgspec.Struct, frozen=True):
+    passed: bool
+    cases: list[Outcome]
+    unreached: list[RuleSummary]
+
+
+def run_cases(gate: Gate, path: StrPath) -> Report:
+    document = TomlDocument.load(path)
+    cases = document.convert(_File).case
+    if not cases:
+        raise InputError(f"{document.name}: there is no [[case]], so nothing was tested")
+    outcomes = []
+    for index, case in enumerate(cases):
+        source = f"{document.name}:{document.line('case', index)}"
+        try:
+            decision = gate.check({"now": _NOW} | case.action | {"history": _history(case)})
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from error
+        fired = {finding.rule for finding in decision.findings}
+        # A denial that comes from a broken engine is not the denial that the case means.
+        as_meant = "engine-error" not in fired if case.rules is None else fired == set(case.rules)
+        passed = decision.verdict is case.verdict and as_meant
+        outcomes.append(Outcome(case.name, source, passed, case.verdict, case.rules, decision))
+    findings = [finding for outcome in outcomes for finding in outcome.decision.findings]
+    reached = {finding.source for finding in findings if finding.rule != "not-allowed"}
+    if any(finding.rule == "not-allowed" for finding in findings):
+        reached |= {rule.source for rule in gate.rules if rule.id == "not-allowed"}
+    unreached = [rule for rule in gate.rules if rule.source not in reached]
+    return Report(all(outcome.passed for outcome in outcomes), outcomes, unreached)
+
+
+def _history(case: _Case) -> object:
+    messages: list[object] = []
+    for call in case.earlier:
+        messages += [
+            {"role": "assistant", "tool_calls": [{"id": "earlier", "name": call.tool, "args": call.args}]},
+            {"role": "tool", "tool_call_id": "earlier", "content": call.result, "is_error": call.failed},
+        ]
+    given = case.action.get("history", [])
+    return given + messages if isinstance(given, list) else given

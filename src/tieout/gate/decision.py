@@ -1,0 +1,102 @@
+"""What the gate answers."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import msgspec
+
+from tieout.errors import TieoutError
+
+
+class Verdict(StrEnum):
+    ALLOW = "allow"
+    REVIEW = "review"
+    DENY = "deny"
+
+
+class Layer(StrEnum):
+    POLICY = "policy"
+    HAZARD = "hazard"
+    LOGIC = "logic"
+    HISTORY = "history"
+
+
+class Span(msgspec.Struct, frozen=True):
+    """The words at fault: characters `start` to `end` of `text`, or of an argument such as `args.note`."""
+
+    field: str
+    start: int
+    end: int
+    text: str
+
+
+class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
+    layer: Layer
+    rule: str
+    verdict: Verdict
+    message: str
+    source: str
+    """The file and line of the rule, within the policy."""
+    detail: str | None = None
+    """What this action did to break the rule: the values and the limit."""
+    span: Span | None = None
+    hazard: str | None = None
+    loss: str | None = None
+    shadow: bool = False
+    """Recorded, but without effect on the verdict."""
+    unchecked: bool = False
+    """The rule could not be applied, which is not the agent's fault and never a pass."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.message} ({self.rule}: {self.detail})" if self.detail else f"{self.message} ({self.rule})"
+        )
+
+
+class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
+    verdict: Verdict
+    layers: tuple[Layer, ...]
+    findings: tuple[Finding, ...]
+    """The strictest first."""
+    policy: str
+    """The policy's digest."""
+    ticket: int | None = None
+    """For a call that a conversation let through: what to pass to `record` with the call's result."""
+    request: str | None = None
+    """With a workspace: the request that holds this action for review, or that decided it."""
+    entry: int | None = None
+    """With a workspace: the decision's index in the ledger."""
+
+    @property
+    def allowed(self) -> bool:
+        return self.verdict is Verdict.ALLOW
+
+    @property
+    def reason(self) -> str:
+        """The verdict and its causes, in words that a model or a person can act on."""
+        if self.allowed:
+            return "Allowed."
+        causes = " ".join(str(finding) for finding in self.findings if not finding.shadow)
+        if self.verdict is Verdict.DENY:
+            return f"Denied: {causes}"
+        return f"Held for review{f' as request {self.request}' if self.request else ''}: {causes}"
+
+    def __bool__(self) -> bool:
+        """So that `if gate.check(action):` cannot let a denied call through."""
+        return self.allowed
+
+
+class Blocked(TieoutError):
+    """A guarded tool did not run, because its call was denied or held for review."""
+
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(decision)
+        self.decision = decision
+
+    def __str__(self) -> str:
+        return self.decision.reason
+
+
+def strictest(findings: Iterable[Finding]) -> Verdict:
+    verdicts = {finding.verdict for finding in findings if not finding.shadow}
+    return Verdict.DENY if Verdict.DENY in verdicts else Verdict.REVIEW if verdicts else Verdict.ALLOW

@@ -1,0 +1,115 @@
+"""The gate without a workspace, whose conversations are kept in memory."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tieout.documents.files import StrPath
+from tieout.gate.conversation import Conversation
+from tieout.gate.decision import Decision
+from tieout.gate.history import History, State
+from tieout.gate.judge import Judge
+from tieout.gate.policy import RuleSummary
+from tieout.gate.scope import Scope
+from tieout.sources.connections import Connections
+from tieout.transcripts.messages import read_messages
+
+_ANYONE = Scope()
+
+
+class Gate:
+    """Decides whether an agent may act. One gate serves any number of threads, and survives a fork."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._kept: dict[tuple[str | None, str], tuple[State, threading.Lock]] = {}
+
+    @classmethod
+    def load(
+        cls,
+        policy: StrPath,
+        *,
+        facts: StrPath | None = None,
+        connections: Mapping[str, str | Callable[..., Any]] | None = None,
+    ) -> "Gate":
+        """Load a policy's folder or bundle. A policy with any fault is refused whole.
+
+        `facts` is a folder to take its fact files from. `connections` gives each source that it looks
+        records up in, as a URL or a function.
+        """
+        return cls(
+            Judge(policy, facts, None if connections is None else Connections(connections, Path.cwd()))
+        )
+
+    @property
+    def rules(self) -> list[RuleSummary]:
+        return self._judge.policy.rules
+
+    def check(self, action: object) -> Decision:
+        """Decide on one action, which brings its own `history`. Nothing is remembered."""
+        checked, messages = _ANYONE.read(action)
+        history = History(self._judge.policy, State())
+        history.add(messages)
+        history.presume_running()
+        return self._judge.weigh(checked, history, None, {})[0]
+
+    def conversation(
+        self,
+        id: str | None = None,
+        *,
+        agent: str | None = None,
+        context: object = None,
+        trusted: bool = True,
+        observe: bool = False,
+    ) -> Conversation:
+        """Start a conversation, or go on with the agent's one of that `id`, which the gate then keeps.
+
+        `agent` and `context` hold for every action. With `trusted=False` the caller is the agent itself, and
+        nothing it reports makes room. With `observe=True` every call runs whatever its verdict, as in a log.
+        """
+        scope = Scope.of(agent, context, trusted)
+        state, lock = fresh = State(), threading.Lock()
+        if id is not None:
+            state, lock = self._kept.setdefault((agent, id), fresh)
+        return _InMemory(
+            self._judge, scope, History(self._judge.policy, state, trusted=trusted), lock, observe
+        )
+
+
+class _InMemory(Conversation):
+    def __init__(
+        self, judge: Judge, scope: Scope, history: History, lock: threading.Lock, observe: bool
+    ) -> None:
+        self._judge, self._scope, self._history, self._lock, self._observe = (
+            judge,
+            scope,
+            history,
+            lock,
+            observe,
+        )
+
+    def add(self, messages: Iterable[object]) -> None:
+        read = read_messages(messages, "messages")
+        with self._lock:
+            self._history.add(read)
+
+    def sync(self, messages: Iterable[object]) -> None:
+        read = read_messages(messages, "messages")
+        with self._lock:
+            self._history.sync(read)
+
+    def check(self, action: object, *, call_id: str | None = None) -> Decision:
+        checked, messages = self._scope.read(action)
+        with self._lock:
+            if messages:
+                self._history.sync(messages)
+            decision, _ = self._judge.weigh(checked, self._history, call_id, {})
+            ticket = self._history.admit(checked, call_id, runs=decision.allowed or self._observe)
+        return msgspec.structs.replace(decision, ticket=ticket)
+
+    def record(self, ticket: int | None, result: object = None, *, failed: bool = False) -> None:
+        with self._lock:
+            self._history.record(ticket, result, failed=failed)

@@ -1,0 +1,126 @@
+"""What `policy check` finds beyond what loading refuses: rules that would silently never apply."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any, Literal
+
+import msgspec
+
+from tieout.documents import json_text
+from tieout.documents.shapes import suggestion
+from tieout.gate.arguments import parse_path
+from tieout.gate.decision import Layer
+from tieout.gate.judge import Judge
+from tieout.gate.policy import Policy
+from tieout.gate.rego import compiler, opa
+from tieout.gate.settings import argument_paths, names_tool
+
+_OWN_RULES = ("bad-arguments", "missing-fact")
+_COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
+
+
+class Problem(msgspec.Struct, frozen=True):
+    severity: Literal["error", "warning"]
+    source: str
+    message: str
+
+
+def problems(judge: Judge) -> list[Problem]:
+    policy = judge.policy
+    found = [*_rego_fields(policy), *_settings_fields(policy), *_loose_ends(judge)]
+    explained = {problem.source for problem in found}
+    found += [problem for problem in _rego_types(policy) if problem.source not in explained]
+    folder = PurePath(policy.document.name).parent
+    return [msgspec.structs.replace(item, source=str(folder / item.source)) for item in dict.fromkeys(found)]
+
+
+def _fields(schema: dict[str, Any]) -> dict[str, Any] | None:
+    """The arguments that a schema declares, or None where it leaves that open."""
+    if schema.keys() & _COMPOSED or schema.get("additionalProperties"):
+        return None
+    return schema.get("properties")
+
+
+def _lacking(policy: Policy, tools: list[str], field: object, *, in_all: bool) -> str | None:
+    """Why a field is not an argument of each of these tools (`in_all`), or of any."""
+    declared = {tool: _fields(policy.contents.schemas.get(tool, {})) for tool in tools}
+    without = {
+        tool: fields for tool, fields in declared.items() if fields is not None and field not in fields
+    }
+    if not without or not isinstance(field, str) or (not in_all and len(without) < len(declared)):
+        return None
+    known = {name for fields in without.values() for name in fields}
+    return f"the schema of {' and '.join(without)} has no argument {field!r}; {suggestion(field, known)}"
+
+
+def _rego_fields(policy: Policy) -> Iterator[Problem]:
+    for rule in policy.rego.rules if policy.rego and not policy.settings.rego.input else ():
+        for path, line in rule.reads.items():
+            top, _, field = path.partition(".")
+            tools = rule.tools or list(policy.contents.schemas)
+            if top == "args" and field and (cause := _lacking(policy, tools, field, in_all=False)):
+                # A rule that names no tool may be meant for one that has no schema.
+                yield Problem("error" if rule.tools else "warning", f"{rule.file}:{line}", cause)
+            if top == "facts" and field and field not in policy.kinds:
+                cause = f"there is no [facts.{field}]; {suggestion(field, policy.kinds)}"
+                yield Problem("error", f"{rule.file}:{line}", cause)
+
+
+def _settings_fields(policy: Policy) -> Iterator[Problem]:
+    for steps, rule in policy.settings.rules():
+        for option, path in argument_paths(rule):
+            after = (getattr(rule, "after", None) or ()) if option == "same" else ()
+            tools = [tool for tool in policy.contents.schemas if rule.covers(tool) or names_tool(after, tool)]
+            if cause := _lacking(policy, tools, next(iter(parse_path(path)), None), in_all=True):
+                yield Problem("error", policy.source(*steps, option), cause)
+
+
+def _rego_types(policy: Policy) -> Iterator[Problem]:
+    """OPA's type checker, told of the action's keys and of every argument that has one declared type."""
+    if policy.rego is None or policy.settings.rego.input:
+        return
+    if opa.find() is None:
+        yield Problem("warning", policy.source("rego"), f"types were not checked: {opa.HOW_TO_GET}")
+        return
+    declared: dict[str, Any] = {}
+    for schema in policy.contents.schemas.values():
+        for name, field in (_fields(schema) or {}).items():
+            field = {} if b'"$ref"' in json_text.dumps(field) else field
+            declared[name] = field if declared.get(name, field) == field and isinstance(field, dict) else {}
+    for rule in policy.rego.rules:  # An undeclared argument is `_rego_fields`' to judge, tool by tool.
+        for path in rule.reads:
+            if path.startswith("args."):
+                known = all(tool in policy.contents.schemas for tool in rule.tools)
+                declared[path[5:]] = declared.get(path[5:], {}) if known else {}
+    keys: dict[str, Any] = {key: {"type": "string"} for key in ("agent", "tool", "text", "now")}
+    keys |= {key: {"type": "object"} for key in ("context", "entities", "facts")}
+    keys["args"] = {"type": "object", "properties": declared} if declared else {"type": "object"}
+    schema = json_text.dumps({"type": "object", "properties": keys})
+    for source, cause in compiler.check_types(policy.rego_sources(), policy.rego, schema):
+        yield Problem("error", source, cause)
+
+
+def _loose_ends(judge: Judge) -> Iterator[Problem]:
+    policy, settings = judge.policy, judge.policy.settings
+    ids = [*(rule.id for rule in policy.rules), *_OWN_RULES]
+    for name in () if isinstance(settings.shadow, bool) else settings.shadow:
+        if name not in ids:
+            yield Problem(
+                "warning", policy.source("shadow"), f"no rule has the id {name!r}; {suggestion(name, ids)}"
+            )
+    if settings.shadow is True:
+        yield Problem("warning", policy.source("shadow"), "the policy is in shadow mode, and blocks nothing")
+    if policy.needs_allow and not policy.rego_rules(Layer.POLICY, "allow"):
+        yield Problem(
+            "warning", policy.allow_source(None), "there is no `allow` rule, so every action is denied"
+        )
+    if (decision := settings.rego.decision) and policy.rego and "[" not in decision:
+        names = {f"data.{rule.package}.{rule.name}" for rule in policy.rego.rules}
+        if not any(f"{decision}.".startswith(f"{name}.") for name in names):
+            cause = f"no rule defines {decision}; {suggestion(decision, names)}"
+            yield Problem("error", policy.source("rego", "decision"), cause)
+    ends = {node for start, _, end in judge.graph.relations for node in (start, end)}
+    for node in sorted(ends - judge.graph.entities.keys())[:20]:
+        yield Problem(
+            "warning", policy.source("facts", "file"), f"a relation names {node!r}, which is no entity"
+        )

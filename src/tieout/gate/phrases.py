@@ -1,0 +1,90 @@
+"""Finding any number of phrases in one pass, whatever their case, form or spacing."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+from ahocorasick_rs import AhoCorasick
+
+from tieout.gate import arguments
+from tieout.gate.action import Action
+from tieout.gate.decision import Span
+
+T = TypeVar("T")
+
+# Unicode's default ignorable code points, and the control characters that are not white space.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
+    "\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3"
+    "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_DASHES = re.compile("[\u058a\u05be\u1806\u2010-\u2015\u2043\u2212\u2e17\u2e3a\u2e3b\u2e40\u301c\u30a0]")
+_WRITTEN_WITHOUT_SPACES = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
+)
+
+
+def fold(text: str) -> str:
+    """The form in which phrases are matched. It never holds a newline."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+        text = _DASHES.sub(" ", unicodedata.normalize("NFKC", text.casefold()))
+        text = text.encode(errors="replace").decode().replace("’", "'")
+    elif not text.replace("\n", " ").isprintable():
+        text = _INVISIBLE.sub("", text)
+    return " ".join(text.lower().replace("-", " ").split())
+
+
+class Phrases(Generic[T]):
+    """Phrases, each with a meaning and whether it must stand as whole words."""
+
+    def __init__(self, entries: Iterable[tuple[str, T, bool]]) -> None:
+        meanings: dict[str, list[tuple[T, bool]]] = {}
+        for phrase, meaning, whole in entries:
+            if folded := fold(phrase):
+                meanings.setdefault(folded, []).append((meaning, whole))
+        self._meanings = list(meanings.values())
+        self._automaton = AhoCorasick(list(meanings), store_patterns=False) if meanings else None
+
+    def find(self, folded: str) -> Iterator[tuple[T, int, int]]:
+        """The meaning, start and end of each occurrence in folded text."""
+        if self._automaton is None:
+            return
+        for index, start, end in self._automaton.find_matches_as_indexes(folded, overlapping=True):
+            alone = _is_boundary(folded, start) and _is_boundary(folded, end)
+            for meaning, whole in self._meanings[index]:
+                if alone or not whole:
+                    yield meaning, start, end
+
+
+def _is_boundary(text: str, at: int) -> bool:
+    return at == 0 or at == len(text) or not (_in_word(text[at - 1]) and _in_word(text[at]))
+
+
+def _in_word(char: str) -> bool:
+    if char.isascii():
+        return char.isalnum() or char == "_"
+    return unicodedata.category(char)[0] in "LNM" and not _WRITTEN_WITHOUT_SPACES.match(char)
+
+
+class Wording:
+    """An action's text and string arguments, folded, one a line so that no phrase spans two."""
+
+    def __init__(self, action: Action) -> None:
+        self._fields = [("text", action.text), *arguments.strings(action.args, "args")]
+        self.folded = "\n".join([fold(text) for _, text in self._fields])
+
+    def span(self, start: int, end: int) -> Span:
+        """Where a stretch of `folded` stands in what the agent wrote."""
+        field, text = self._fields[self.folded.count("\n", 0, start)]
+        offset = self.folded.rfind("\n", 0, start) + 1
+
+        def shortest_prefix(folded_length: int) -> int:
+            return bisect_left(range(len(text)), folded_length, key=lambda size: len(fold(text[:size])))
+
+        first, last = shortest_prefix(start - offset + 1) - 1, shortest_prefix(end - offset)
+        while last < len(text) and unicodedata.combining(text[last]):
+            last += 1
+        return Span(field, first, last, text[first:last])

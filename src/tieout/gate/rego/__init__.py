@@ -1,0 +1,1 @@
+"""Rego, compiled to WebAssembly by OPA and run in process by wasmtime."""
