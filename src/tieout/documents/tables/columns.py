@@ -32,9 +32,9 @@ _SHOWS = {
     },
 }
 _WHOLE = {
-    None: {Spelling.WHOLE},
-    "point": {Spelling.WHOLE, Spelling.GROUPED_BY_COMMA, Spelling.OPEN_COMMA},
-    "comma": {Spelling.WHOLE, Spelling.GROUPED_BY_POINT, Spelling.OPEN_POINT},
+    None: {Spelling.INTEGER, Spelling.WHOLE},
+    "point": {Spelling.INTEGER, Spelling.WHOLE, Spelling.GROUPED_BY_COMMA, Spelling.OPEN_COMMA},
+    "comma": {Spelling.INTEGER, Spelling.WHOLE, Spelling.GROUPED_BY_POINT, Spelling.OPEN_POINT},
 }
 _OPEN = {
     "decimal": (Spelling.OPEN_COMMA, Spelling.OPEN_POINT),
@@ -146,8 +146,8 @@ def settle(
             [choice] = elsewhere
         if not choice:
             raise InputError(
-                f"{name}: column {column!r} is ambiguous: {' beside '.join(map(repr, doubtful)):.100} does not "
-                f"show {question}; set the option {option} to {usual} or {other} "
+                f"{name}: column {column!r} is ambiguous: {' beside '.join(map(repr, doubtful)):.100} "
+                f"does not show {question}; set the option {option} to {usual} or {other} "
                 f'(--{option} {usual} for a drill, {option} = "{usual}" in TOML)'
             )
         forms[column] = Form(

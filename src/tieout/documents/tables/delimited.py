@@ -21,7 +21,7 @@ _HEAD = files.MIB
 
 
 class Layout(msgspec.Struct, frozen=True):
-    """How one file is laid out. `lines_before` counts the lines above the first row, the header's included."""
+    """How one file is laid out. `lines_before` counts the header's line and those above it."""
 
     encoding: str
     delimiter: str

@@ -18,7 +18,7 @@ def read_rows(
 ) -> list[dict[str, Any]]:
     """Each row by the names in the header, typed by whole column. Dates and times come as ISO text.
 
-    `decimal` ("point" or "comma") and `dates` ("dmy" or "mdy") settle the columns that can be read in two ways.
+    `decimal` ("point" or "comma") and `dates` ("dmy" or "mdy") settle what a column leaves open.
     """
     name = files.display_name(path)
     given = shapes.convert({"decimal": decimal, "dates": dates}, columns.Conventions, name)

@@ -63,7 +63,8 @@ _EVIDENT_DAY = "|".join(
 class Spelling(Enum):
     """A cell has the first spelling that it fits, once its padding is gone. Any other cell is text."""
 
-    WHOLE = _amount(_WHOLE)
+    INTEGER = "0|-?[1-9][0-9]*"
+    WHOLE = _amount(_WHOLE)  # $12, (12), 1 200
     OPEN_POINT = _amount(rf"[+]?{_LEAD}\.[0-9]{{3}}")  # 1.234
     OPEN_COMMA = _amount(f"[+]?{_LEAD},[0-9]{{3}}")  # 1,234
     GROUPED_BY_COMMA = _amount(_grouped(","))  # 1,234,567
@@ -85,7 +86,7 @@ class Spelling(Enum):
 
 
 _S = Spelling
-_WITH_EITHER = {_S.WHOLE, _S.OPEN_POINT, _S.OPEN_COMMA, _S.POWER, _S.NOT_FINITE}
+_WITH_EITHER = {_S.INTEGER, _S.WHOLE, _S.OPEN_POINT, _S.OPEN_COMMA, _S.POWER, _S.NOT_FINITE}
 _WITH_MARK = {
     "point": _WITH_EITHER | {_S.POINT, _S.GROUPED_BY_COMMA},
     "comma": _WITH_EITHER | {_S.COMMA, _S.GROUPED_BY_POINT},
