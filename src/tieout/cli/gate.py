@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import click
 
 from tieout.cli import output
 from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
+from tieout.cli.workspace import config_option, given_config, open_runtime
 from tieout.documents import files, json_text
+from tieout.errors import InputError
 from tieout.gate.decision import Decision, Finding, Verdict
 
 STYLES = {Verdict.ALLOW: GOOD, Verdict.REVIEW: CAUTION, Verdict.DENY: BAD}
@@ -19,23 +22,46 @@ facts_option = click.option("--facts", metavar="DIR", help="Take the policy's fa
 @click.command()
 @click.argument("policy")
 @click.argument("action")
+@click.option(
+    "--conversation", metavar="ID", help="Count it in this conversation, which the workspace keeps."
+)
+@click.option(
+    "--no-workspace", is_flag=True, help="Only try the policy: record nothing, and ask no reviewer."
+)
 @facts_option
+@config_option
 @output.json_option
-def gate(policy: str, action: str, facts: str | None, as_json: bool) -> None:
+def gate(
+    policy: str, action: str, conversation: str | None, no_workspace: bool, facts: str | None, as_json: bool
+) -> None:
     """Decide whether an agent may act: allow, review or deny.
 
-    POLICY is a folder or a bundle. ACTION is a JSON file; - is standard input.
+    POLICY is a folder, a bundle, or a name under [policies] in tieout.toml. ACTION is a JSON file; - is
+    standard input. In a workspace the action must name its agent, and the decision enters the ledger.
 
     \b
     Example:
       echo '{"tool": "get_quote", "args": {"symbol": "ACME"}}' | tieout gate examples/trading/policy -
     """
     from tieout.gate.action import read_action
-    from tieout.gate.gate import Gate
 
     given = json_text.load(action)
-    read_action(given, files.display_name(action))
-    decision = Gate.load(policy, facts=facts).check(given)
+    agent = read_action(given, files.display_name(action))[0].agent
+    if no_workspace or not _in_workspace():
+        from tieout.gate.gate import Gate
+
+        if conversation is not None:
+            raise InputError("--conversation needs a workspace to keep it in; run `tieout init`")
+        decision = Gate.load(policy, facts=facts).check(given)
+    else:
+        from tieout.governance.gating import open_gate
+
+        if not agent:
+            cause = "in a workspace an action must name its 'agent'; --no-workspace tries the policy alone"
+            raise InputError(f"{files.display_name(action)}: {cause}")
+        opened = open_gate(open_runtime(), policy, facts)
+        checker = opened if conversation is None else opened.conversation(conversation, agent=agent)
+        decision = checker.check(given)
     if as_json:
         output.print_json(decision)
     else:
@@ -43,9 +69,16 @@ def gate(policy: str, action: str, facts: str | None, as_json: bool) -> None:
     sys.exit(_EXITS[decision.verdict])
 
 
+def _in_workspace() -> bool:
+    from tieout.governance.config import FILE_NAME, named_path
+
+    here = Path.cwd()
+    return bool(named_path(given_config())) or any((f / FILE_NAME).is_file() for f in (here, *here.parents))
+
+
 def print_decision(decision: Decision) -> None:
     notes = [f"layers: {', '.join(decision.layers)}"]
-    notes += [f"request {decision.request}"] if decision.request else []
+    notes += [f"{'approved in ' * decision.allowed}request {decision.request}"] if decision.request else []
     notes += [f"ledger entry {decision.entry}"] if decision.entry is not None else []
     output.say((decision.verdict, STYLES[decision.verdict]), (f"  {'; '.join(notes)}", QUIET))
     print_findings(decision.findings, indent=2)

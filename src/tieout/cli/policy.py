@@ -1,6 +1,7 @@
 """`tieout policy` and `tieout install-opa`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import click
@@ -8,13 +9,14 @@ import click
 from tieout.cli import output
 from tieout.cli.gate import facts_option, print_findings
 from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
+from tieout.cli.workspace import config_option, open_runtime
 from tieout.documents import files
 from tieout.errors import InputError
 
 
 @click.group()
 def policy() -> None:
-    """Check, test and build a gate's policy.
+    """Check, test and build a gate's policy, and recompute its decisions.
 
     \b
     Example:
@@ -121,6 +123,60 @@ def build(folder: str, out: str | None, facts: str | None, as_json: bool) -> Non
         output.say(("built", GOOD), f"  {target}", (f"  {judge.policy.digest}", QUIET))
 
 
+@policy.command()
+@click.argument("indexes", metavar="[ENTRY]...", nargs=-1, type=int)
+@click.option("--ledger", metavar="FILE", help="Read an exported ledger instead of the workspace.")
+@click.option(
+    "--policy",
+    "folders",
+    metavar="POLICY",
+    multiple=True,
+    help="Use this, not the workspace's copy. Repeatable.",
+)
+@facts_option
+@config_option
+@output.json_option
+def recompute(
+    indexes: tuple[int, ...], ledger: str | None, folders: tuple[str, ...], facts: str | None, as_json: bool
+) -> None:
+    """Make the ledger's gate decisions again, and compare. Without ENTRY, all of them.
+
+    Each entry holds its action and facts, and the workspace keeps every policy that it has run. This
+    checks no signature: `tieout verify` does. Exits 3 if a decision's policy is not at hand.
+
+    \b
+    Examples:
+      tieout policy recompute 7
+      tieout policy recompute --ledger ledger.jsonl --policy examples/trading/policy
+    """
+    from tieout.gate.judge import Judge
+    from tieout.governance import gate_recomputing as recomputing
+
+    given = {judge.policy.digest: judge.policy for judge in (Judge(f, facts, None) for f in folders)}
+    if ledger is None:
+        runtime = open_runtime()
+        stored = partial(recomputing.stored_policy, runtime)
+        result = recomputing.recompute(
+            recomputing.stored_entries(runtime, indexes), given.get if given else stored
+        )
+    elif given:
+        result = recomputing.recompute(recomputing.exported_entries(ledger, indexes), given.get)
+    else:
+        raise InputError("--ledger needs --policy: an export names each policy only by its digest")
+    total = result.same + len(result.different) + sum(result.unchecked.values())
+    if total < max(1, len(set(indexes))):
+        raise InputError(f"{'not every ENTRY is a' if indexes else 'the ledger holds no'} gate decision")
+    if as_json:
+        output.print_json(result)
+    else:
+        for each in result.different:
+            output.say(("differs", BAD), f"  entry {each.entry}: {each.recorded}, but now {each.recomputed}")
+        for digest, count in result.unchecked.items():
+            output.say(("not checked", CAUTION), f"  {_counted(count, 'decision')} under the policy {digest}")
+        output.say(f"{result.same:,} of {_counted(total, 'decision')} came out the same.")
+    sys.exit(Exit.FAILED if result.different else Exit.NO_VERDICT if result.unchecked else Exit.PASSED)
+
+
 @click.command()
 @output.json_option
 def install_opa(as_json: bool) -> None:
@@ -147,4 +203,4 @@ def _folder_of(path: str) -> Path:
 
 
 def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

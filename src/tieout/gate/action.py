@@ -1,6 +1,5 @@
 """What an agent is about to do."""
 
-import datetime as dt
 from typing import Any
 
 import msgspec
@@ -50,13 +49,6 @@ def read_action(value: object, name: str = "action") -> tuple[Action, list[Messa
         raise InputError(f"{name}: an action needs the name of a 'tool', or a 'text'")
     history = given.get("history")
     return action, [] if history is None else read_messages(history, f"{name}: history")
-
-
-def timed(action: Action) -> Action:
-    """The action with the present time, unless it has one. No other code of the gate reads the clock."""
-    if action.now:
-        return action
-    return msgspec.structs.replace(action, now=f"{dt.datetime.now(dt.UTC).isoformat()[:-6]}Z")
 
 
 def _instant(value: object, name: str) -> str:

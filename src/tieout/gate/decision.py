@@ -75,7 +75,7 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
     def reason(self) -> str:
         """The verdict and its causes, in words that a model or a person can act on."""
         if self.allowed:
-            return "Allowed."
+            return f"Approved in request {self.request}." if self.request else "Allowed."
         causes = " ".join(str(finding) for finding in self.findings if not finding.shadow)
         if self.verdict is Verdict.DENY:
             return f"Denied: {causes}"

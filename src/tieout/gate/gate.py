@@ -8,14 +8,16 @@ from typing import Any
 import msgspec
 
 from tieout.documents.files import StrPath
+from tieout.gate.action import Action
 from tieout.gate.conversation import Conversation
 from tieout.gate.decision import Decision
 from tieout.gate.history import History, State
 from tieout.gate.judge import Judge
+from tieout.gate.layers import Inputs
 from tieout.gate.policy import RuleSummary
 from tieout.gate.scope import Scope
 from tieout.sources.connections import Connections
-from tieout.transcripts.messages import read_messages
+from tieout.transcripts.messages import Message, read_messages
 
 _ANYONE = Scope()
 
@@ -50,11 +52,7 @@ class Gate:
 
     def check(self, action: object) -> Decision:
         """Decide on one action, which brings its own `history`. Nothing is remembered."""
-        checked, messages = _ANYONE.read(action)
-        history = History(self._judge.policy, State())
-        history.add(messages)
-        history.presume_running()
-        return self._judge.weigh(checked, history, None, {})[0]
+        return self._weigh_alone(*_ANYONE.read(action))[0]
 
     def conversation(
         self,
@@ -70,26 +68,24 @@ class Gate:
         `agent` and `context` hold for every action. With `trusted=False` the caller is the agent itself, and
         nothing it reports makes room. With `observe=True` every call runs whatever its verdict, as in a log.
         """
-        scope = Scope.of(agent, context, trusted)
-        state, lock = fresh = State(), threading.Lock()
-        if id is not None:
-            state, lock = self._kept.setdefault((agent, id), fresh)
-        return _InMemory(
-            self._judge, scope, History(self._judge.policy, state, trusted=trusted), lock, observe
-        )
+        scope = Scope.of(agent, context, trusted=trusted, observe=observe)
+        return self._open(None if id is None else str(id), scope)
+
+    def _weigh_alone(self, action: Action, messages: list[Message]) -> tuple[Decision, Inputs]:
+        history = History(self._judge.policy, State())
+        history.add(messages)
+        history.presume_running()
+        return self._judge.weigh(action, history, None, {})
+
+    def _open(self, id: str | None, scope: Scope) -> Conversation:
+        fresh = State(), threading.Lock()
+        state, lock = fresh if id is None else self._kept.setdefault((scope.agent, id), fresh)
+        return _InMemory(self._judge, scope, History(self._judge.policy, state, trusted=scope.trusted), lock)
 
 
 class _InMemory(Conversation):
-    def __init__(
-        self, judge: Judge, scope: Scope, history: History, lock: threading.Lock, observe: bool
-    ) -> None:
-        self._judge, self._scope, self._history, self._lock, self._observe = (
-            judge,
-            scope,
-            history,
-            lock,
-            observe,
-        )
+    def __init__(self, judge: Judge, scope: Scope, history: History, lock: threading.Lock) -> None:
+        self._judge, self._scope, self._history, self._lock = judge, scope, history, lock
 
     def add(self, messages: Iterable[object]) -> None:
         read = read_messages(messages, "messages")
@@ -107,7 +103,7 @@ class _InMemory(Conversation):
             if messages:
                 self._history.sync(messages)
             decision, _ = self._judge.weigh(checked, self._history, call_id, {})
-            ticket = self._history.admit(checked, call_id, runs=decision.allowed or self._observe)
+            ticket = self._history.admit(checked, call_id, runs=decision.allowed or self._scope.observe)
         return msgspec.structs.replace(decision, ticket=ticket)
 
     def record(self, ticket: int | None, result: object = None, *, failed: bool = False) -> None:

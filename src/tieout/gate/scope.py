@@ -1,12 +1,14 @@
 """On whose behalf actions are checked."""
 
+import datetime as dt
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from tieout.documents import shapes, values
+from tieout.documents import shapes, timestamps, values
 from tieout.errors import NotPermittedError
-from tieout.gate.action import Action, read_action, timed
+from tieout.gate.action import Action, read_action
 from tieout.transcripts.messages import Message
 
 
@@ -17,20 +19,27 @@ class Scope(msgspec.Struct, frozen=True):
     context: dict[str, Any] = {}
     trusted: bool = True
     """False where actions and results come from the agent itself."""
+    observe: bool = False
+    """Every call runs whatever its verdict, as in a log."""
 
     @classmethod
-    def of(cls, agent: str | None, context: object, trusted: bool) -> "Scope":
-        given = {"agent": agent, "context": values.plain(context or {}, "context", finite=True)}
-        return shapes.convert(given | {"trusted": trusted}, cls, "conversation")
+    def of(cls, agent: str | None, context: object, *, trusted: bool, observe: bool) -> "Scope":
+        context = values.plain({} if context is None else context, "context", finite=True)
+        given = {"agent": agent, "context": context, "trusted": trusted, "observe": observe}
+        return shapes.convert(given, cls, "conversation")
 
-    def read(self, value: object, name: str = "action") -> tuple[Action, list[Message]]:
-        """An action within this scope, with its time, and the messages of its history."""
-        action, messages = read_action(value, name)
+    def read(
+        self, value: object, clock: Callable[[], dt.datetime] = timestamps.utc_now
+    ) -> tuple[Action, list[Message]]:
+        """An action within this scope, and the messages of its history. Only this reads the clock."""
+        action, messages = read_action(value)
         if self.agent and action.agent not in (None, self.agent):
-            raise NotPermittedError(f"{name}: agent: only {self.agent!r} may act here")
+            raise NotPermittedError(f"action: agent: only {self.agent!r} may act here")
         if not self.trusted and (action.context or action.now):
-            raise NotPermittedError(f"{name}: an agent may not give its own 'context' or 'now'")
-        if self.agent or self.context:
-            context = action.context | self.context
-            action = msgspec.structs.replace(action, agent=self.agent or action.agent, context=context)
-        return timed(action), messages
+            raise NotPermittedError("action: an agent may not give its own 'context' or 'now'")
+        return msgspec.structs.replace(
+            action,
+            agent=self.agent or action.agent,
+            context=action.context | self.context,
+            now=action.now or timestamps.stamp(clock()),
+        ), messages
