@@ -99,7 +99,8 @@ def _explain(text: str, name: str, line: int) -> None:
         json.loads(text, parse_float=len, parse_int=len, object_pairs_hook=len)
     except json.JSONDecodeError as error:
         cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
-        if error.pos >= len(text.rstrip()):
+        offset = min(error.pos, len(text.rstrip()))
+        if offset == len(text.rstrip()):
             cause = "the text is cut off"
         elif cause == "extra data":
             cause = "more text follows the first value"
@@ -107,7 +108,7 @@ def _explain(text: str, name: str, line: int) -> None:
             cause = "a comma stands before the closing bracket"
         elif text[error.pos] in "/#":
             cause = "JSON has no comments"
-        raise _fault(text, error.pos, name, line, f"not valid JSON: {cause}") from error
+        raise _fault(text, offset, name, line, f"not valid JSON: {cause}") from error
     except RecursionError:
         raise InputError(f"{name}:{line}: {TOO_DEEP}") from None
     _refuse_tokens(text, name, line)

@@ -1,0 +1,65 @@
+import pytest
+
+import tieout
+from tieout.evidence import keys
+
+
+def test_an_agent_runs_on_until_a_reviewer_suspends_it(any_desk):
+    workspace = any_desk.workspace
+    caught = [any_desk.reconcile(value=number) for number in range(5)]
+    [request] = workspace.requests()
+    assert workspace.request(request.id).entries == [verdict.entry for verdict in caught]
+    any_desk.move_clock(days=30)
+    assert (workspace.agent("trader").status, any_desk.reconcile().status) == ("ACTIVE", "CERTIFIED")
+
+    decided = workspace.approve(request.id, reviewer=any_desk.risk, reason="Five wrong values.")
+    assert (decided.status, decided.reviewer, workspace.requests()) == ("approved", "risk", [])
+    assert (workspace.agent("trader").status, any_desk.reconcile().status) == ("SUSPENDED", "REJECTED")
+    signers = [signature.name for signature in workspace.entry(decided.decided_entry).signatures]
+    assert signers == ["reconciler", "attestor", "risk"]
+
+    assert workspace.reinstate("trader", reviewer=any_desk.audit, reason="Fixed.").status == "ACTIVE"
+    assert any_desk.reconcile(value=5).request not in (None, request.id)
+    assert any_desk.verify().entries["review"] == 2
+
+
+def test_a_rejected_request_leaves_the_agent_active_and_watched(any_desk):
+    request = any_desk.reconcile(value=5).request
+    any_desk.workspace.reject(request, reviewer=any_desk.risk, reason="The books were late.")
+    agent = any_desk.workspace.agent("trader")
+    assert (agent.status, agent.watched) == ("ACTIVE", True)
+    with pytest.raises(tieout.InputError, match="already rejected by risk"):
+        any_desk.workspace.approve(request, reviewer=any_desk.audit, reason="I disagree.")
+    assert any_desk.verify().verified
+
+
+def test_no_other_key_decides(desk):
+    request = desk.reconcile(value=5).request
+    services = [tieout.Signer.load(path) for path in desk.folder.glob(".tieout/keys/*.key")]
+    posing = tieout.Signer("risk", desk.research.public_key, desk.research._key)
+    for signer in (desk.trader, desk.research, *services, keys.generate("risk")[0], posing):
+        for decide in (desk.workspace.approve, desk.workspace.reject):
+            with pytest.raises(tieout.InputError, match="reviewer"):
+                decide(request, reviewer=signer, reason="Because.")
+    assert [pending.id for pending in desk.workspace.requests()] == [request]
+    desk.workspace.approve(request, reviewer=desk.risk, reason="Wrong.")
+    with pytest.raises(tieout.InputError, match="not a reviewer"):
+        desk.workspace.reinstate("trader", reviewer=desk.trader, reason="I am fine.")
+
+
+@pytest.mark.parametrize("reason", ["", " \n", "x" * 4001, "\x1b[2J"], ids=len)
+def test_a_decision_needs_a_reason(desk, reason):
+    with pytest.raises(tieout.InputError, match="reason"):
+        desk.workspace.approve(desk.reconcile(value=5).request, reviewer=desk.risk, reason=reason)
+    assert desk.workspace.agent("trader").status == "ACTIVE"
+
+
+def test_no_name_or_key_holds_two_roles(desk):
+    with pytest.raises(tieout.InputError, match="taken by the agent"):
+        desk.workspace.add_reviewer("Trader", desk.folder / "other.key")
+    with pytest.raises(tieout.InputError, match="already that of trader"):
+        desk.workspace.add_reviewer("other", public_key=desk.trader.public_key)
+    with pytest.raises(tieout.InputError, match="will not be overwritten"):
+        desk.workspace.add_agent("other", desk.folder / "trader.key")
+    assert not (desk.folder / "other.key").exists()
+    assert [agent.name for agent in desk.workspace.agents()] == ["research", "trader"]
