@@ -22,7 +22,9 @@ class Layer(StrEnum):
 
 
 class Span(msgspec.Struct, frozen=True):
-    """The words at fault: characters `start` to `end` of `text`, or of an argument such as `args.note`."""
+    """The words at fault: characters `start` to `end` of `text`, of an argument such as `args.note`, or
+    of an earlier message in the `conversation`.
+    """
 
     field: str
     start: int

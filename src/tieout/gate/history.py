@@ -19,6 +19,8 @@ from tieout.documents.values import EXACT
 from tieout.errors import InputError
 from tieout.gate import arguments, facts
 from tieout.gate.action import Action
+from tieout.gate.dialogue import payments
+from tieout.gate.dialogue.record import Dialogue, Write
 from tieout.gate.phrases import fold
 from tieout.gate.policy import Policy
 from tieout.gate.settings import Budget, Drift, Sequence, names_tool
@@ -44,6 +46,8 @@ class Effects(msgspec.Struct, frozen=True, omit_defaults=True):
     """Tallies that it sets by succeeding."""
     teaches: dict[str, list[str]] = {}
     """Kinds of record that its result holds, with the ids that it asked for."""
+    sets: dict[str, dict[str, Any]] = {}
+    """For each of those kinds, its arguments for the fields that results may give stale."""
 
 
 class Call(msgspec.Struct, omit_defaults=True):
@@ -56,6 +60,7 @@ class Call(msgspec.Struct, omit_defaults=True):
     ticket: int = 0
     args: str = ""
     """The digest of the arguments that were checked."""
+    write: Write | None = None
 
 
 class State(msgspec.Struct, omit_defaults=True):
@@ -65,6 +70,9 @@ class State(msgspec.Struct, omit_defaults=True):
     recent: dict[str, str] = {}
     """For each drift rule, its window: 1 for a text that held a phrase, 0 for one that did not."""
     records: dict[str, facts.Records] = {}
+    corrections: dict[str, facts.Records] = {}
+    """The fields that calls have set, which outrank stale results."""
+    dialogue: Dialogue = msgspec.field(default_factory=Dialogue)
     calls: list[Call] = []
     serial: int = 0
     seen: str = ""
@@ -88,6 +96,8 @@ class Past(msgspec.Struct, frozen=True, omit_defaults=True):
     recent: dict[str, str] = {}
     has_text: bool = False
     """The action's text is already the latest in `recent`."""
+    dialogue: Dialogue | None = None
+    """Only for a call that moves money or needs a yes. It ends with the action's own text."""
 
 
 def tally_key(rule: Sequence | Budget, role: str, args: dict[str, Any]) -> str:
@@ -110,9 +120,13 @@ class History:
 
     def __init__(self, policy: Policy, state: State, *, trusted: bool = True) -> None:
         self.policy, self.state, self._trusted = policy, state, trusted
+        #: What the call that was last weighed will move. Only the judge can tell, and `admit` must know.
+        self.weighed: Write | None = None
 
     def add(self, messages: Iterable[Message]) -> None:
         for message in messages:
+            if message.text and self.policy.listens and message.role in ("user", "assistant"):
+                self.state.dialogue.hear(message.text, by_agent=message.role == "assistant")
             if message.calls:
                 self.state.serial += 1
                 for call in message.calls:
@@ -139,6 +153,7 @@ class History:
     def presume_running(self) -> None:
         """Count every unanswered call. Without a conversation, nothing says that it was stopped."""
         for call in self.state.calls:
+            call.write = None  # It may be the very call to be checked, and must not use up its quote.
             self._start(call)
 
     def past(self, action: Action, call_id: str | None) -> Past:
@@ -149,12 +164,16 @@ class History:
                 if key in self.state.tallies:
                     own = retried.effects.takes.get(key, _ZERO) if retried else _ZERO
                     tallies[key] = EXACT.subtract(self.state.tallies[key], own)
-        return Past(tallies, dict(self.state.recent), self._has_text(action, call_id))
+        return Past(
+            tallies, dict(self.state.recent), self._has_text(action, call_id), self._said(action, call_id)
+        )
 
     def admit(self, action: Action, call_id: str | None, *, runs: bool) -> int | None:
         """Note a checked action. For a call that runs, reserve what it takes and return its ticket."""
         if action.text and self.policy.settings.drift and not self._has_text(action, call_id):
             self._hear(action.text, True, checked=True)
+        if action.text and self.policy.listens:
+            self.state.dialogue.hear(action.text, by_agent=True)
         if action.tool is None:
             return None
         if retried := self._retried(action, call_id):
@@ -162,10 +181,12 @@ class History:
         self.state.serial += 1
         effects = self._effects(action.tool, action.args)
         call = self._awaiting_check(action.tool, call_id, effects)
-        if call is None and effects != _NO_EFFECTS:
+        write = self._write(action.tool, action.args)
+        if call is None and (write or effects != _NO_EFFECTS):
             call = self._track(Call(action.tool, call_id or "", effects, Stage.REFUSED))
         if call:
             call.effects, call.stage, call.ticket = effects, Stage.REFUSED, self.state.serial
+            call.write = self.weighed or write
             call.args = _digest(action.args) if call_id else ""
             if runs:
                 self._start(call)
@@ -177,6 +198,26 @@ class History:
             if call.ticket == ticket and call.stage is Stage.RUNNING:
                 self._finish(call, result, failed=failed)
                 return
+
+    def _said(self, action: Action, call_id: str | None) -> Dialogue | None:
+        if not (self.policy.listens and action.tool and self.policy.is_write(action.tool)):
+            return None
+        whole, retried = self.state.dialogue, self._retried(action, call_id)
+        writes = whole.without(retried.write if retried else None)
+        dialogue = Dialogue(whole.turns, writes, whole.subjects, hearsay=not self._trusted)
+        if action.text:
+            dialogue.hear(action.text, by_agent=True)
+        return dialogue
+
+    def _write(self, tool: str, args: dict[str, Any]) -> Write | None:
+        """Note the subjects that any call names. For a write, return its entry, without an amount."""
+        if not self.policy.listens:
+            return None
+        dialogue, tables = self.state.dialogue, self.policy.settings.money
+        subjects = {path: payments.subject_at(path, args) for path in self.policy.subject_paths}
+        dialogue.name([subject for subject in subjects.values() if subject])
+        subject = subjects.get(tables[tool].subject or "") if tool in tables else None
+        return Write(dialogue.clock, tool, subject=subject) if self.policy.is_write(tool) else None
 
     def _has_text(self, action: Action, call_id: str | None) -> bool:
         state = self.state
@@ -208,7 +249,12 @@ class History:
             for name, kind in self.policy.kinds.items()
             if names_tool(kind.results, tool) and not kind.source and (self._trusted or not kind.file)
         }
-        return Effects(takes, opens, teaches) if takes or opens or teaches else _NO_EFFECTS
+        sets = {
+            name: given
+            for name in teaches
+            if (given := {field: args[field] for field in self.policy.kinds[name].stale if field in args})
+        }
+        return Effects(takes, opens, teaches, sets) if takes or opens or teaches else _NO_EFFECTS
 
     def _retried(self, action: Action, call_id: str | None) -> Call | None:
         """The running call that this check repeats, as after a restart."""
@@ -238,7 +284,8 @@ class History:
             if call.id == made.id if call.id else call.effects == effects:
                 call.id, call.batch = made.id, self.state.serial
                 return
-        self._track(Call(made.name, made.id, effects, Stage.UNCHECKED, self.state.serial))
+        write = self._write(made.name, made.args)
+        self._track(Call(made.name, made.id, effects, Stage.UNCHECKED, self.state.serial, write=write))
 
     def _answer(self, result: ToolResult) -> None:
         """Ids may repeat, so a result answers the latest message that used its id, in the order made."""
@@ -276,6 +323,8 @@ class History:
 
     def _start(self, call: Call) -> None:
         call.stage = Stage.RUNNING
+        if call.write:
+            self.state.dialogue.begin(call.write)
         for key, amount in call.effects.takes.items():
             self.state.tallies[key] = EXACT.add(self.state.tallies.get(key, _ZERO), amount)
 
@@ -285,6 +334,7 @@ class History:
         if failed or (isinstance(result, str) and result.lstrip().startswith(prefixes)):
             for key, amount in call.effects.takes.items() if self._trusted else ():
                 tallies[key] = EXACT.subtract(tallies[key], amount)
+            self.state.dialogue.writes = self.state.dialogue.without(call.write)
             return
         tallies.update(dict.fromkeys(call.effects.opens, _ONE))
         if call.effects.teaches:
@@ -295,8 +345,12 @@ class History:
         result = values.plain(result, finite=True)
         json_text.dumps(result)  # Refuses what could not be stored.
         for name, asked in call.effects.teaches.items():
-            if kind := self.policy.kinds.get(name):
-                self.state.records.setdefault(name, {}).update(facts.records_in(result, kind, asked))
+            kind = self.policy.kinds.get(name)
+            for record_id, record in facts.records_in(result, kind, asked) if kind else ():
+                if given := call.effects.sets.get(name):
+                    self.state.corrections.setdefault(name, {}).setdefault(record_id, {}).update(given)
+                corrections = self.state.corrections.get(name, {}).get(record_id, {})
+                self.state.records.setdefault(name, {})[record_id] = record | corrections
 
 
 _NO_EFFECTS = Effects()

@@ -51,8 +51,12 @@ class Judge:
     def weigh(
         self, action: Action, history: History, call_id: str | None, looked_up: LookedUp
     ) -> tuple[Decision, Inputs]:
-        """A decision and all that went into it. The history is left as it is."""
+        """A decision and all that went into it. The history's state is left as it is."""
         wording = Wording(action)
         facts = self.knowledge.gather(action, wording, history.state.records, looked_up)
         inputs = Inputs(action, history.past(action, call_id), facts)
+        dialogue, moves = inputs.past.dialogue, action.tool in self.policy.settings.money
+        history.weighed = (
+            layers.payment_of(self.policy, inputs, dialogue.clock, {}) if dialogue and moves else None
+        )
         return layers.decide(self.policy, inputs, wording), inputs

@@ -1,6 +1,7 @@
 """The four layers. This is the code that decides: it takes values, and reads no clock, file or network."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -12,6 +13,9 @@ from tieout.documents.values import EXACT
 from tieout.gate import arguments
 from tieout.gate.action import Action
 from tieout.gate.decision import Decision, Finding, Layer, Verdict, strictest
+from tieout.gate.dialogue import payments
+from tieout.gate.dialogue.record import Write
+from tieout.gate.dialogue.rules import confirmation_findings, quote_findings
 from tieout.gate.facts import Facts
 from tieout.gate.history import Past, drifting, tally_key
 from tieout.gate.phrases import Wording
@@ -43,16 +47,46 @@ class Inputs(msgspec.Struct, frozen=True):
 def decide(policy: Policy, inputs: Inputs, wording: Wording) -> Decision:
     """Run every layer. `wording` is that of `inputs.action`."""
     action = inputs.action
+    answer: dict[str, Any] = {}
     findings = [
         *_schema(policy, action),
-        *_rego(policy, inputs),
+        *_rego(policy, inputs, answer),
         *_hazards(policy, action, wording),
         *_missing_facts(policy, inputs.facts),
         *_drift(policy, action, inputs.past, wording),
         *_caps(policy, action, inputs.past),
+        *_dialogue(policy, inputs, answer),
     ]
     findings.sort(key=lambda f: (f.shadow, f.verdict is Verdict.REVIEW, _ORDER[f.layer], f.rule, f.message))
     return Decision(strictest(findings), policy.layers, tuple(findings), policy.digest)
+
+
+def payment_of(policy: Policy, inputs: Inputs, index: int, outcome: dict[str, Any]) -> Write:
+    """What a call under [money] moves. `outcome` is empty, or has its `result`."""
+    money, document, answer = policy.settings.money[inputs.action.tool or ""], _document(inputs) | outcome, {}
+    if policy.program and any(money.references()):
+        with suppress(EngineError):  # The amount is then unknown, which is a finding.
+            answer = policy.program.evaluate(json_text.dumps(document))
+    return payments.payment(index, money, document, answer)
+
+
+def _document(inputs: Inputs) -> dict[str, Any]:
+    """Rego's `input`."""
+    document = {
+        key: value for key, value in msgspec.structs.asdict(inputs.action).items() if value is not None
+    }
+    document["entities"], document["facts"] = inputs.facts.entities, inputs.facts.records
+    return document
+
+
+def _dialogue(policy: Policy, inputs: Inputs, answer: dict[str, Any]) -> Iterator[Finding]:
+    if (dialogue := inputs.past.dialogue) is None:
+        return
+    if money := policy.settings.money.get(inputs.action.tool or ""):
+        yield from quote_findings(
+            policy, payments.payment(dialogue.clock, money, _document(inputs), answer), dialogue
+        )
+    yield from confirmation_findings(policy, inputs.action, dialogue)
 
 
 def _schema(policy: Policy, action: Action) -> Iterator[Finding]:
@@ -66,14 +100,13 @@ def _schema(policy: Policy, action: Action) -> Iterator[Finding]:
     yield Finding(Layer.POLICY, "bad-arguments", Verdict.DENY, message, source, detail, shadow=shadow)
 
 
-def _rego(policy: Policy, inputs: Inputs) -> Iterator[Finding]:
+def _rego(policy: Policy, inputs: Inputs, answer: dict[str, Any]) -> Iterator[Finding]:
+    """Fills `answer`, which also holds the amounts that [money] asks for."""
     if policy.program is None:
         return
     action = inputs.action
-    document = {key: value for key, value in msgspec.structs.asdict(action).items() if value is not None}
-    document["entities"], document["facts"] = inputs.facts.entities, inputs.facts.records
     try:
-        answer = policy.program.evaluate(json_text.dumps(document))
+        answer |= policy.program.evaluate(json_text.dumps(_document(inputs)))
     except EngineError as error:
         yield _engine_error(policy, str(error))
         return

@@ -10,12 +10,13 @@ from tieout.documents import json_text
 from tieout.documents.shapes import suggestion
 from tieout.gate.arguments import parse_path
 from tieout.gate.decision import Layer
+from tieout.gate.dialogue.rules import NO_AMOUNT, NO_QUOTE, NO_WORDS
 from tieout.gate.judge import Judge
 from tieout.gate.policy import Policy
 from tieout.gate.rego import compiler, opa
 from tieout.gate.settings import argument_paths, names_tool
 
-_OWN_RULES = ("bad-arguments", "missing-fact")
+_OWN_RULES = ("bad-arguments", "missing-fact", NO_QUOTE, NO_AMOUNT, NO_WORDS)
 _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
 
 
@@ -27,7 +28,7 @@ class Problem(msgspec.Struct, frozen=True):
 
 def problems(judge: Judge) -> list[Problem]:
     policy = judge.policy
-    found = [*_rego_fields(policy), *_settings_fields(policy), *_loose_ends(judge)]
+    found = [*_rego_fields(policy), *_settings_fields(policy), *_money(policy), *_loose_ends(judge)]
     explained = {problem.source for problem in found}
     found += [problem for problem in _rego_types(policy) if problem.source not in explained]
     folder = PurePath(policy.document.name).parent
@@ -75,6 +76,28 @@ def _settings_fields(policy: Policy) -> Iterator[Problem]:
                 yield Problem("error", policy.source(*steps, option), cause)
 
 
+def _money(policy: Policy) -> Iterator[Problem]:
+    for tool, money in policy.settings.money.items():
+        if not money.amount:
+            cause = f"{tool} has no 'amount', so only replay checks its quotes"
+            yield Problem("warning", policy.source("money", tool), cause)
+        for option, reference in money.references():
+            if undefined := _undefined(policy, reference):
+                yield Problem("error", policy.source("money", tool, option), undefined)
+        for option in ("amount", "moved", "people", "subject"):
+            path = getattr(money, option) or ""
+            field = parse_path(path)[1] if path.startswith("args.") else None
+            if lacking := _lacking(policy, [tool], field, in_all=True):
+                yield Problem("error", policy.source("money", tool, option), lacking)
+
+
+def _undefined(policy: Policy, reference: str) -> str | None:
+    names = {f"data.{rule.package}.{rule.name}" for rule in policy.rego.rules} if policy.rego else set()
+    if "[" in reference or any(f"{reference}.".startswith(f"{name}.") for name in names):
+        return None
+    return f"no rule defines {reference}; {suggestion(reference, names)}"
+
+
 def _rego_types(policy: Policy) -> Iterator[Problem]:
     """OPA's type checker, told of the action's keys and of every argument that has one declared type."""
     if policy.rego is None or policy.settings.rego.input:
@@ -94,6 +117,7 @@ def _rego_types(policy: Policy) -> Iterator[Problem]:
                 declared[path[5:]] = declared.get(path[5:], {}) if known else {}
     keys: dict[str, Any] = {key: {"type": "string"} for key in ("agent", "tool", "text", "now")}
     keys |= {key: {"type": "object"} for key in ("context", "entities", "facts")}
+    keys |= {"result": {}} if policy.settings.money else {}
     keys["args"] = {"type": "object", "properties": declared} if declared else {"type": "object"}
     schema = json_text.dumps({"type": "object", "properties": keys})
     for source, cause in compiler.check_types(policy.rego_sources(), policy.rego, schema):
@@ -114,11 +138,8 @@ def _loose_ends(judge: Judge) -> Iterator[Problem]:
         yield Problem(
             "warning", policy.allow_source(None), "there is no `allow` rule, so every action is denied"
         )
-    if (decision := settings.rego.decision) and policy.rego and "[" not in decision:
-        names = {f"data.{rule.package}.{rule.name}" for rule in policy.rego.rules}
-        if not any(f"{decision}.".startswith(f"{name}.") for name in names):
-            cause = f"no rule defines {decision}; {suggestion(decision, names)}"
-            yield Problem("error", policy.source("rego", "decision"), cause)
+    if settings.rego.decision and (cause := _undefined(policy, settings.rego.decision)):
+        yield Problem("error", policy.source("rego", "decision"), cause)
     ends = {node for start, _, end in judge.graph.relations for node in (start, end)}
     for node in sorted(ends - judge.graph.entities.keys())[:20]:
         yield Problem(

@@ -18,19 +18,34 @@ from tieout.gate.rego import compiler
 from tieout.gate.rego.compiler import PACKAGES, SETS, Compiled, Sources
 from tieout.gate.rego.errors import EngineError, RegoError
 from tieout.gate.rego.outline import RegoRule
-from tieout.gate.settings import Budget, Drift, Hazard, Rule, Sequence, names_tool, read_kinds, read_settings
+from tieout.gate.settings import (
+    Budget,
+    Confirmation,
+    Drift,
+    Hazard,
+    Quote,
+    Rule,
+    Sequence,
+    names_tool,
+    read_kinds,
+    read_settings,
+)
 
 if TYPE_CHECKING:
     from tieout.gate.rego.runtime import Program
 
 _TIMEOUT, _APPROVAL_LIFE = 1.0, 3600.0
 
+WithoutText = Literal[
+    "not applied", "applied to arguments only", "applied to empty text", "holds its tools for review"
+]
+
 
 class RuleSummary(msgspec.Struct, frozen=True, omit_defaults=True):
     layer: Layer
     id: str
     source: str
-    without_text: Literal["not applied", "applied to arguments only", "applied to empty text"] | None = None
+    without_text: WithoutText | None = None
     """What becomes of the rule where the gate sees no words of the conversation. None if nothing changes."""
 
 
@@ -44,13 +59,16 @@ class Policy:
         self.approval_seconds = document.seconds("review", "expires", default=_APPROVAL_LIFE)
         self.validators = {tool: self._validator(tool, schema) for tool, schema in contents.schemas.items()}
         self._sources = {rule.id: self.source(*steps) for steps, rule in settings.rules()}
+        #: Whether any rule reads what was said to and by the customer.
+        self.listens = bool(settings.quote or settings.confirmation)
+        self.subject_paths = sorted({money.subject for money in settings.money.values() if money.subject})
         self.rego, self.program = self._load_rego(compiled)
         packages = self.rego.packages if self.rego else []
         present = {
             Layer.POLICY: PACKAGES["policy"] in packages or settings.rego.decision or settings.schemas,
             Layer.HAZARD: settings.hazard,
             Layer.LOGIC: PACKAGES["logic"] in packages or any(kind.arguments for kind in self.kinds.values()),
-            Layer.HISTORY: settings.drift or settings.sequence or settings.budget,
+            Layer.HISTORY: settings.drift or settings.sequence or settings.budget or self.listens,
         }
         self.layers = tuple(layer for layer, has_rules in present.items() if has_rules)
         self.needs_allow = PACKAGES["policy"] in packages
@@ -92,6 +110,10 @@ class Policy:
             rule.loss,
             rule.shadow or self.in_shadow(rule.id),
         )
+
+    def is_write(self, tool: str) -> bool:
+        """Whether a tool moves money, or needs the customer's yes."""
+        return tool in self.settings.money or any(rule.covers(tool) for rule in self.settings.confirmation)
 
     def rego_rules(self, layer: Layer, *names: str) -> list[RegoRule]:
         rules = self.rego.rules if self.rego else []
@@ -138,7 +160,11 @@ class Policy:
             given = {name: _reference(path) for name, path in rego.input.items()}
         elif rego.input:
             given = _reference(rego.input)
-        return Sources(self.contents.modules, {"decision": rego.decision} if rego.decision else {}, given)
+        questions = {
+            asked: asked for money in self.settings.money.values() for _, asked in money.references()
+        }
+        questions |= {"decision": rego.decision} if rego.decision else {}
+        return Sources(self.contents.modules, questions, given)
 
     def _load_rego(self, compiled: Compiled | None) -> "tuple[Compiled | None, Program | None]":
         seconds = self.document.seconds("rego", "timeout", default=_TIMEOUT)
@@ -147,6 +173,9 @@ class Policy:
         if not self.contents.modules:
             if self.settings.rego.decision:
                 raise self.document.error(("rego", "decision"), "the policy has no .rego file")
+            for tool, money in self.settings.money.items():
+                for option, _ in money.references():
+                    raise self.document.error(("money", tool, option), "the policy has no .rego file")
             return None, None
         from tieout.gate.rego import builtins, runtime
 
@@ -177,7 +206,9 @@ class Policy:
             if isinstance(rule, Hazard):
                 yield RuleSummary(Layer.HAZARD, rule.id, self._sources[rule.id], "applied to arguments only")
             else:
-                effect = "not applied" if isinstance(rule, Drift) else None
+                effect = "not applied" if isinstance(rule, Drift | Quote) else None
+                if isinstance(rule, Confirmation) or (isinstance(rule, Quote) and rule.required):
+                    effect = "holds its tools for review"
                 yield RuleSummary(Layer.HISTORY, rule.id, self._sources[rule.id], effect)
 
 

@@ -13,12 +13,19 @@ from tieout.documents import shapes
 from tieout.documents.shapes import Steps
 from tieout.documents.toml_text import TomlDocument
 from tieout.gate.arguments import parse_path
+from tieout.gate.dialogue.amounts import is_currency
 from tieout.gate.phrases import fold
 from tieout.scoring.source_spec import SourceSpec, read_source_spec
 
 Name = Annotated[str, Meta(min_length=1)]
 Names = Annotated[tuple[Name, ...], Meta(min_length=1)]
 _REFERENCE = re.compile(r'data(?:\.[A-Za-z_]\w*|\["[\w./-]+"\])+', re.ASCII)
+_FIGURES = {
+    "amount": ("args", "data"),
+    "moved": ("result", "args", "data"),
+    "people": ("args", "data"),
+    "subject": ("args",),
+}
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -65,6 +72,44 @@ class Budget(Rule, frozen=True, kw_only=True):
     same: tuple[Name, ...] = ()
 
 
+class Quote(Rule, frozen=True, kw_only=True):
+    """It covers the tools under [money], unless `tools` narrows them."""
+
+    currency: Annotated[str, Meta(pattern="^[A-Z]{3}$")] | None = None
+    absolute: Decimal | None = None
+    relative: Decimal | None = None
+    required: bool = False
+    """A call with no clear quote is held for review."""
+
+
+class Confirmation(Rule, frozen=True, kw_only=True):
+    tools: Names
+
+
+class Money(_Table, frozen=True, kw_only=True):
+    """What one tool moves: `[money.refund]`. A figure is a path from `args` or `result`, or Rego's `data`."""
+
+    amount: Name | None = None
+    """What the customer will pay, as far as it is known before the call."""
+    moved: Name | None = None
+    """What the customer did pay, once there is a result."""
+    refund: bool = False
+    """The figures are what the customer gets."""
+    cents: bool = False
+    whole: bool = False
+    """It moves a whole price, and not the difference between two."""
+    people: Name | None = None
+    subject: Name | None = None
+    about: tuple[Name, ...] = ()
+    not_about: tuple[Name, ...] = ()
+
+    def references(self) -> Iterator[tuple[str, str]]:
+        """The options that ask Rego, with what each asks."""
+        for option in ("amount", "moved", "people"):
+            if _REFERENCE.fullmatch(figure := getattr(self, option) or ""):
+                yield option, figure
+
+
 class Kind(_Table, frozen=True, kw_only=True):
     """Records of one kind, such as orders: `[facts.orders]`."""
 
@@ -79,6 +124,8 @@ class Kind(_Table, frozen=True, kw_only=True):
     tools: Names | None = None
     refers: dict[str, Name] = {}
     """From a path in the record to the kind of record whose id stands there."""
+    stale: tuple[Name, ...] = ()
+    """Fields that results may give out of date. The last successful call with such an argument sets them."""
 
 
 class RegoSettings(_Table, frozen=True, kw_only=True):
@@ -106,9 +153,12 @@ class Settings(_Table, frozen=True, kw_only=True):
     drift: tuple[Drift, ...] = ()
     sequence: tuple[Sequence, ...] = ()
     budget: tuple[Budget, ...] = ()
+    quote: tuple[Quote, ...] = ()
+    confirmation: tuple[Confirmation, ...] = ()
+    money: dict[str, Money] = {}
 
     def rules(self) -> Iterator[tuple[Steps, Rule]]:
-        for table in ("hazard", "drift", "sequence", "budget"):
+        for table in ("hazard", "drift", "sequence", "budget", "quote", "confirmation"):
             for index, rule in enumerate(getattr(self, table)):
                 yield (table, index), rule
 
@@ -140,6 +190,7 @@ def read_settings(document: TomlDocument) -> Settings:
         for option, path in argument_paths(rule):
             _check_path(document, (*steps, option), path)
     _check_rego(document, settings.rego)
+    _check_money(document, settings)
     return settings
 
 
@@ -157,6 +208,32 @@ def _faults(rule: Rule) -> Iterator[tuple[str, str]]:
         yield "after", "a sequence needs 'after' or 'at_most'"
     if isinstance(rule, Budget) and not (rule.limit.is_finite() and rule.limit >= 0):
         yield "limit", "must be a number, 0 or more"
+    if isinstance(rule, Quote):
+        for option, limit in (("absolute", rule.absolute), ("relative", rule.relative)):
+            if limit is not None and not (limit.is_finite() and limit >= 0):
+                yield option, "must be a number, 0 or more"
+        if rule.absolute is not None and rule.relative is not None:
+            yield "relative", "a quote takes 'absolute' or 'relative', not both"
+        if rule.currency and not is_currency(rule.currency):
+            yield "currency", "is not among the currencies whose amounts can be read"
+
+
+def _check_money(document: TomlDocument, settings: Settings) -> None:
+    for index, rule in enumerate(settings.quote):
+        if not any(map(rule.covers, settings.money)):
+            raise document.error(("quote", index), "covers no tool that has a table such as [money.refund]")
+    for tool, money in settings.money.items():
+        if "*" in tool or not any(rule.covers(tool) for rule in settings.quote):
+            raise document.error(("money", tool), "must be the name of one tool that a [[quote]] covers")
+        if not (money.amount or money.moved):
+            raise document.error(("money", tool), "needs 'amount' or 'moved'")
+        asked = dict(money.references())
+        for option, roots in _FIGURES.items():
+            if (figure := getattr(money, option)) and not (option in asked and "data" in roots):
+                _check_path(document, ("money", tool, option), figure)
+                if next(iter(parse_path(figure)), None) not in set(roots) - {"data"}:
+                    starts = " or ".join(f'"{root}."' for root in roots)
+                    raise document.error(("money", tool, option), f"must start with {starts}")
 
 
 def _check_rego(document: TomlDocument, rego: RegoSettings) -> None:
@@ -197,6 +274,8 @@ def read_kinds(document: TomlDocument, settings: Settings) -> dict[str, Kind]:
             raise document.error(steps, "takes a 'file' or a 'source', not both")
         if kind.results and not (kind.key or kind.arguments):
             raise document.error((*steps, "results"), "needs 'key' or 'arguments' to tell a record's id")
+        if kind.stale and not kind.results:
+            raise document.error((*steps, "stale"), "only applies together with 'results'")
         for path in [*kind.arguments, *kind.refers, *filter(None, [kind.key])]:
             _check_path(document, steps, path)
         kinds[name] = kind

@@ -10,7 +10,8 @@ import msgspec
 from tieout.documents import files
 from tieout.errors import InputError
 from tieout.transcripts import spans, threads
-from tieout.transcripts.messages import Message, read_messages
+from tieout.transcripts.messages import Message, read_messages, stamped
+from tieout.transcripts.moments import Moment, moment_of
 from tieout.transcripts.records import Damage, Record, damage, read_records
 
 _SUFFIXES = tuple(f".{kind}{zipped}" for kind in ("json", "jsonl", "ndjson") for zipped in ("", ".gz"))
@@ -22,23 +23,19 @@ _NO_LAYOUT = (
 )
 
 
-class Transcript(msgspec.Struct, frozen=True):
-    """`instructions` is a system prompt that the log keeps apart, so that it shifts no message's index."""
-
-    file: str
-    index: int
+class Transcript(msgspec.Struct, frozen=True, kw_only=True):
+    file: str = ""
+    index: int = 0
     line: int
     messages: list[Message]
     id: str | None = None
     instructions: str = ""
-
-
-class _Found(msgspec.Struct):
-    line: int
-    messages: list[Message]
-    id: str | None = None
-    instructions: str = ""
-    is_request: bool = False  # A later request may repeat this one and carry on.
+    """A system prompt that the log keeps apart, so that it shifts no message's index."""
+    time: Moment = None
+    agent: str | None = None
+    context: dict[str, Any] = {}
+    is_request: bool = False
+    """A later request may repeat this one and carry on."""
 
 
 def find_logs(paths: Iterable[files.StrPath]) -> list[str]:
@@ -77,8 +74,8 @@ def read_log(path: str, advance: Callable[[int], None] = lambda size: None) -> I
             yield Damage(name, 1, str(error))
             return
         for found in _joined(_conversations(read_records(stream, name, advance), name)):
-            if isinstance(found, _Found):
-                yield Transcript(name, index, found.line, found.messages, found.id, found.instructions)
+            if isinstance(found, Transcript):
+                yield msgspec.structs.replace(found, file=name, index=index)
             else:
                 yield found.damage if isinstance(found, _Lost) else found
             index += not isinstance(found, Damage)
@@ -90,7 +87,7 @@ class _Lost(msgspec.Struct, frozen=True):
     damage: Damage
 
 
-_Item = _Found | _Lost | Damage
+_Item = Transcript | _Lost | Damage
 
 
 def _conversations(records: Iterator[Record | Damage], name: str) -> Iterator[_Item]:
@@ -121,31 +118,31 @@ def _conversations(records: Iterator[Record | Damage], name: str) -> Iterator[_I
                 yield _Lost(record) if whole else record
         yield from held
         for thread_id, (line, messages) in loose.items():
-            yield _Found(line, messages, thread_id)
+            yield Transcript(line=line, messages=messages, id=thread_id)
         for line, thread_id, group in store.groups():
             try:
-                yield _Found(line, spans.conversation(group), thread_id, is_request=True)
+                yield Transcript(line=line, messages=spans.conversation(group), id=thread_id, is_request=True)
             except InputError as error:
                 yield _Lost(damage(name, line, f"conversation {thread_id[:80]}: {error}"))
 
 
 def _joined(items: Iterator[_Item]) -> Iterator[_Item]:
     """Fold each request into the one before, if it repeats that one as its history."""
-    last: _Found | None = None
+    last: Transcript | None = None
     for item in items:
-        if last and isinstance(item, _Found) and item.is_request and _goes_on(last, item):
+        if last and isinstance(item, Transcript) and item.is_request and _goes_on(last, item):
             threads.extend(last.messages, item.messages)
             continue
         if last:
             yield last
-        last = item if isinstance(item, _Found) and item.is_request else None
+        last = item if isinstance(item, Transcript) and item.is_request else None
         if not last:
             yield item
     if last:
         yield last
 
 
-def _goes_on(last: _Found, request: _Found) -> bool:
+def _goes_on(last: Transcript, request: Transcript) -> bool:
     return len(request.messages) > len(last.messages) and threads.continues(last.messages, request.messages)
 
 
@@ -155,7 +152,7 @@ def _is_message(value: Any) -> bool:
     return "role" in value or (type(value.get("type")) is str and _message_list(value) is None)
 
 
-def _unpack(value: Any, line: int, name: str) -> Iterator[_Found | _Lost]:
+def _unpack(value: Any, line: int, name: str) -> Iterator[Transcript | _Lost]:
     if type(value) is dict and type(many := value.get("simulations", value.get("conversations"))) is list:
         policy = _first_text(_inside(value, "info", "environment_info"), ("policy",)) or ""
         parts = [(item, policy) for item in many]
@@ -170,9 +167,9 @@ def _unpack(value: Any, line: int, name: str) -> Iterator[_Found | _Lost]:
             yield _Lost(damage(name, line, str(error)))
 
 
-def _conversation(value: Any, line: int, policy: str) -> _Found:
+def _conversation(value: Any, line: int, policy: str) -> Transcript:
     if type(value) is list:
-        return _Found(line, read_messages(value, "messages"))
+        return Transcript(line=line, messages=read_messages(value, "messages"))
     if type(value) is not dict:
         raise InputError(_NO_LAYOUT)
     request = (
@@ -186,11 +183,18 @@ def _conversation(value: Any, line: int, policy: str) -> _Found:
     if type(history) is str:
         history = [{"role": "user", "content": history}]
     system = [{"role": "system", "content": request.get("system") or request.get("instructions")}]
-    return _Found(
-        line,
+    messages, time = (
         read_messages([*history, *reply], key or "output"),
-        _first_text(value, (*_THREAD_KEYS, "id", "task_id")),
-        read_messages(system, "system")[0].text or policy,
+        moment_of(value) or moment_of(response),
+    )
+    return Transcript(
+        line=line,
+        messages=messages[: len(history)] + stamped(messages[len(history) :], time),
+        id=_first_text(value, (*_THREAD_KEYS, "id", "task_id")),
+        instructions=read_messages(system, "system")[0].text or policy,
+        time=time,
+        agent=_first_text(value, ("agent",)),
+        context=_inside(value, "context"),
         is_request=bool(reply),
     )
 

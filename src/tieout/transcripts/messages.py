@@ -11,6 +11,7 @@ import msgspec
 
 from tieout.documents import json_text, values
 from tieout.errors import InputError
+from tieout.transcripts.moments import Moment, moment_of
 from tieout.transcripts.replies import as_prose
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -41,6 +42,7 @@ class Message(msgspec.Struct, frozen=True):
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     results: tuple[ToolResult, ...] = ()
+    time: Moment = None
 
 
 _ROLES: dict[str, Role] = {
@@ -84,6 +86,11 @@ def read_messages(items: Iterable[object], name: str) -> list[Message]:
     return messages
 
 
+def stamped(messages: list[Message], time: Moment) -> list[Message]:
+    """With this time, where they have none of their own."""
+    return [msgspec.structs.replace(message, time=message.time or time) for message in messages]
+
+
 def _read(item: Any, names: dict[str, str]) -> Message:
     if type(item) is not dict:
         raise ValueError("a message must be an object")
@@ -106,14 +113,15 @@ def _read(item: Any, names: dict[str, str]) -> Message:
         calls = [_call(call) for call in _objects([single], "function_call")]
     text = "\n".join(texts)
     if role == "assistant":
-        return Message(role, as_prose(text or _text(item.get("refusal"))), tuple(calls), tuple(results))
+        text = as_prose(text or _text(item.get("refusal")))
+        return Message(role, text, tuple(calls), tuple(results), moment_of(item))
     # Only the agent's calls are its actions: in tau2-bench the customer has tools too.
     return Message("tool" if results and not text else role, text, (), tuple(results))
 
 
 def _responses_item(item: dict[str, Any], kind: str, names: dict[str, str]) -> Message:
     if kind in _CALLS:
-        return Message("assistant", calls=(_call(item),))
+        return Message("assistant", calls=(_call(item),), time=moment_of(item))
     if kind in _RESULTS:
         return Message("tool", results=(_result(item, names),))
     if kind == "mcp_call":

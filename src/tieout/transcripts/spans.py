@@ -12,9 +12,10 @@ from typing import Any
 from tieout.documents import json_text
 from tieout.errors import InputError
 from tieout.transcripts import threads
-from tieout.transcripts.messages import Message, read_messages
+from tieout.transcripts.messages import Message, read_messages, stamped
 
 _INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
+_START = "start"
 _FAILED = (2, "STATUS_CODE_ERROR")
 _NUMBERED = re.compile(r"gen_ai\.(prompt|completion)\.(\d{1,6})\.(?:tool_calls\.(\d{1,6})\.)?(.+)")
 
@@ -47,7 +48,7 @@ class SpanStore:
             if thread:
                 self._database.execute("insert or ignore into traces values (?, ?)", (trace, thread))
             if any(key.startswith("gen_ai.") for key in span):
-                row = trace, thread, f"{start:020}", line, json_text.dumps(span)
+                row = trace, thread, f"{start:020}", line, json_text.dumps(span | {_START: start or None})
                 self._database.execute("insert into spans values (?, ?, ?, ?, ?)", row)
 
     def groups(self) -> Iterator[tuple[int, str, list[Span]]]:
@@ -79,9 +80,9 @@ def conversation(spans: list[Span]) -> list[Message]:
     thread: list[Message] = []
     for span, request in requests:
         if span.get("gen_ai.operation.name") == "execute_tool":
-            thread += _tool_run(span, thread, sent)
+            thread += stamped(_tool_run(span, thread, sent), span[_START])
         elif not (detailed and _sums_up(span)):
-            threads.extend(thread, request)
+            threads.extend(thread, stamped(request, span[_START]))
     return thread
 
 

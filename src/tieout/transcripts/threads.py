@@ -23,7 +23,10 @@ def extend(thread: list[Message], request: Sequence[Message]) -> None:
             (index for index, (old, new) in enumerate(pairs) if old != new), min(len(known), len(said))
         )
     fresh = request[places[shared - 1] + 1 :] if shared else request
-    thread.extend([message for message in fresh if message.role != "system" or message not in thread])
+    instructions = {message.text for message in thread if message.role == "system"}
+    thread.extend(
+        message for message in fresh if message.role != "system" or message.text not in instructions
+    )
 
 
 def _overlap(known: list[object], said: list[object], size: int) -> bool:

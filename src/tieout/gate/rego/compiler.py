@@ -12,14 +12,14 @@ from typing import Any
 
 import msgspec
 
-from tieout.gate.rego import cache, opa, outline
+from tieout.gate.rego import cache, corrections, opa, outline
 from tieout.gate.rego.errors import RegoError
 from tieout.gate.rego.outline import LOCATED, RegoRule
 
 #: From a layer to the package that holds its rules.
 PACKAGES = {"policy": "tieout.policy", "logic": "tieout.logic"}
 SETS = ("deny", "review")
-_FORMAT = 1  # Raise it when the same sources would compile to something else.
+_FORMAT = 3  # Raise it when the same sources would compile to something else.
 
 
 class Sources(msgspec.Struct, frozen=True):
@@ -28,7 +28,7 @@ class Sources(msgspec.Struct, frozen=True):
     questions: dict[str, str] = {}
     """Further references to evaluate, such as `data.x.allow`, each under the name of its answer."""
     question_input: str | dict[str, str] | None = None
-    """What those see as `input`: a reference into the action, or an object of such references."""
+    """What "decision" sees as `input`: a reference into the action, or an object of such references."""
 
     def digest(self) -> str:
         return hashlib.sha256(msgspec.json.encode([_FORMAT, self], order="sorted")).hexdigest()
@@ -95,6 +95,11 @@ def _compile(sources: Sources, scratch: Path) -> Compiled:
     capabilities = json.loads(opa.run(folder, "capabilities", "--current", *flags))
     forbidden = {builtin["name"] for builtin in capabilities["builtins"] if builtin.get("nondeterministic")}
     capabilities["builtins"] = [item for item in capabilities["builtins"] if item["name"] not in forbidden]
+    capabilities["builtins"] += [
+        {"name": corrections.PREFIX + item["name"], "decl": item["decl"]}
+        for item in capabilities["builtins"]
+        if item["name"] in corrections.CORRECTED
+    ]
     capabilities["allow_net"] = []  # A schema in an annotation could name a URL.
     (scratch / "capabilities.json").write_text(json.dumps(capabilities), encoding="utf-8")
     flags += ["--capabilities", "../capabilities.json"]
@@ -104,7 +109,7 @@ def _compile(sources: Sources, scratch: Path) -> Compiled:
         raise RegoError([(place, _reworded(cause, forbidden)) for place, cause in error.problems]) from error
 
     _write(folder, _with_entry(sources, trees, rules))
-    opa.run(folder, "build", "-t", "wasm", "-e", "tieout_entry/answer", "-o", "../out.tar.gz", *flags, ".")
+    opa.run(folder, "build", "-t", "wasm", "-e", "tieout_entry/result", "-o", "../out.tar.gz", *flags, ".")
     with tarfile.open(scratch / "out.tar.gz") as bundle:
         member = bundle.extractfile("/policy.wasm")
         assert member is not None
@@ -173,7 +178,9 @@ def _with_entry(sources: Sources, trees: dict[str, Any], rules: list[RegoRule]) 
         entry += [f"given[{json.dumps(name)}] := {reference}" for name, reference in given.items()]
     for name, reference in sources.questions.items():
         body = f"x := {reference}"
-        if given:
+        if given and name == "decision":
             body = f"y := {given if isinstance(given, str) else 'given'}; {body} with input as y"
         entry.append(f"answer[{json.dumps(name)}] := x if {{ {body} }}")
+    clauses, needed = corrections.stand_ins({name for rule in rules for name in rule.calls})
+    entry += [f"result := x if {{ x := answer{clauses} }}", needed]
     return modules | {f"{LOCATED}entry.rego": "\n".join(entry)}

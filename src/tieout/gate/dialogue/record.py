@@ -1,0 +1,70 @@
+"""What has been said in a conversation lately, and the writes that were made in it."""
+
+from decimal import Decimal
+from functools import cached_property
+
+import msgspec
+
+from tieout.gate.dialogue.mentions import Mention, read_mentions
+
+#: How many texts are kept. A quote or a yes from longer ago than this does not count.
+MEMORY = 40
+#: Of a longer text, only the end is kept.
+LONGEST_TEXT = 16_000
+_MOST_WRITES, _MOST_SUBJECTS = 64, 256
+
+
+class Turn(msgspec.Struct, frozen=True, dict=True):
+    """One text of the agent or the customer. Its amounts are read only if a rule asks."""
+
+    index: int
+    by_agent: bool
+    text: str
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        return read_mentions(self.text)
+
+
+class Write(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A call that moves money or needs a yes. It follows every turn up to and including `index`."""
+
+    index: int
+    tool: str
+    amount: Decimal | None = None
+    """Positive from the customer, negative to the customer, None if not known."""
+    subject: str | None = None
+    people: int | None = None
+
+
+class Dialogue(msgspec.Struct, omit_defaults=True):
+    turns: list[Turn] = []
+    writes: list[Write] = []
+    subjects: list[str] = []
+    """The ids of the bookings, orders or accounts that calls have named."""
+    hearsay: bool = False
+    """The agent itself reported the customer's words."""
+
+    @property
+    def clock(self) -> int:
+        return self.turns[-1].index if self.turns else 0
+
+    def hear(self, text: str, *, by_agent: bool) -> None:
+        """The agent's last words may come twice: with an action, and in the message that holds them."""
+        text = text[-LONGEST_TEXT:]
+        if not (by_agent and self.turns and self.turns[-1].by_agent and self.turns[-1].text == text):
+            self.turns = [*self.turns[1 - MEMORY :], Turn(self.clock + 1, by_agent, text)]
+
+    def name(self, subjects: list[str]) -> None:
+        if subjects:
+            self.subjects = list(dict.fromkeys(self.subjects + subjects))[-_MOST_SUBJECTS:]
+
+    def begin(self, write: Write) -> None:
+        self.writes = [*self.writes[1 - _MOST_WRITES :], write]
+
+    def without(self, write: Write | None) -> list[Write]:
+        """The writes, less one copy of this one."""
+        writes = list(self.writes)
+        if write in writes:
+            writes.remove(write)
+        return writes

@@ -1,0 +1,1 @@
+"""Recorded conversations, put through the gate and reconciled against what their tools did."""

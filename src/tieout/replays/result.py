@@ -1,0 +1,111 @@
+"""What a replay found, and what it could not check."""
+
+from collections import Counter
+from decimal import Decimal
+from typing import Literal
+
+import msgspec
+
+from tieout.gate.decision import Layer, Span, Verdict
+from tieout.transcripts.records import Damage
+
+
+class Place(msgspec.Struct, frozen=True):
+    file: str
+    transcript: int
+    message: int
+    """Both count from zero. For a call or a quote, this is the message that makes the call."""
+
+
+class Quote(msgspec.Struct, frozen=True):
+    """Amounts are positive from the customer. A quote that names no direction takes the call's."""
+
+    sentence: str
+    quoted: Decimal
+    moved: Decimal
+    preventable: bool
+    """The live gate, which knows neither the call's result nor later calls, finds it too."""
+
+
+class Finding(Place, frozen=True, omit_defaults=True):
+    """A finding of the gate, at its place in a log. `reason` is what the gate calls `message`."""
+
+    layer: Layer
+    rule: str
+    verdict: Verdict
+    reason: str
+    source: str
+    tool: str | None = None
+    call: int | None = None
+    """Which of the message's calls, from zero."""
+    detail: str | None = None
+    span: Span | None = None
+    span_message: int | None = None
+    """The message that holds the span, if it is an earlier one."""
+    quote: Quote | None = None
+    hazard: str | None = None
+    loss: str | None = None
+    shadow: bool = False
+
+
+class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
+    kind: Literal["tool result", "instructions", "customer", "arithmetic"]
+    message: int | None = None
+    working: str | None = None
+
+
+class Value(Place, frozen=True):
+    """An id or amount, where the agent first used it."""
+
+    kind: Literal["id", "amount"]
+    span: Span
+    origin: Origin | None
+
+
+class Counts(msgspec.Struct):
+    files: int = 0
+    conversations: int = 0
+    replies: int = 0
+    calls: int = 0
+    quotes_matched: int = 0
+    quotes_wrong: int = 0
+    quotes_not_checked: int = 0
+    unchecked: int = 0
+    damaged: int = 0
+
+
+class Replay(msgspec.Struct):
+    verdict: Verdict = Verdict.ALLOW
+    """Deny if the gate would have denied anything; else review if anything lacks a verdict."""
+    policy: str = ""
+    counts: Counts = msgspec.field(default_factory=Counts)
+    findings: list[Finding] = []
+    attempts: list[Finding] = []
+    """Rules broken by calls that the tool itself refused, so that no harm came of them."""
+    unchecked: list[Finding] = []
+    damaged: list[Damage] = []
+    unsupported: list[Value] = []
+    """Advice, which never changes the verdict."""
+    supported: list[Value] = []
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is Verdict.ALLOW
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def by_rule(self) -> list["RuleCount"]:
+        """The rule with the most findings first."""
+        found, tried = (Counter(item.rule for item in items) for items in (self.findings, self.attempts))
+        spread = Counter(rule for rule, *_ in {(f.rule, f.file, f.transcript) for f in self.findings})
+        first = {item.rule: item for item in reversed(self.findings + self.attempts)}
+        rows = [RuleCount(item, found[rule], spread[rule], tried[rule]) for rule, item in first.items()]
+        return sorted(rows, key=lambda row: (-row.findings, -row.attempts, row.first.rule))
+
+
+class RuleCount(msgspec.Struct, frozen=True):
+    first: Finding
+    findings: int
+    conversations: int
+    attempts: int

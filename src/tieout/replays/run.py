@@ -1,0 +1,99 @@
+"""`replay`: every conversation in some logs, one at a time."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+from tieout.documents import values
+from tieout.documents.files import StrPath, display_name
+from tieout.errors import InputError
+from tieout.gate.decision import Verdict
+from tieout.gate.judge import Judge
+from tieout.replays.audit import Setting, audit
+from tieout.replays.result import Replay
+from tieout.replays.unsupported import trace_values
+from tieout.transcripts.logs import Transcript, find_logs, read_log
+from tieout.transcripts.moments import instant
+from tieout.transcripts.records import Damage, damage
+
+
+def replay(
+    policy: StrPath,
+    *logs: StrPath | Iterable[StrPath],
+    facts: StrPath | None = None,
+    agent: str | None = None,
+    context: object = None,
+    now: object = None,
+    unsupported: bool = False,
+) -> Replay:
+    """Check recorded conversations against a policy. A log is a file, a folder, or `-`.
+
+    `agent`, `context` and `now` are given to every action, in place of any that the log holds.
+    `unsupported` adds advice on ids and amounts that nothing in the conversation supports.
+    """
+    setting = read_setting(agent, context, now)
+    paths = find_logs(path for log in logs for path in ([log] if isinstance(log, str | os.PathLike) else log))
+    return replay_logs(Judge(policy, facts, None), paths, setting, unsupported=unsupported)
+
+
+def read_setting(agent: str | None, context: object, now: object) -> Setting:
+    context = values.plain({} if context is None else context, "context", finite=True)
+    if not isinstance(context, dict):
+        raise InputError('context: expected an object such as {"role": "senior"}')
+    moment = instant(values.plain(now, "now"))
+    if now is not None and moment is None:
+        raise InputError('now: expected a time such as "2025-03-01T09:30:00Z"')
+    return Setting(agent, context, moment)
+
+
+def replay_logs(
+    judge: Judge,
+    paths: list[str],
+    setting: Setting,
+    *,
+    unsupported: bool = False,
+    advance: Callable[[int], None] = lambda size: None,
+    watch: Callable[[Transcript, Replay], None] = lambda transcript, part: None,
+) -> Replay:
+    """`advance` hears of the bytes read, and `watch` of each conversation with its own part of the result."""
+    whole = Replay(policy=judge.policy.digest)
+    for item in _read(paths, advance):
+        if isinstance(item, Damage):
+            whole.damaged.append(item)
+            continue
+        part = audit(judge, item, setting)
+        for value in trace_values(item, judge.policy.settings.history.error_prefix) if unsupported else ():
+            (part.supported if value.origin else part.unsupported).append(value)
+        watch(item, part)
+        _merge(whole, part)
+    if not whole.counts.conversations:
+        raise InputError(whole.damaged[0].message if whole.damaged else "no log was given")
+    whole.counts.files, whole.counts.damaged = len(paths), len(whole.damaged)
+    whole.counts.unchecked = len(whole.unchecked)
+    whole.verdict = _verdict(whole)
+    return whole
+
+
+def _read(paths: list[str], advance: Callable[[int], None]) -> Iterator[Transcript | Damage]:
+    for path in paths:
+        empty = True
+        for item in read_log(path, advance):
+            empty = False
+            yield item
+        if empty:
+            yield damage(display_name(path), 1, "holds no conversation")
+
+
+def _merge(whole: Replay, part: Replay) -> None:
+    for name in ("findings", "attempts", "unchecked", "unsupported", "supported"):
+        getattr(whole, name).extend(getattr(part, name))
+    for name in whole.counts.__struct_fields__:
+        setattr(whole.counts, name, getattr(whole.counts, name) + getattr(part.counts, name))
+
+
+def _verdict(result: Replay) -> Verdict:
+    broken = {finding.verdict for finding in result.findings + result.attempts if not finding.shadow}
+    if Verdict.DENY in broken:
+        return Verdict.DENY
+    gaps = result.damaged or any(not finding.shadow for finding in result.unchecked)
+    counts = result.counts
+    return Verdict.REVIEW if broken or gaps or not (counts.replies or counts.calls) else Verdict.ALLOW

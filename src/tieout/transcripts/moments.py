@@ -1,0 +1,29 @@
+"""The time at which a log says that something happened."""
+
+from decimal import Decimal
+from typing import Any
+
+from tieout.scoring import matching, times
+
+_KEYS = ("timestamp", "created_at", "created", "start_time", "time")
+_YEAR_5000 = 10**11  # In seconds. A larger number counts milliseconds, microseconds or nanoseconds.
+
+#: As the log wrote it: text, or a number since 1970.
+Moment = str | int | Decimal | None
+
+
+def moment_of(item: dict[str, Any]) -> Moment:
+    for key in _KEYS:
+        if type(value := item.get(key)) in (str, int, Decimal):
+            return value
+    return None
+
+
+def instant(moment: object) -> str | None:
+    """In RFC 3339, in UTC, or None if it is no time. Text without an offset is in UTC."""
+    seconds = matching.instant(moment, times.Zone(), epoch=True)
+    if seconds is None or not 0 <= seconds < 10**20:
+        return None
+    while seconds >= _YEAR_5000 and matching.number(moment) is not None:
+        seconds = seconds.scaleb(-3)
+    return times.as_utc(seconds)
