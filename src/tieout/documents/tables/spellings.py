@@ -71,7 +71,7 @@ class Spelling(Enum):
     GROUPED_BY_POINT = _amount(rf"{_LEAD}(?:\.[0-9]{{3}})+")
     POINT = _amount(_fraction(r"\.", ","))
     COMMA = _amount(_fraction(",", r"\."))
-    POWER = "-?[1-9][eE][-+][0-9]{1,3}"  # The sign tells 1e+05 from an id such as 1e5.
+    POWER = "-?(?:[1-9][eE][0-9]{1,2}|[1-9][0-9]*[eE][-+][0-9]{1,3})"  # But 12E45 is an id.
     NOT_FINITE = "(?i:nan|[-+]?inf(?:inity)?)"
     TRUTH = "(?i:true|false)"
     DAY = _EVIDENT_DAY

@@ -1,0 +1,1 @@
+"""ExitDrill's baseline and export files, and their five dimensions."""

@@ -1,0 +1,94 @@
+"""Whether two cells agree. This is the rule; `verdicts` only gets to the same answers sooner."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from tieout.documents import json_text
+from tieout.documents.tables.columns import Kind
+from tieout.documents.values import EXACT
+from tieout.drills.tables.side import Column
+from tieout.errors import InputError
+from tieout.scoring import matching, rules
+from tieout.scoring.matching import Tolerance
+from tieout.scoring.result import Reason
+from tieout.scoring.times import Zone
+from tieout.scoring.walk import Walk
+
+#: The rules inside an object or a list when there is no profile.
+EQUAL = rules.build([rules.Rule(path=(), weight=rules.MEDIUM, type="exact")], rules.MEDIUM)
+
+
+class Field(msgspec.Struct, frozen=True, kw_only=True):
+    """A column of the baseline, its counterpart if the export has one, and the rules for the two."""
+
+    name: str
+    baseline: Column
+    export: Column | None
+    node: rules.Node
+    timezone: str
+
+    @property
+    def kind(self) -> Kind:
+        return self.baseline.form.kind
+
+    @property
+    def tolerance(self) -> Tolerance | None:
+        """None where values must be equal."""
+        return None if self.node.tolerance.type == "exact" else self.node.tolerance
+
+    @property
+    def nested(self) -> bool:
+        return self.baseline.nested or (self.kind == "text" and bool(self.export and self.export.nested))
+
+    def mismatch(self, baseline: str | None, export: str | None) -> str | None:
+        """Why two cells do not agree, or None if they do."""
+        if self.export is None:
+            return Reason.OMITTED
+        record, claim = self.baseline.value(baseline), self.export.value(export)
+        zone = Zone(self.timezone)
+        if self.nested and isinstance(whole := _parsed(record), dict | list):
+            return self._nested_mismatch(_parsed(claim), whole, zone)
+        if self.tolerance is None:
+            return (
+                None
+                if identity(claim, self.kind, zone) == identity(record, self.kind, zone)
+                else Reason.DIFFERS
+            )
+        rule = matching.rule_for(record, self.tolerance.type or ("string" if self.kind == "text" else None))
+        return matching.mismatch(claim, record, rule, self.tolerance, zone)
+
+    def _nested_mismatch(self, claim: Any, record: Any, zone: Zone) -> str | None:
+        walk = Walk(zone)
+        try:
+            walk.compare(claim, record, self.node, self.name, 1)
+        except ValueError as error:
+            raise InputError(f"cannot compare: {error}") from error
+        return next((f"{leaf.path}: {leaf.reason}" for leaf in walk.fields if not leaf.match), None)
+
+
+def identity(value: Any, kind: Kind, zone: Zone) -> str | None:
+    """Text that two values of a column share just when they are equal. A time gives its microseconds."""
+    if value is None or kind == "text":
+        return value  # type: ignore[no-any-return]
+    amount = None
+    if kind in ("date", "timestamp"):
+        instant = zone.instant(value)
+        amount = None if instant is None else EXACT.scaleb(instant, 6)
+    elif kind != "boolean" and not (isinstance(value, str) and re.match(r"\W*(?<!\.)0[0-9]", value)):
+        amount = matching.number(value)  # But 007 is text.
+    if amount is not None:
+        return f"{EXACT.normalize(amount or Decimal(0)):f}"
+    return f"'{value}" if isinstance(value, str) else matching.as_text(value)
+
+
+def _parsed(cell: Any) -> Any:
+    """The object or list that a cell spells, or else the cell."""
+    try:
+        return (
+            json_text.loads(cell, "cell") if isinstance(cell, str) and cell.startswith(("{", "[")) else cell
+        )
+    except InputError:
+        return cell

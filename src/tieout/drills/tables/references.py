@@ -1,0 +1,63 @@
+"""Exported rows that refer to a row which the export lacks."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from tieout.documents.tables.columns import Form
+from tieout.drills.differences import Difference
+from tieout.drills.tables import keys
+from tieout.drills.tables.engine import Engine
+from tieout.drills.tables.fields import Field
+from tieout.drills.tables.findings import Findings, exported, in_order, label, texts
+from tieout.drills.tables.side import Column, Side
+
+
+def dangling(engine: Engine, own: Findings, tables: Mapping[str, Findings]) -> str:
+    """A table with a row for each reference that does not resolve. One that is null throughout is none."""
+    aligned, names = own.aligned, ", ".join(own.export_key.names())
+    rows = own.export_key.over(f"(select rowid as number, * from {aligned.export_rows})")
+    select = f"select number, {names}, {texts(exported(aligned.key))} as label"
+    queries = [f"{select}, 0 as place, []::varchar[] as cells from {rows} where false"]
+    for place, (reference, fields) in enumerate(
+        zip(aligned.table.references, aligned.references, strict=True)
+    ):
+        target, columns = tables[reference.table], exported(fields)
+        if len(columns) < len(fields):
+            queries.append(f"{select}, {place}, [] from {rows}")
+            continue
+        like = target.aligned.key
+        columns = [
+            _read_as(column, field, aligned.export) for column, field in zip(columns, like, strict=True)
+        ]
+        key = keys.build(engine, aligned.export_rows, columns, like)
+        targets = ", ".join(f"{part} as target_{part}" for part in key.names())
+        queries.append(
+            f"{select}, {place}, {texts(columns)} from {key.over(rows, 'r')} "
+            f"anti join (select {targets} from {target.export_key.over(target.aligned.export_rows)}) "
+            f"on {keys.pairs(key.names('r'), key.names('target_k'))} where coalesce({', '.join(key.names('r'))}) is not null"
+        )
+    return engine.table(" union all ".join(queries))
+
+
+def differences(engine: Engine, own: Findings, table: str) -> Iterator[Difference]:
+    aligned = own.aligned
+    rows = f"select label, place, cells from {table} order by {in_order(own.export_key)}, place, cells, label"
+    for key, place, cells in engine.stream(rows):
+        yield Difference(
+            aligned.table.name,
+            "invalid",
+            label(aligned.key, key),
+            f"refers to no exported row of {aligned.table.references[place].table}",
+            ", ".join(field.name for field in aligned.references[place]),
+            export=", ".join(cell or "" for cell in cells),
+        )
+
+
+def _read_as(column: Column, key: Field, side: Side) -> Column:
+    """A reference is read as the key that it points to."""
+    if column.form.kind == "text" and not column.native:  # Its own cells have settled no convention.
+        return replace(
+            column, form=Form(key.kind, side.conventions.decimal or "point", side.conventions.dates or "dmy")
+        )
+    return replace(column, form=replace(column.form, kind=key.kind))

@@ -1,0 +1,51 @@
+"""One side of a table drill, whatever it was read from."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from tieout.documents.tables.columns import Conventions, Form, Kind
+
+
+class Column(msgspec.Struct):
+    """A column of a view. It holds text unless it has a `native` DuckDB type."""
+
+    sql: str
+    #: The kinds that the source gave its cells. Every cell of a CSV file is text.
+    kinds: set[Kind]
+    native: str | None = None
+    #: A cell is an object or a list, written as JSON.
+    nested: bool = False
+    #: JSON only: the column of the view that says whether a row has this field at all.
+    presence: str | None = None
+    #: The other side cannot tell empty text from null, so neither may this one.
+    empty_is_null: bool = False
+    form: Form = Form("text")
+
+    @property
+    def text(self) -> str:
+        """SQL for a cell as text."""
+        if self.native:
+            return f"cast({self.sql} as varchar)"
+        return f"nullif({self.sql}, '')" if self.empty_is_null else self.sql
+
+    def value(self, text: str | None) -> Any:
+        """The plain value of what `text` selected."""
+        return text and self.form.read(text)
+
+
+class Side(msgspec.Struct, kw_only=True):
+    name: str
+    view: str
+    columns: dict[str, Column]
+    conventions: Conventions
+    #: Gives the digest of the source, for which a query needs the columns of the key.
+    sha256: Callable[[Sequence[Column]], str] = lambda key: ""
+    #: CSV and sheets cannot tell empty text from null, or text from a number.
+    untyped: bool = False
+    #: JSON has no header, so a column that no row mentions is null in all of them.
+    sparse: bool = False
+    point_is_usual: bool = True
+    sheet: str | None = None
+    lines_above_header: int = 0
