@@ -38,6 +38,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     notify: list[str] = []
     connections: dict[str, str | Connection] = {}
     policies: dict[str, str] = {}
+    agents: dict[str, Any] = {}
 
 
 class Config:

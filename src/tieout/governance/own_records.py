@@ -1,19 +1,24 @@
-"""tieout's own records as sources, for claims about agents and about what was last validated."""
+"""tieout's own records as sources, for claims about agents, tasks and what was last validated."""
 
 from sqlalchemy import Connection
 
 from tieout.errors import UnavailableError
 from tieout.evidence import claims, entries
 from tieout.evidence.verdicts import Evidence, Snapshot
+from tieout.scoring.matching import as_text
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources.source import Source, Subject, parameter
-from tieout.store import ledger, reconciliations
+from tieout.store import ledger, reconciliations, tasks
 from tieout.store.database import Database
 from tieout.store.registry import Registry
 
 
 def sources(database: Database) -> dict[str, Source]:
-    return {"tieout:agents": _Agents(database), "tieout:snapshots": _Snapshots(database)}
+    return {
+        "tieout:agents": _Agents(database),
+        "tieout:snapshots": _Snapshots(database),
+        "tieout:tasks": _Tasks(database),
+    }
 
 
 def last_snapshot(db: Connection, profile: str, subject: Subject) -> Snapshot | None:
@@ -47,3 +52,20 @@ class _Snapshots:
             raise UnavailableError(f"no claim about this subject has been certified under {spec.profile}")
         record: object = snapshot.record.restore()
         return record
+
+
+class _Tasks:
+    """One `task`, or how many of an `agent`'s tasks have each status."""
+
+    _FIELDS = ("id", "agent", "profile", "subject", "status", "attempt", "verdict", "submitted", "updated")
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def read(self, spec: SourceSpec, subject: Subject) -> object | None:
+        with self._database.reading() as db:
+            if "agent" in subject and "task" not in subject:
+                agent = Registry(db).agents.get(subject["agent"])
+                return None if agent is None else tasks.counts(db, agent.name)
+            row = tasks.look_up(db, as_text(parameter(subject, "task")))
+        return None if row is None else {name: getattr(row.task, name) for name in self._FIELDS}
