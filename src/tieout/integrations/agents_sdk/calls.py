@@ -1,0 +1,119 @@
+"""A conversation's calls, which the SDK shows in pieces: to hooks, approval rules, guardrails and tools."""
+
+import asyncio
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from agents import ItemHelpers, ModelResponse, RunContextWrapper
+
+from tieout.documents import json_text
+from tieout.errors import InputError, TieoutError
+from tieout.gate.conversation import Conversation
+from tieout.gate.decision import Decision
+from tieout.integrations.clearance import UNCHECKED, Clearance, clear, log
+
+#: The SDK's items have no mark of failure. In those of earlier runs, these words are all there is to go by.
+_FAILURES = (
+    UNCHECKED,
+    "Denied: ",
+    "Held for review",
+    "Tool execution was not approved",
+    "An error occurred while running the tool",
+)
+
+
+class Stage(Enum):
+    NOT_RUN = auto()
+    RUNNING = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    CUT_OFF = auto()
+
+
+@dataclass
+class Call:
+    text: str = ""
+    history: list[Any] = field(default_factory=list)
+    asked: tuple[str, object] | None = None
+    clearance: Clearance | None = None
+    pausing: bool = False
+    stage: Stage = Stage.NOT_RUN
+
+    async def end(self, result: object = None, *, failed: bool = False) -> None:
+        if self.stage is Stage.RUNNING and self.clearance:
+            self.stage = Stage.FAILED if failed else Stage.SUCCEEDED
+            await asyncio.to_thread(self.clearance.record, result, failed=failed)
+
+
+class Calls:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._open: dict[str, Call] = {}
+        self._ended: dict[tuple[str, int], Stage] = {}
+
+    def __getitem__(self, call_id: str) -> Call:
+        """A run that was saved and resumed elsewhere brings calls that no hook has seen."""
+        return self._open.setdefault(call_id, Call())
+
+    def holding(self, call_id: str) -> Decision | None:
+        clearance = self[call_id].clearance
+        return clearance.decision if clearance and clearance.held else None
+
+    async def check(self, call_id: str, tool: str, arguments: str, *, approved: bool) -> Clearance:
+        """Ask the gate, unless it has answered: only a call that it held is worth asking about again."""
+        call = self[call_id]
+        try:
+            args = json_text.loads(arguments.strip() or "{}", "arguments")
+        except InputError as error:
+            return Clearance(f"{UNCHECKED}: {error}")
+        # The approval rule gets its numbers as floats, and so does the tool.
+        asked = tool, json.loads(json_text.dumps(args))
+        is_same = call.asked == asked and call.stage in (Stage.NOT_RUN, Stage.RUNNING)
+        if call.clearance is None or not is_same or (call.clearance.held and approved):
+            call.asked, call.stage = asked, Stage.NOT_RUN
+            action = {"tool": tool, "args": args, "text": call.text, "history": call.history}
+            # In a thread, because a check may wait for a database or a server.
+            call.clearance = await asyncio.to_thread(
+                clear, self._conversation, action, call_id=call_id, approved=approved
+            )
+        return call.clearance
+
+    def marked(self, items: list[Any], context: RunContextWrapper[Any]) -> list[Any]:
+        """The model's input, with each call that failed or never ran marked so."""
+        names = {item["call_id"]: item["name"] for item in items if item.get("type") == "function_call"}
+        # From the end, since an id that a model repeats means its latest call.
+        return [told for item in reversed(items) for told in self._mark(item, names, context)][::-1]
+
+    async def answered(self, history: list[Any], response: ModelResponse, tools: Collection[str]) -> None:
+        """Note the calls that the model has made of these tools. Their checks will bring the conversation."""
+        history = [*history, *response.to_input_items()]
+        text = "\n".join(filter(None, map(ItemHelpers.extract_last_text, response.output)))
+        made = [
+            item.call_id for item in response.output if item.type == "function_call" and item.name in tools
+        ]
+        self._open.update((call_id, Call(text, history)) for call_id in made)
+        if not made:
+            try:
+                await asyncio.to_thread(self._conversation.sync, history)
+            except TieoutError as error:
+                log.warning("the latest messages did not reach the gate: %s", error)
+
+    def _mark(self, item: Any, names: dict[str, str], context: RunContextWrapper[Any]) -> Iterator[Any]:
+        if item.get("type") != "function_call_output":
+            yield item
+            return
+        call_id, output = item["call_id"], str(item["output"])
+        key = call_id, hash(output)
+        if call := self._open.pop(call_id, None):
+            self._ended[key] = call.stage
+        if key not in self._ended:
+            rejected = context.is_tool_approved(names.get(call_id, ""), call_id) is False
+            timed_out = output.startswith(f"Tool '{names.get(call_id)}' timed out")
+            failed = rejected or output.startswith(_FAILURES)
+            self._ended[key] = Stage.CUT_OFF if timed_out else Stage.FAILED if failed else Stage.SUCCEEDED
+        # A call that was cut off may have had its effect, so it is neither a success nor a failure.
+        if self._ended[key] not in (Stage.CUT_OFF, Stage.RUNNING):
+            yield item | {"is_error": self._ended[key] is not Stage.SUCCEEDED}

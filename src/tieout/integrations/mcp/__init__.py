@@ -1,0 +1,1 @@
+"""A proxy that gates the tool calls of the Model Context Protocol."""

@@ -1,0 +1,173 @@
+"""The proxy's decisions, whatever the transport: what goes on to the server, and which reply answers what."""
+
+import threading
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+
+import msgspec
+
+from tieout.integrations.clearance import Clearance, log
+from tieout.integrations.mcp import replies, requests
+from tieout.integrations.mcp.calls import Calls
+from tieout.integrations.mcp.requests import CALL, HEADER_MISMATCH, INVALID_REQUEST, Malformed, Sent
+
+_POLLS = ("tasks/get", "tasks/result")
+
+
+class Waiting(msgspec.Struct, eq=False):
+    """A request that the server has yet to answer."""
+
+    sent: Sent
+    key: str | float
+    clearance: Clearance | None = None
+    cancelled: bool = False
+
+
+class Screened(msgspec.Struct):
+    """What becomes of a line or body from the client."""
+
+    onward: bytes | None = None
+    """For the server: the same bytes, unless part of a batch was refused."""
+    reply: bytes | None = None
+    """For the client, from the proxy."""
+    malformed: bool = False
+    waiting: list[Waiting] = []
+
+
+class Exchange:
+    """The messages that share one space of request ids. Each direction may have threads of its own."""
+
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
+        self._lock = threading.Lock()
+        self._waiting: dict[str | float, Waiting] = {}
+
+    def screen(self, data: bytes, routing: Collection[tuple[str, str]] = ()) -> Screened:
+        """`routing` is what the transport says of the message: pairs of `method` or `name`, and a value."""
+        screened, batch, passed, refusals = Screened(), requests.is_batch(data), [], []
+        try:
+            members = requests.members(data) if batch else [data]
+        except Malformed as fault:
+            return Screened(reply=_complaint(fault), malformed=True)
+        for member in members:
+            try:
+                refusal = self._admit(requests.read(member), routing, screened.waiting)
+            except Malformed as fault:
+                refusal, screened.malformed = _complaint(fault), not batch
+            if refusal is None:
+                passed.append(member)
+            else:
+                refusals.append(refusal)
+        if not refusals:
+            screened.onward = data
+        else:
+            screened.onward = replies.joined(*passed) if passed else None
+            screened.reply = replies.joined(*refusals) if batch else refusals[0]
+        return screened
+
+    def observe(self, data: bytes) -> None:
+        """Learn from what the server sent, before the client sees it and can make its next call."""
+        for received in replies.read(data) if self._waiting else ():
+            if received.method is not None or (key := _key(received.id)) is None:
+                continue
+            with self._lock:
+                waiting = self._waiting.pop(key, None)
+            if waiting is not None:
+                self._settle(waiting, received)
+
+    def abandon(
+        self, cause: str, among: Collection[Waiting] | None = None, *, delivered: bool = True
+    ) -> list[bytes]:
+        """Stop waiting, and return an error for each request that still had no answer.
+
+        A call that may have reached the server may have had its effect, so it keeps its share of each cap.
+        """
+        with self._lock:
+            given_up = self.unanswered(list(self._waiting.values()) if among is None else among)
+            for waiting in given_up:
+                del self._waiting[waiting.key]
+        for waiting in given_up:
+            if waiting.clearance and not delivered:
+                waiting.clearance.record(failed=True)
+        expected = (waiting.sent.id for waiting in given_up if not waiting.cancelled)
+        return [replies.error(id, replies.CONNECTION_CLOSED, cause) for id in expected]
+
+    def unanswered(self, among: Iterable[Waiting]) -> list[Waiting]:
+        return [waiting for waiting in among if self._waiting.get(waiting.key) is waiting]
+
+    def has_calls_out(self) -> bool:
+        with self._lock:
+            return any(waiting.clearance and not waiting.cancelled for waiting in self._waiting.values())
+
+    def _admit(
+        self, sent: Sent, routing: Collection[tuple[str, str]], admitted: list[Waiting]
+    ) -> bytes | None:
+        """None if the message may pass, or else the reply that refuses it."""
+        _check_routing(sent, routing)
+        if sent.method == "notifications/cancelled":
+            key = _key(sent.params.get("requestId"))
+            if key is not None and (cancelled := self._waiting.get(key)):
+                cancelled.cancelled = True
+        if sent.id is None or (key := _key(sent.id)) is None:
+            return None
+        waiting = Waiting(sent, key)
+        with self._lock:
+            # Or one request's reply could pass for another's: an error for a refund, a success for a log-in.
+            if self._waiting.setdefault(key, waiting) is not waiting:
+                raise Malformed(INVALID_REQUEST, "a request with this id has not been answered yet", sent.id)
+        if sent.method == CALL:
+            clearance = self._calls.check(sent.params)
+            if not clearance.allowed:
+                with self._lock:
+                    self._waiting.pop(key, None)
+                log.info("%s: %s", sent.params["name"], clearance.reason)
+                return replies.tool_error(sent.id, *_refusal(clearance))
+            waiting.clearance = clearance
+        admitted.append(waiting)
+        return None
+
+    def _settle(self, waiting: Waiting, received: replies.Received) -> None:
+        sent, clearance = waiting.sent, waiting.clearance
+        if received.error is not None:
+            # Servers answer a cancelled call with an error however far it got.
+            if clearance and not waiting.cancelled:
+                clearance.record(failed=True)
+        elif clearance:
+            self._calls.answered(clearance, sent.params, received.outcome())
+        elif sent.method in _POLLS and type(task_id := sent.params.get("taskId")) is str:
+            self._calls.polled(sent.method, task_id, received.outcome())
+
+
+def _key(id: object) -> str | float | None:
+    """Numbers that JavaScript cannot tell apart are one id, since a server may echo either as the other."""
+    if type(id) in (int, float, Decimal):
+        return float(Decimal(str(id)))
+    return id if type(id) is str else None
+
+
+def _check_routing(sent: Sent, routing: Collection[tuple[str, str]]) -> None:
+    """A gateway behind the proxy may act on the headers alone, so they must name the call that is checked."""
+    for field, said in routing:
+        if field == "method":
+            differs = said != sent.method and CALL in (said.strip().lower(), sent.method)
+        else:
+            differs = sent.method == CALL and said != sent.params["name"]
+        if differs:
+            raise Malformed(HEADER_MISMATCH, f"the header Mcp-{field.title()} differs from the body", sent.id)
+
+
+def _complaint(fault: Malformed) -> bytes:
+    log.warning("a message was not passed on: %s", fault)
+    return replies.error(fault.id, fault.code, str(fault))
+
+
+def _refusal(clearance: Clearance) -> tuple[str, dict[str, str]]:
+    text = clearance.reason
+    meta = {"tieout/verdict": str(clearance.decision.verdict)} if clearance.decision is not None else {}
+    if clearance.request:
+        meta["tieout/request"] = clearance.request
+    if clearance.held and clearance.request:
+        text += " It has not run. Make the same call again once a reviewer has approved it."
+    elif clearance.held:
+        text += " It has not run, and no reviewer can approve it here."
+    return text, meta
