@@ -3,11 +3,13 @@
 import itertools
 from decimal import Decimal
 from fractions import Fraction
+from unittest import mock
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tieout
+from tieout.scoring import pairing
 
 ABSENT = object()
 WEIGHTS = ["0.1", "0.3", "0.5", "0.8", "0.95", "1.0"]
@@ -137,7 +139,8 @@ def test_unordered_items_pair_as_often_as_any_arrangement_allows(claim, record, 
 
 
 rows = st.lists(
-    st.fixed_dictionaries({"id": st.sampled_from([1, 2, "2", "a"]), "n": st.integers(0, 2)}), max_size=6
+    st.fixed_dictionaries({"id": st.sampled_from([1, 2, "2", "a", "A", "b"]), "n": st.integers(0, 2)}),
+    max_size=6,
 )
 
 
@@ -148,3 +151,12 @@ def test_the_order_of_keyed_items_never_changes_a_score(claim, record, random):
     random.shuffle(claim)
     random.shuffle(record)
     assert tieout.score({"rows": claim}, {"rows": record}, profile).score == first.score
+
+
+@given(rows, st.randoms(use_true_random=False))
+def test_the_short_way_of_pairing_by_key_changes_nothing(record, random):
+    profile = tieout.Profile.parse('[fields]\nrows = { key = "id" }')
+    claim = [row | {"n": random.randrange(3)} for row in random.sample(record, len(record))]
+    with mock.patch.object(pairing, "by_identical_key", return_value=None):
+        general = tieout.score({"rows": claim}, {"rows": record}, profile)
+    assert tieout.score({"rows": claim}, {"rows": record}, profile) == general

@@ -37,7 +37,7 @@ def read(books, database_url, tmp_path):
 def test_a_record_is_a_row_with_its_objects_and_lists(read):
     record = read(
         {"id": "a"},
-        query="select n, extra, ':id' as colon from t where id = :id",
+        query="select n, extra, ':id 5%' as colon from t where id = :id",
         objects={"top": "select max(n) as n from t"},
         lists={"others": "select n from t where id <> :id order by n"},
         json=["extra"],
@@ -45,7 +45,7 @@ def test_a_record_is_a_row_with_its_objects_and_lists(read):
     assert record == {
         "n": 1,
         "extra": {"x": Decimal("1.50")},
-        "colon": ":id",
+        "colon": ":id 5%",
         "top": {"n": 3},
         "others": [{"n": 2}, {"n": 3}],
     }
@@ -94,7 +94,8 @@ def test_a_missing_sqlite_file_is_not_created(tmp_path):
 def test_postgres_types_survive_in_evidence(postgres, tmp_path):
     desk = Desk(tmp_path, settings=f'connections.pg = "{postgres.new_database()}"')
     desk.put_profile(
-        'name = "typed"\n[source]\nconnection = "pg"\nquery = """select 10.00::numeric as total, :id::uuid as id, '
+        'name = "typed"\n[source]\nconnection = "pg"\nquery = """'
+        "select 10.00::numeric as total, :id::uuid as id, "
         "'NaN'::float as odd, date '2026-03-01' as day, timestamptz '2026-03-01 12:00Z' as at, "
         """'{"a": 0.1}'::jsonb as doc, array[1, 2] as list\"\"\""""
     )

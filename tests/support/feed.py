@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def serve(answer):
-    """`answer(request)` gives a status and a body. Yields the server's address and the requests it has had."""
+    """`answer(request)` gives a status and a body. Yields the address and the requests so far."""
     seen = []
 
     class Handler(BaseHTTPRequestHandler):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from decimal import Decimal
 from typing import Any
 
-from tieout.scoring import matching
+from tieout.scoring import matching, times
 from tieout.scoring.candidates import Candidates, leaves
 from tieout.scoring.rules import Node
 from tieout.scoring.times import Zone
@@ -39,6 +39,26 @@ def by_key(claim: list[Any], record: list[Any], node: Node, zone: Zone, agrees: 
                 left = [index for index in _sorted(claimed) if index not in whole]
                 pairs.update(zip(left, (i for i in _sorted(recorded) if i not in taken), strict=False))
     return pairs
+
+
+def by_identical_key(claim: list[Any], record: list[Any], node: Node) -> list[Any] | None:
+    """What `by_key` would pair each claimed item with, if both sides have the same plain keys, once each."""
+    name = node.key[0]
+    if (
+        len(node.key) > 1
+        or len(claim) != len(record)
+        or node.item.keys.get(name, node.item.other).tolerance.type
+    ):
+        return None
+    if any(type(item) is not dict or type(item.get(name)) not in (str, int) for item in (*claim, *record)):
+        return None
+    recorded = {item[name]: item for item in record}
+    # Two spellings of one key would be one key to `by_key`: text by its folded form, or a time.
+    texts = [key for key in recorded if type(key) is str]
+    if len(set(map(matching.fold, texts))) < len(texts) or any(map(times.kind_of, texts)):
+        return None
+    partners = [recorded.pop(item[name], None) for item in claim]
+    return None if None in partners else partners
 
 
 def _key(item: Any, keys: list[tuple[str, Node]], zone: Zone, *, loosely: bool) -> Hashable:

@@ -81,6 +81,8 @@ class Walk:
             raise ValueError(TOO_DEEP)
         if not claim and not record:
             self._empty(claim, node, path)
+        if node.key and self._by_simple_key(claim, record, node, path, depth):
+            return
         if node.key or node.unordered:
             claim, record = plain(claim, path), plain(record, path)
         if node.key:
@@ -101,6 +103,15 @@ class Walk:
             for index, item in enumerate(record):
                 if index not in paired:
                     self.one_sided(item, *_item(item, index, node, path), depth + 1, Reason.OMITTED)
+
+    def _by_simple_key(self, claim: list[Any], record: list[Any], node: Node, path: str, depth: int) -> bool:
+        """The usual keyed list, without the cost of general pairing."""
+        partners = pairing.by_identical_key(claim, record, node)
+        if partners is None:
+            return False
+        for index, (item, partner) in enumerate(zip(claim, partners, strict=True)):
+            self._objects(item, partner, *_item(item, index, node, path), depth + 1)
+        return True
 
     def _trial(self, items: int, path: str) -> pairing.Agrees:
         self.trials += 20 * items

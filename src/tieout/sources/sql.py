@@ -5,7 +5,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from decimal import Decimal
 from functools import lru_cache, partial
 from pathlib import Path
@@ -57,8 +57,9 @@ def read_only(url: str, timeout: float, folder: Path = Path()) -> Iterator[sqlal
     """A connection that sees one snapshot and cannot write. Database faults become UnavailableError."""
     parsed = _parse(secrets.expand(url), folder if folder.is_absolute() else folder.absolute())
     deadline = time.monotonic() + timeout
+    engine = _engine(parsed, timeout, _identity(parsed))
     try:
-        with _engine(parsed, timeout, _identity(parsed)).connect() as connection:
+        with engine.connect() as connection:
             driver: Any = connection.connection.driver_connection
             if parsed.drivername == "sqlite":
                 driver.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
@@ -68,7 +69,7 @@ def read_only(url: str, timeout: float, folder: Path = Path()) -> Iterator[sqlal
                     f"set local statement_timeout = {min(int(timeout * 1000) + 1, 2**31 - 1)}"
                 )
             yield connection
-    except (sqlalchemy.exc.SQLAlchemyError, sqlite3.Error, OverflowError) as error:
+    except (sqlalchemy.exc.SQLAlchemyError, engine.dialect.loaded_dbapi.Error, OverflowError) as error:
         late = time.monotonic() > deadline and "locked" not in str(error)
         cause = f"no answer in {timeout:g} seconds" if late else database_urls.cause(error)
         raise UnavailableError(secrets.conceal(cause, url)) from None
@@ -115,7 +116,7 @@ def _connect_sqlite(path: Path, timeout: float) -> sqlite3.Connection:
 
 
 @lru_cache(maxsize=256)
-def _statement(query: str) -> tuple[sqlalchemy.TextClause, tuple[str, ...]]:
+def _statement(query: str, dialect: sqlalchemy.Dialect) -> tuple[str, tuple[str, ...]]:
     """The query and its parameters. A colon in a literal or comment names none; `:id::uuid` names one."""
     code = re.sub(_NOT_CODE, " ", query)
     if ";" in code.strip().rstrip(";"):
@@ -124,8 +125,8 @@ def _statement(query: str) -> tuple[sqlalchemy.TextClause, tuple[str, ...]]:
     escaped = re.sub(
         pattern, lambda found: f"({found[0]})" if found["cast"] else found[0].replace(":", "\\:"), query
     )
-    statement = sqlalchemy.text(escaped)
-    return statement, tuple(statement.compile().params)
+    compiled = sqlalchemy.text(escaped).compile(dialect=dialect)
+    return compiled.string, tuple(compiled.positiontup or compiled.params)
 
 
 def _one(
@@ -138,12 +139,17 @@ def _one(
 def _rows(
     connection: sqlalchemy.Connection, query: str, spec: SourceSpec, subject: Subject, most: int
 ) -> list[dict[str, Any]]:
-    statement, names = _statement(query)
-    values = {name: parameter(subject, name) for name in names}
+    statement, names = _statement(query, connection.dialect)
+    values = [parameter(subject, name) for name in names]
+    driver: Any = connection.connection.driver_connection  # SQLAlchemy's results cost more than the query.
     if connection.dialect.name == "sqlite":
-        values = {name: float(value) if type(value) is Decimal else value for name, value in values.items()}
-    with connection.execute(statement, values) as result:
-        columns, found = list(result.keys()), result.fetchmany(most + 1)
+        cursor = driver.execute(statement, [float(v) if type(v) is Decimal else v for v in values])
+    else:
+        cursor = driver.execute(statement, dict(zip(names, values, strict=True)), prepare=False)
+    with closing(cursor):
+        if cursor.description is None:
+            raise UnavailableError("the statement gives no rows; a source is read with SELECT")
+        columns, found = [column[0] for column in cursor.description], cursor.fetchmany(most + 1)
     if len(found) > most:
         raise UnavailableError("several rows where one is due" if most == 1 else f"more than {most:,} rows")
     if len(set(columns)) < len(columns):

@@ -3,9 +3,10 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy
 from sqlalchemy import Connection
@@ -52,8 +53,7 @@ class Database:
         """One snapshot, whatever others write meanwhile."""
         self._after_fork()
         try:
-            with self._engine.connect() as connection:
-                self._dialect.begin_reading(connection.connection.driver_connection)
+            with self._begun(self._dialect.begin_reading) as connection, connection.begin():
                 yield connection
         except self._faults as error:
             raise UnavailableError(self._explain(error)) from error
@@ -66,8 +66,7 @@ class Database:
             raise UnavailableError(f"{self.name}: locked for {self._patience:g} seconds; nothing was written")
         committing = False
         try:
-            with self._engine.begin() as connection:
-                self._dialect.begin_writing(connection.connection.driver_connection)
+            with self._begun(self._dialect.begin_writing) as connection, connection.begin():
                 yield connection
                 committing = True
         except self._faults as error:
@@ -77,6 +76,20 @@ class Database:
             raise UnavailableError(f"{self._explain(error)}; nothing was written") from error
         finally:
             self._writer.release()
+
+    def _begun(self, begin: Callable[[Any], None], spare: int = postgres.POOL_SIZE) -> Connection:
+        """Beginning is also the test of a pooled connection, which a restart of the server may have cut."""
+        connection = self._engine.connect()
+        driver = connection.connection.driver_connection
+        try:
+            begin(driver)
+        except BaseException:
+            was_cut = getattr(driver, "broken", False)
+            connection.invalidate()
+            if not (was_cut and spare):
+                raise
+            return self._begun(begin, spare - 1)
+        return connection
 
     def _explain(self, error: BaseException) -> str:
         return f"{self.name}: {secrets.conceal(database_urls.cause(error), self._setting)}"

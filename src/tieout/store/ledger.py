@@ -10,6 +10,7 @@ from tieout.errors import EvidenceError, NotFoundError
 from tieout.evidence import merkle
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.entries import NO_PREVIOUS, Entry, decode
+from tieout.store.direct import Direct
 from tieout.store.tables import entries, workspace
 
 _HASH = 32
@@ -38,19 +39,21 @@ class Listing(msgspec.Struct, frozen=True):
     summary: str
 
 
-_LAST = select(entries.c.position, entries.c.subtrees).order_by(entries.c.position.desc()).limit(1).subquery()
-_HEAD = select(
-    _LAST.c.position,
-    _LAST.c.subtrees,
-    select(func.max(entries.c.time)).scalar_subquery(),
-    workspace.c.registry_version,
-).select_from(workspace.outerjoin(_LAST, workspace.c.origin.is_not(None)))
-_INSERT = entries.insert()
+_LAST = select(func.max(entries.c.position)).scalar_subquery()
+_HEAD = Direct(
+    select(
+        _LAST,
+        select(entries.c.subtrees).where(entries.c.position == _LAST.correlate(None)).scalar_subquery(),
+        select(func.max(entries.c.time)).scalar_subquery(),
+        workspace.c.registry_version,
+    )
+)
+_INSERT = Direct(entries.insert())
 _WHOLE = select(*entries.c["position", "kind", "time", "previous", "digest", "envelope"])
 
 
 def head(db: Connection) -> Head:
-    position, subtrees, latest_time, registry_version = db.execute(_HEAD).one()
+    [(position, subtrees, latest_time, registry_version)] = _HEAD.rows(db)
     if position is None:
         return Head(0, NO_PREVIOUS, "", registry_version)
     return Head(position + 1, subtrees[:_HASH].hex(), latest_time, registry_version)
@@ -81,7 +84,7 @@ def one_line(text: str) -> str:
 
 
 def insert(db: Connection, rows: list[dict[str, Any]]) -> None:
-    db.execute(_INSERT, rows)
+    _INSERT.each(db, rows)
 
 
 def get(db: Connection, index: int) -> Entry:

@@ -6,6 +6,8 @@ import sqlalchemy
 
 from tieout.documents import database_urls
 
+POOL_SIZE = 10
+
 _WRITE_LOCK = int.from_bytes(b"tieout")
 
 
@@ -13,9 +15,8 @@ def create_engine(url: sqlalchemy.URL, patience: float) -> sqlalchemy.Engine:
     engine = sqlalchemy.create_engine(
         url,
         connect_args=database_urls.patience(url, patience),
-        isolation_level="READ COMMITTED",  # A writer must see what was committed while it waited.
-        pool_pre_ping=True,
-        pool_size=10,
+        isolation_level="AUTOCOMMIT",  # Transactions are begun below, each in one round trip.
+        pool_size=POOL_SIZE,
         pool_timeout=patience,
     )
 
@@ -27,14 +28,15 @@ def create_engine(url: sqlalchemy.URL, patience: float) -> sqlalchemy.Engine:
             "select set_config('synchronous_commit', 'on', false) "
             "where current_setting('synchronous_commit') = 'off'"
         )
-        driver.commit()
 
     return engine
 
 
 def begin_reading(driver: Any) -> None:
-    driver.execute("set transaction isolation level repeatable read, read only")
+    driver.execute("begin isolation level repeatable read, read only", prepare=False)
 
 
 def begin_writing(driver: Any) -> None:
-    driver.execute(f"select pg_advisory_xact_lock({_WRITE_LOCK})")
+    """READ COMMITTED, because a writer must see what was committed while it waited for the lock."""
+    lock = f"select pg_advisory_xact_lock({_WRITE_LOCK})"
+    driver.execute(f"begin isolation level read committed; {lock}", prepare=False)

@@ -6,6 +6,7 @@ import msgspec
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from tieout.evidence.verdicts import Status
+from tieout.store.direct import Direct
 from tieout.store.tables import entries, reconciliations
 
 ClaimKey = tuple[str, str]  # The agent, and its id for the claim.
@@ -28,42 +29,34 @@ class Reconciliation(msgspec.Struct, frozen=True, gc=False):
 
 
 _TABLE = reconciliations.c
-_INSERT = reconciliations.insert()
-_OF_CLAIM = select(reconciliations).where(_TABLE.claim_id == bindparam("id"))
-_SNAPSHOT = select(func.max(_TABLE.entry)).where(
-    _TABLE.status
-    == literal_column("'CERTIFIED'"),  # A parameter would keep the partial index from being used.
-    _TABLE.profile == bindparam("profile"),
-    _TABLE.subject_digest == bindparam("subject"),
+_INSERT = Direct(reconciliations.insert())
+_OF_CLAIM = Direct(select(reconciliations).where(_TABLE.claim_id == bindparam("id")))
+_CERTIFIED = _TABLE.status == literal_column("'CERTIFIED'")  # A parameter would miss the partial index.
+_SNAPSHOT = Direct(
+    select(func.max(_TABLE.entry)).where(
+        _CERTIFIED, _TABLE.profile == bindparam("profile"), _TABLE.subject_digest == bindparam("subject")
+    )
 )
-_MOST_PARAMETERS = 10_000
 
 
 def insert(db: Connection, rows: list[Reconciliation]) -> None:
-    if rows:
-        db.execute(_INSERT, [msgspec.structs.asdict(row) for row in rows])
+    _INSERT.each(db, [msgspec.structs.asdict(row) for row in rows])
 
 
 def latest(db: Connection, claim_ids: Collection[str]) -> dict[ClaimKey, Reconciliation]:
     """The last outcome of every claim that has one of these ids."""
     ids = list(claim_ids)
     if len(ids) == 1:
-        rows = list(db.execute(_OF_CLAIM, {"id": ids[0]}))
+        found = [Reconciliation(*row) for row in _OF_CLAIM.rows(db, id=ids[0])]
     else:
-        groups = (ids[start : start + _MOST_PARAMETERS] for start in range(0, len(ids), _MOST_PARAMETERS))
-        rows = [
-            row
-            for group in groups
-            for row in db.execute(select(reconciliations).where(_TABLE.claim_id.in_(group)))
-        ]
-    return {
-        (row.agent, row.claim_id): Reconciliation(*row) for row in sorted(rows, key=lambda row: row.entry)
-    }
+        query = select(reconciliations).where(_TABLE.claim_id.in_(ids))
+        found = [Reconciliation(*row) for row in db.execute(query)]
+    return {(row.agent, row.claim_id): row for row in sorted(found, key=lambda row: row.entry)}
 
 
 def snapshot_entry(db: Connection, profile: str, subject_digest: str) -> int | None:
     """The subject's last CERTIFIED verdict."""
-    entry: int | None = db.execute(_SNAPSHOT, {"profile": profile, "subject": subject_digest}).scalar()
+    entry: int | None = _SNAPSHOT.rows(db, profile=profile, subject=subject_digest)[0][0]
     return entry
 
 

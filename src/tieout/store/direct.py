@@ -1,0 +1,41 @@
+"""Statements of the hot paths, compiled once by SQLAlchemy and then run straight on the driver.
+
+SQLAlchemy's own execution costs more than a signature does. Nothing converts values here, so use this only
+with text, numbers and bytes.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import ClauseElement, Connection
+
+
+class Direct:
+    def __init__(self, statement: ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, tuple[str, Sequence[str] | None]] = {}
+
+    def rows(self, db: Connection, **values: object) -> list[tuple[Any, ...]]:
+        text, order = self._for(db)
+        driver: Any = db.connection.driver_connection
+        rows: list[tuple[Any, ...]] = driver.execute(text, _arranged(values, order)).fetchall()
+        return rows
+
+    def each(self, db: Connection, rows: Sequence[Mapping[str, object]]) -> None:
+        """Run it once for each set of values."""
+        text, order = self._for(db)
+        driver: Any = db.connection.driver_connection
+        if len(rows) == 1:
+            driver.execute(text, _arranged(rows[0], order))
+        elif rows:
+            driver.cursor().executemany(text, [_arranged(row, order) for row in rows])
+
+    def _for(self, db: Connection) -> tuple[str, Sequence[str] | None]:
+        if db.dialect.name not in self._compiled:
+            compiled: Any = self._statement.compile(dialect=db.dialect)
+            self._compiled[db.dialect.name] = compiled.string, compiled.positiontup
+        return self._compiled[db.dialect.name]
+
+
+def _arranged(values: Mapping[str, object], order: Sequence[str] | None) -> object:
+    return values if order is None else [values[name] for name in order]
