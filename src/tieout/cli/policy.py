@@ -71,9 +71,9 @@ def test(folder: str, cases: str | None, strict: bool, facts: str | None, as_jso
       tieout policy test examples/trading/policy --strict
     """
     from tieout.gate.cases import CASES, run_cases
-    from tieout.gate.gate import Gate
+    from tieout.gate.judge import Judge
 
-    report = run_cases(Gate.load(folder, facts=facts), cases or _folder_of(folder) / CASES)
+    report = run_cases(Judge(folder, facts, None), cases or _folder_of(folder) / CASES)
     passed = report.passed and not (strict and report.unreached)
     if as_json:
         output.print_json({"passed": passed, "cases": report.cases, "unreached": report.unreached})

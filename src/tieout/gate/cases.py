@@ -4,12 +4,16 @@ from typing import Any
 
 import msgspec
 
+from tieout.documents import shapes, values
 from tieout.documents.files import StrPath
 from tieout.documents.toml_text import TomlDocument
 from tieout.errors import InputError
 from tieout.gate.decision import Decision, Verdict
-from tieout.gate.gate import Gate
+from tieout.gate.facts import LookedUp, Records
+from tieout.gate.history import History, State
+from tieout.gate.judge import Judge
 from tieout.gate.policy import RuleSummary
+from tieout.gate.scope import Scope
 
 CASES = "tests.toml"
 _NOW = "2000-01-01T00:00:00Z"  # A case that gives no time must not pass today and fail tomorrow.
@@ -28,6 +32,8 @@ class _Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     verdict: Verdict
     rules: list[str] | None = None
     earlier: list[_Earlier] = []
+    facts: dict[str, Records] = {}
+    """By kind: records that stand in for those of a file or a source."""
 
 
 class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,7 +55,7 @@ class Report(msgspec.Struct, frozen=True):
     unreached: list[RuleSummary]
 
 
-def run_cases(gate: Gate, path: StrPath) -> Report:
+def run_cases(judge: Judge, path: StrPath) -> Report:
     document = TomlDocument.load(path)
     cases = document.convert(_File).case
     if not cases:
@@ -58,7 +64,7 @@ def run_cases(gate: Gate, path: StrPath) -> Report:
     for index, case in enumerate(cases):
         source = f"{document.name}:{document.line('case', index)}"
         try:
-            decision = gate.check({"now": _NOW} | case.action | {"history": _history(case)})
+            decision = _decide(judge, case)
         except InputError as error:
             raise InputError(f"{source}: {error}") from error
         fired = {finding.rule for finding in decision.findings}
@@ -69,9 +75,23 @@ def run_cases(gate: Gate, path: StrPath) -> Report:
     findings = [finding for outcome in outcomes for finding in outcome.decision.findings]
     reached = {finding.source for finding in findings if finding.rule != "not-allowed"}
     if any(finding.rule == "not-allowed" for finding in findings):
-        reached |= {rule.source for rule in gate.rules if rule.id == "not-allowed"}
-    unreached = [rule for rule in gate.rules if rule.source not in reached]
+        reached |= {rule.source for rule in judge.policy.rules if rule.id == "not-allowed"}
+    unreached = [rule for rule in judge.policy.rules if rule.source not in reached]
     return Report(all(outcome.passed for outcome in outcomes), outcomes, unreached)
+
+
+def _decide(judge: Judge, case: _Case) -> Decision:
+    kinds, facts = judge.policy.kinds, values.plain(case.facts)
+    for kind in facts.keys() - kinds.keys():
+        raise InputError(f"facts: the policy has no [facts.{kind}]; {shapes.suggestion(kind, kinds)}")
+    action, messages = Scope().read({"now": _NOW} | case.action | {"history": _history(case)})
+    looked_up: LookedUp = {
+        (kind, name): record for kind in facts if kinds[kind].source for name, record in facts[kind].items()
+    }
+    history = History(judge.policy, State(records=facts))
+    history.add(messages)
+    history.presume_running()
+    return judge.weigh(action, history, None, looked_up)[0]
 
 
 def _history(case: _Case) -> object:

@@ -30,10 +30,11 @@ class Conversation(ABC):
         """Take the whole list of chat messages so far; those seen before are passed over."""
 
     @abstractmethod
-    def check(self, action: object, *, call_id: str | None = None) -> Decision:
+    def check(self, action: object, *, call_id: str | None = None, approved: bool = False) -> Decision:
         """Decide on an action, after a `sync` of its `history`. An allowed call holds its share of each cap.
 
-        `call_id` is the id that the model gave the call.
+        `call_id` is the id that the model gave the call. `approved` says that a person has agreed to it,
+        which turns review into allow; in a workspace it does nothing, as only a reviewer decides there.
         """
 
     @abstractmethod
@@ -67,6 +68,7 @@ class _Guard:
             raise InputError(f"{tool!r} has no name; give the guard one")
         if inspect.isgeneratorfunction(tool) or inspect.isasyncgenfunction(tool):
             raise InputError(f"{self._name} is a generator, so a guard could not tell when it has succeeded")
+        self._record = functools.partial(report, conversation)
         self._signature = inspect.signature(tool)
         self._ignored = {ignore} if isinstance(ignore, str) else set(ignore)
         self._ignored |= {"self", "cls"} & set(list(self._signature.parameters)[:1])
@@ -115,13 +117,14 @@ class _Guard:
             raise Blocked(decision)
         return decision.ticket
 
-    def _record(self, ticket: int | None, result: object, *, failed: bool) -> None:
-        """The tool has run, so its outcome must reach the caller whatever happens here."""
-        try:
-            result = values.plain(result, finite=True)
-        except InputError:
-            result = None
-        try:
-            self._conversation.record(ticket, result, failed=failed)
-        except TieoutError as error:
-            logging.getLogger("tieout").warning("the result of %s was not recorded: %s", self._name, error)
+
+def report(conversation: Conversation, ticket: int | None, result: object, *, failed: bool) -> None:
+    """Record the outcome of a tool that has run. It must reach the caller whatever happens here."""
+    try:
+        result = values.plain(result, finite=True)
+    except InputError:
+        result = None
+    try:
+        conversation.record(ticket, result, failed=failed)
+    except TieoutError as error:
+        logging.getLogger("tieout").warning("the result of a tool was not recorded: %s", error)

@@ -1,7 +1,9 @@
 """The gate without a workspace, whose conversations are kept in memory."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import msgspec
 from tieout.documents.files import StrPath
 from tieout.gate.action import Action
 from tieout.gate.conversation import Conversation
-from tieout.gate.decision import Decision
+from tieout.gate.decision import Decision, Verdict
 from tieout.gate.history import History, State
 from tieout.gate.judge import Judge
 from tieout.gate.layers import Inputs
@@ -20,6 +22,7 @@ from tieout.sources.connections import Connections
 from tieout.transcripts.messages import Message, read_messages
 
 _ANYONE = Scope()
+_MOST_KEPT = 10_000
 
 
 class Gate:
@@ -27,7 +30,7 @@ class Gate:
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self._kept: dict[tuple[str | None, str], tuple[State, threading.Lock]] = {}
+        self._kept: OrderedDict[tuple[str | None, str], tuple[State, threading.Lock]] = OrderedDict()
 
     @classmethod
     def load(
@@ -63,8 +66,9 @@ class Gate:
         trusted: bool = True,
         observe: bool = False,
     ) -> Conversation:
-        """Start a conversation, or go on with the agent's one of that `id`, which the gate then keeps.
+        """Start a conversation, or go on with the agent's one of that `id`.
 
+        A workspace keeps every conversation; without one, the gate keeps the 10,000 that were opened last.
         `agent` and `context` hold for every action. With `trusted=False` the caller is the agent itself, and
         nothing it reports makes room. With `observe=True` every call runs whatever its verdict, as in a log.
         """
@@ -78,8 +82,13 @@ class Gate:
         return self._judge.weigh(action, history, None, {})
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
-        fresh = State(), threading.Lock()
-        state, lock = fresh if id is None else self._kept.setdefault((scope.agent, id), fresh)
+        state, lock = fresh = State(), threading.Lock()
+        if id is not None:  # Each step is atomic, so there is no lock for a fork to leave held.
+            state, lock = self._kept.setdefault((scope.agent, id), fresh)
+            with suppress(KeyError):  # Another thread has just dropped it as the oldest.
+                self._kept.move_to_end((scope.agent, id))
+            if len(self._kept) > _MOST_KEPT:
+                self._kept.popitem(last=False)
         return _InMemory(self._judge, scope, History(self._judge.policy, state, trusted=scope.trusted), lock)
 
 
@@ -97,12 +106,14 @@ class _InMemory(Conversation):
         with self._lock:
             self._history.sync(read)
 
-    def check(self, action: object, *, call_id: str | None = None) -> Decision:
+    def check(self, action: object, *, call_id: str | None = None, approved: bool = False) -> Decision:
         checked, messages = self._scope.read(action)
         with self._lock:
             if messages:
                 self._history.sync(messages)
             decision, _ = self._judge.weigh(checked, self._history, call_id, {})
+            if approved and self._scope.trusted and decision.verdict is Verdict.REVIEW:
+                decision = msgspec.structs.replace(decision, verdict=Verdict.ALLOW)
             ticket = self._history.admit(checked, call_id, runs=decision.allowed or self._scope.observe)
         return msgspec.structs.replace(decision, ticket=ticket)
 

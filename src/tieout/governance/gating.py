@@ -132,7 +132,9 @@ class StoredConversation(Conversation):
         with self._runtime.database.writing() as db, self._changing(db) as history:
             history.record(ticket, result, failed=failed)
 
-    def check(self, action: object, *, call_id: str | None = None, key: str | None = None) -> Decision:
+    def check(
+        self, action: object, *, call_id: str | None = None, approved: bool = False, key: str | None = None
+    ) -> Decision:
         checked, messages = _read(self._runtime, self._scope, action)
         judge, observe = self._judge, self._scope.observe
         looked_up: LookedUp = {}

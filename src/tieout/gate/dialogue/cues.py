@@ -30,12 +30,15 @@ _IDIOMS = _words(
     r"(?:(?:original|same|previous|current|existing) )?"
     r"(?:(?:payment|refund) (?:method|option|source|detail|information)s?|(?:form|method) of payment)"
     r"|(?:no|without(?: any)?|not an?|any) (?:additional |extra |further |change )?(?:charge|fee|cost|refund)s?"
-    r"|free of charge|due to|(?:extra|additional) (?=(?:checked )?(?:bag|item|night|leg|seat|passenger))"
+    r"|free of charge|due to|(?:extra|additional) (?=(?:checked )?(?:bag|item|night|leg|seat|passenger|option|flight))"
     r"|(?:compared to|over|than|beyond|on top of) what you (?:\w+ )?paid|current(?= pric(?:es|ing))|as (?:was )?(?:previously|already) \w+"
 )
 _CREDIT_CARD = re.compile(r"\bcredit (?=card)")
 
-_LIMIT = _words(r"budget|limit|threshold|cap|maximum|minimum|allowance|e\.g|for example|for instance")
+_LIMIT = _words(
+    r"budget|limit|threshold|cap|maximum|minimum|allowance|e\.g|for example|for instance"
+    r"|you (?:mentioned|said|indicated)|willing to|afford"
+)
 _LIMIT_BEFORE = re.compile(
     r"(?:\b(?:up to|under|over|above|below|within|than|at least|at most|exceeds?|exceeding|beyond|between|from"
     r"|starting at|instead of|rather than|not|as (?:low|much|little) as)(?: the| your| an?)?|[<>≤≥]=?) ?$"
@@ -55,7 +58,7 @@ _REFUND = _words(
     r"refund(?:s|ed|ing|able)?|reimburs\w+|credit(?:ed)?(?! balance)|returned to|receive(?= *$| of)|sav(?:e|ings?)|rebate"
     r"|compensation|owed to you|(?:we|i) (?:will )?owe|payout|(?:get|give|go|goes|receive|money|you|amount)(?: \w+)? back"
 )
-_GIVING = _words(r"issue|offer|send|grant|give")
+_GIVING = _words(r"(?:issu|offer|send|grant|giv|provid)(?:e|ing)?")
 _CHARGE = _words(
     r"charg(?:e|es|ed|ing)|pay(?:s|ing|able)?|payment (?:of|required|needed)|owed?|due|bill(?:ed)?|debit(?:ed)?|deduct(?:ed)?|fees?"
     r"|surcharge|additional|extra|upcharge|costs? you|collect(?:ed)?|increase|added cost|out of pocket"
@@ -67,13 +70,15 @@ _COST_OF_CHANGE = re.compile(
     rf"(?:\w+ ){{0,2}}(?:{_ALTERATION})\b|\b(?:{_ALTERATION}) (?:cost|price|total|amount)\b"
     rf"|^\W*(?:the |this |your |to )?(?:\w+ )?(?:{_ALTERATION})\b"
     r"(?!.*\b(?:item|price|priced|fare)\b).*\b(?:costs?|comes? to|be|is)(?: (?:you|just|only|exactly|about))? ?$"
-    r"|\bremaining cost\b"
+    r"|\bremaining cost\b|\b(?:the|this|that|your) (?:\w+ )?(?:upgrade|change) for $|^(?:\w+ )?upgrade$"
 )
 _NEW = _words(r"new|updated|revised|after")
 _TOTAL = _words(r"total(?:s|l?ing)?|altogether|overall|in all|comes? to|all in|final (?:price|cost|amount)")
 _PRICE = _words(r"prices?|priced|costs?|costing|fares?|subtotal|rate|value|worth")
 _BALANCE = _words(r"balances?|available|leaving|left|funds|holds?")
 _FUNDS = _words(f"{_INSTRUMENT}|payment")
+
+_HOLDS = re.compile(rf"\b(?:{_INSTRUMENT})\b.*\b(?:has|have|holds?|contains?)(?: only| just)? $")
 
 _ASIDE = re.compile(r"\([^()]*\)")
 _WILL_BE_REFUNDED = re.compile(
@@ -88,7 +93,7 @@ _FILLER = _words(
     r"an?|the|your|this|that|of|just|only|exactly|about|around|approximately|approx|roughly|nearly|estimated"
 )
 _NOUN_AFTER = re.compile(
-    rf" ?\(?(?:(?:in|as an?|an?) )?(?:(?!(?:to|for|on|from|and|or|with|by|will|is|per|plus|using|via)\b)\w+ )"
+    rf" ?\(?(?:(?:in|as an?|an?) )?(?:(?!(?:to|for|on|from|and|or|with|by|will|is|per|plus|using|via|your|exceed\w*)\b)\w+ )"
     rf"{{0,2}}?(?P<noun>refund|credit|back|savings?|cheaper|less|charge|fees?|surcharge|more|extra|additional|due"
     rf"|payable|payment|difference|balance|remaining|left|budget|limit|{_INSTRUMENT})\b"
 )
@@ -114,7 +119,7 @@ FOR_EVERYONE = re.compile(
 ROUGH = re.compile(r"(?:\b(?:about|around|approximately|approx\.?|roughly|nearly|almost|circa)|[~≈]) ?$")
 SUMS_UP = _words(rf"{_TOTAL.pattern}|net|combined")
 SEVERAL = _words(
-    r"combined|reservations|bookings|orders|exchanges|cancellations|transactions|accounts|invoices"
+    r"combined|other|reservations|bookings|orders|exchanges|cancellations|transactions|accounts|invoices"
     r"|(?:all|both|these|two|three) returns"
 )
 
@@ -131,6 +136,8 @@ def kind_of(before: str, after: str, heading: str) -> Kind:
     before, after, heading = (_plain(text) for text in (before, after, heading))
     if _LIMIT_BEFORE.search(before) or _LIMIT_AFTER.match(after):
         return Kind.LIMIT
+    if _HOLDS.search(before):
+        return Kind.FUNDS
     said, then = _from_label(_ASIDE.sub("", before)) or _from_label(before), _from_sequel(after)
     if said is not Kind.LIMIT and _WILL_BE_REFUNDED.match(after):
         return Kind.REFUND

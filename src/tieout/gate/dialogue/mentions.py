@@ -127,7 +127,7 @@ def _in_sentence(text: str, start: int, end: int, amounts: list[Amount]) -> list
         is_result = sum_label is not None and bool(_EQUALS.fullmatch(gaps[index]))
         if more and _COMPARES.search(label if sum_label is None else sum_label):
             leads_on = (
-                leads_on or any(map(_ANSWER.search, gaps[index + 1 : -1])) and not _ANSWER.search(gaps[index])
+                leads_on or (any(map(_ANSWER.search, gaps[index + 1 : -1])) and not _ANSWER.search(gaps[index]))
             )
         is_result = is_result or (sum_label is not None and bool(_ANSWER.search(gaps[index])))
         is_first = not index or is_result
@@ -180,8 +180,12 @@ def _heading(text: str, position: int) -> str:
     """The line that introduces the list or block which this position is in."""
     line_start = text.rfind("\n", 0, position) + 1
     own = _depth(text[line_start : line_start + 80])
+    apart = False
     for line in reversed(text[max(0, line_start - 1500) : line_start].splitlines()):
         if not line.strip():
+            apart = True
+            continue
+        if apart and not line.rstrip("* ").endswith(":"):
             break
         if _depth(line) < own or (not own and (line.startswith("#") or line.rstrip("* ").endswith(":"))):
             return line[_BULLET.match(line).end() :]  # type: ignore[union-attr]

@@ -13,10 +13,10 @@ from itertools import combinations
 import msgspec
 
 from tieout.gate.dialogue import cues, scope
-from tieout.gate.dialogue.consent import turns_away
 from tieout.gate.dialogue.cues import MOVES, Kind
 from tieout.gate.dialogue.mentions import Mention, Per
 from tieout.gate.dialogue.record import Turn, Write
+from tieout.gate.dialogue.replies import alters
 from tieout.scoring import matching, times
 from tieout.scoring.matching import Tolerance
 
@@ -25,6 +25,7 @@ SHELF_LIFE = 6
 _MOST_TERMS = 8  # Of a sum that may explain a gap: with more, some sum fits any amount.
 _MOST_UNITS = 12
 _JOINED = re.compile(r"\b(?:and|including|includes|incl|with|plus|after|then)\b|[+(]")
+_ASKS = re.compile(r"\?|\b(?:confirm|proceed|reply|let me know|go ahead)\b", re.IGNORECASE)
 _UTC = times.Zone("UTC")
 
 
@@ -89,11 +90,12 @@ class _Reading:
 
     def __init__(self, case: Case, place: int) -> None:
         self.case, self.turn, self.later = case, case.turns[place], case.turns[place + 1 :]
+        self.since = case.turns[place - 1].index if place else 0
         self.payment, self.terms = case.payment, case.terms
         self.amount = self.payment.amount or Decimal(0)
         self.target, self.direction = abs(self.amount), int(self.amount.compare(0))
         own = self.payment.subject
-        subjects = scope.subjects_of(self.turn, case.subjects if own else ())
+        subjects = scope.subjects_of(self.turn, {*case.subjects, own} if own else ())
         self.subject = {id(m): subject for m, subject in zip(self.turn.mentions, subjects, strict=True)}
         self.named = [m for m in self.turn.mentions if m.kind is not Kind.LIMIT and self._in_currency(m)]
         self.own = [m for m in self.named if self.subject[id(m)] in (own, None, scope.SEVERAL)]
@@ -121,10 +123,10 @@ class _Reading:
             return self._holding(Outcome.MATCHED, quote, "in parts")
         if any(self._is_multiple(m) for m in self.own if m.kind in MOVES and not self._is_off_topic(m)):
             return Holding(Outcome.NOT_CHECKED, "the price is for each of a number that is not known")
-        if any(turns_away(turn.text) for turn in self.later if not turn.by_agent) and not self._is_echoed(
-            quote
-        ):
-            return Holding(Outcome.NOT_CHECKED, "the customer turned down the last quote")
+        replies = [turn.text for turn in self.later if not turn.by_agent]
+        extras = self.terms.not_about if self.terms.whole and self.direction > 0 else None
+        if any(alters(reply, self.turn.text, extras) for reply in replies) and not self._is_echoed(quote):
+            return Holding(Outcome.NOT_CHECKED, "the customer asked for something else after the last quote")
         return self._holding(Outcome.WRONG, quote)
 
     def offers_new_prices(self) -> bool:
@@ -169,13 +171,15 @@ class _Reading:
         subject = self.subject[id(mention)]
         if subject == scope.SEVERAL or cues.SEVERAL.search(mention.label + mention.sequel[:60]):
             return False
+        if self._reports_last_call(mention):
+            return False
         twins = [mention] if self.terms.about else [m for m in self.own if m.value == mention.value]
         twins = [twin for twin in twins if twin.direction * mention.direction >= 0]
         for twin in filter(self._is_off_topic, twins):
             # A total that includes something else can be judged once the call for that is known.
             is_mixed = not self.terms.about and _JOINED.search(twin.label + twin.sequel[:30])
             if not (
-                is_mixed and (self.terms.whole and self.direction > 0 or self.case.is_over and twin.sums_up)
+                is_mixed and ((self.terms.whole and self.direction > 0) or (self.case.is_over and twin.sums_up))
             ):
                 return False
         for other in self.case.others:
@@ -185,6 +189,12 @@ class _Reading:
             if came_between and other.amount is None and mention.sums_up and subject in (None, other.subject):
                 return False  # The total may include that call.
         return not any(self._fits(mention, abs(total)) for total in _sums(self._other_amounts()))
+
+    def _reports_last_call(self, mention: Mention) -> bool:
+        """What follows a call and asks nothing is news of that call, unless it names another subject."""
+        done = [other for other in self.case.others if self.since <= other.index < self.turn.index]
+        is_theirs = any(self.subject[id(mention)] in (None, other.subject) for other in done)
+        return is_theirs and bool(self.later) and not _ASKS.search(self.turn.text, mention.amount.end)
 
     def _is_off_topic(self, mention: Mention) -> bool:
         about, not_about = self.terms.about, self.terms.not_about
@@ -239,10 +249,12 @@ class _Reading:
             self._agree(part, self.target) for part in _sums([self._total(m) or m.value for m in parts], 7)
         ):
             return True
+        moves = [m for m in self.own if m.kind in MOVES and m.value != quote.value]
+        within = {m.value for m in self._run_that_sums_to(total, moves) or ()}  # Already in the quote.
         is_share = not quote.sums_up or "remain" in quote.label
         extras: list[Decimal] = []
         for mention in self._nearby():
-            if mention.value == quote.value or self._total(mention) == total:
+            if mention.value == quote.value or self._total(mention) == total or mention.value in within:
                 continue
             if self._is_off_topic(mention) and not self.terms.about:
                 many = range(1, 5) if mention.per is not Per.ALL else [1]

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import hmac
-import ipaddress
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -12,6 +11,7 @@ from typing import Any
 from urllib.parse import quote_plus, unquote_plus
 
 from tieout.gate.rego import patterns, times
+from tieout.gate.rego.corrections import CORRECTED, PREFIX, accepted_by, network
 from tieout.gate.rego.sprintf import sprintf
 from tieout.gate.rego.terms import Set, UndefinedError, integer, order, text
 
@@ -117,16 +117,6 @@ def _compare_versions(one: object, other: object) -> int:
     return (first > second) - (first < second)
 
 
-def _is_cidr(value: object) -> bool:
-    if not isinstance(value, str) or not re.fullmatch(r"[^%/]+/[0-9]+", value):
-        return False
-    try:
-        ipaddress.ip_network(value, strict=False)
-    except ValueError:
-        return False
-    return True
-
-
 def _parse_bytes(value: object) -> int:
     amount = r"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]{1,3})?)"
     if not (found := re.fullmatch(rf"{amount}(?:([kmgtpe])(i?)b?)?", text(value).lower().replace('"', ""))):
@@ -135,7 +125,15 @@ def _parse_bytes(value: object) -> int:
     return int(Decimal(found[1]) * (1024 if found[3] else 1000) ** power)
 
 
+def _url_encode_object(value: object) -> str:
+    if not isinstance(value, dict):
+        raise UndefinedError
+    fields = sorted((text(name), _texts(items)) for name, items in value.items())
+    return "&".join(f"{quote_plus(name)}={quote_plus(item)}" for name, items in fields for item in items)
+
+
 SUPPORTED: dict[str, Callable[..., Any]] = {
+    **{PREFIX + name: function for name, function in CORRECTED.items()},
     "base64url.encode_no_pad": lambda value: (
         base64.urlsafe_b64encode(text(value).encode()).decode().strip("=")
     ),
@@ -146,14 +144,14 @@ SUPPORTED: dict[str, Callable[..., Any]] = {
     "hex.decode": _hex_decode,
     "hex.encode": lambda value: text(value).encode().hex(),
     "indexof_n": _indexes,
-    "net.cidr_is_valid": _is_cidr,
+    "net.cidr_is_valid": accepted_by(network),
     "numbers.range_step": _range_step,
     "object.subset": _subset,
     "regex.find_n": patterns.find_n,
     "regex.replace": patterns.replace,
     "regex.split": patterns.split,
     "semver.compare": _compare_versions,
-    "semver.is_valid": lambda value: isinstance(value, str) and bool(_VERSION.fullmatch(value)),
+    "semver.is_valid": accepted_by(_version),
     "sprintf": sprintf,
     "strings.any_prefix_match": partial(_any_match, str.startswith),
     "strings.any_suffix_match": partial(_any_match, str.endswith),
@@ -172,4 +170,5 @@ SUPPORTED: dict[str, Callable[..., Any]] = {
     "urlquery.decode": _url_decode,
     "urlquery.decode_object": _url_decode_object,
     "urlquery.encode": lambda value: quote_plus(text(value)),
+    "urlquery.encode_object": _url_encode_object,
 }

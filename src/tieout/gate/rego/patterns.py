@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from tieout.gate.rego.terms import UndefinedError, integer, text
+from tieout.gate.rego.terms import UndefinedError, count, text
 
 _REFERENCE = re.compile(rb"\$(?:(\$)|(\w+)|\{(\w+)\})")
 
@@ -35,8 +35,13 @@ def _matches(pattern: object, subject: bytes) -> Iterator[Any]:
             position += 1
 
 
+def matches(pattern: str, value: str) -> bool:
+    return _compiled(pattern).search(value.encode()) is not None
+
+
 def find_n(pattern: object, value: object, most: object) -> list[str]:
-    found = islice(_matches(pattern, text(value).encode()), None if integer(most) < 0 else integer(most))
+    _compiled(text(pattern))  # A bad pattern is undefined even where no match is asked for.
+    found = islice(_matches(pattern, text(value).encode()), None if count(most) < 0 else count(most))
     return [match.group().decode() for match in found]
 
 

@@ -13,6 +13,7 @@ import wasmtime
 
 from tieout.documents.values import parse_decimal
 from tieout.gate.rego import builtins, cache, calls, terms
+from tieout.gate.rego.corrections import PREFIX
 from tieout.gate.rego.errors import EngineError
 
 # Time is counted in instructions ("fuel"), not by a clock. So a busy machine cannot change a verdict, and
@@ -107,7 +108,7 @@ class _Instance:
             cost = _FUEL_A_HOST_CALL + _FUEL_A_HOST_BYTE * (len(text) + sum(map(len, texts)))
             fuel = max(0, self._store.get_fuel() - cost)
         except Exception as error:
-            self.fault, address = f"{name}: {_cause(error)}", 0
+            self.fault, address = f"{name.removeprefix(PREFIX)}: {_cause(error)}", 0
         self._store.set_fuel(fuel)
         return address
 

@@ -7,7 +7,7 @@ from typing import Any
 from tieout.gate.rego import terms
 
 _DIRECTIVE = re.compile(r"%([-+# 0]*)([0-9]*)(?:\.([0-9]*))?(.?)", re.DOTALL)
-_VERBS = {int: "vdxXobc", float: "veEfFgG", str: "vsqxX"}
+_VERBS = {int: "vdxXobc", float: "vgeEfFG", str: "vsqxX"}  # The second is what "v" stands for.
 _UNSUPPORTED = {int: "qUO", float: "bxX", str: ""}
 _WIDEST = 10_000
 
@@ -40,16 +40,21 @@ def _operand(value: Any) -> int | float | str:
 
 
 def _go_type(value: object) -> str:
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        return "*big.Int"
     return {int: "int", float: "float64", str: "string"}[type(value)]
 
 
 def _formatted(value: Any, verb: str, flags: str, width: int, precision: int | None) -> str:
     if verb in _UNSUPPORTED[type(value)]:
         raise NotImplementedError(f"%{verb} is not supported for a number")
+    if verb == "s" and _go_type(value) == "*big.Int":
+        verb = "d"
     if verb == "T":
         value, verb = _go_type(value), "s"
     if verb not in _VERBS[type(value)]:
-        return f"%!{verb}({_go_type(value)}={_formatted(value, 'v', flags, width, precision)})"
+        shown = _formatted(value, _VERBS[type(value)][1], flags, width, precision)
+        return f"%!{verb}({_go_type(value).removeprefix('*')}={shown})"
     sign, zeros = "", "0" in flags
     if isinstance(value, str):
         body = _text(value, verb, precision)

@@ -106,3 +106,10 @@ def integer(value: object) -> int:
     if type(value) is not int or not -(2**63) <= value < 2**63:
         raise UndefinedError
     return value
+
+
+def count(value: object) -> int:
+    """The same where OPA refuses a point or an exponent, as in 1.0."""
+    if type(value) is not int:
+        raise UndefinedError
+    return integer(value)

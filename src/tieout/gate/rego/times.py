@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from tieout.gate.rego.terms import UndefinedError, integer, text
+from tieout.gate.rego.terms import UndefinedError, count, integer, text
 
 _BILLION = 10**9
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
@@ -92,9 +92,9 @@ def weekday(value: object) -> str:
 
 def add_date(value: object, years: object, months: object, days: object) -> int:
     moment, nanos = _moment(value)
-    year, month = divmod((moment.year + integer(years)) * 12 + moment.month - 1 + integer(months), 12)
+    year, month = divmod((moment.year + count(years)) * 12 + moment.month - 1 + count(months), 12)
     try:
-        moment = moment.replace(year, month + 1, 1) + dt.timedelta(moment.day - 1 + integer(days))
+        moment = moment.replace(year, month + 1, 1) + dt.timedelta(moment.day - 1 + count(days))
     except (ValueError, OverflowError) as error:
         raise UndefinedError from error
     return _nanoseconds(moment, nanos)
