@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
+from sqlalchemy.engine.default import DefaultDialect
 
 from tieout.documents import durations, files, json_text, shapes, values
 from tieout.errors import InputError
@@ -18,6 +19,8 @@ from tieout.store.registry import Registry
 MAX_BYTES = files.MIB
 MAX_ACTIONS = 100
 TIMEOUT, MAX_ATTEMPTS, RETRY_FOR = 600, 3, 86400
+
+_ANY_DIALECT = DefaultDialect()
 
 
 class Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -93,7 +96,7 @@ def check_order(order: Order, name: str, registry: Registry, config: Config) -> 
     if profile.allowed_agents is not None and order.agent not in profile.allowed_agents:
         raise InputError(f"{name}: {order.agent} may not use the profile {order.profile}")
     assert profile.source is not None  # `profile put` stores none without.
-    for key in sorted(subject_names(profile.source) - order.subject.keys()):
+    for key in sorted(_subject_names(profile.source) - order.subject.keys()):
         raise InputError(
             f"{name}: subject: {key!r} is required, for the source of the profile {order.profile}"
         )
@@ -121,8 +124,9 @@ def _seconds(order: Order, field: str, name: str) -> float:
         raise InputError(f"{name}: {field}: {error}") from error
 
 
-def subject_names(spec: SourceSpec) -> set[str]:
+def _subject_names(spec: SourceSpec) -> set[str]:
     """The names that a source takes from the subject, as far as its profile shows."""
     queries = [spec.query or "", *spec.objects.values(), *spec.lists.values()]
     placed = re.findall(r"\{(\w+)\}", f"{spec.path or ''} {spec.at or ''}")
-    return {*(name for query in queries for name in sql._statement(query)[1]), *placed, *spec.where.values()}
+    bound = [name for query in queries for name in sql._statement(query, _ANY_DIALECT)[1]]
+    return {*bound, *placed, *spec.where.values()}
