@@ -34,7 +34,7 @@ def stage(engine: Engine, parts: Iterable[Batch], names: Iterable[str]) -> str:
         for batch in parts:
             for line in _lines(batch):
                 longest = max(longest, stream.write(line))
-    types = {name: "varchar[]" for name in names}
+    types = dict.fromkeys(names, "varchar[]")
     scan = (
         f"read_json({literal(str(path))}, columns = {types}, format = 'newline_delimited', records = true, "
         f"auto_detect = false, hive_partitioning = false, maximum_object_size = {longest + 1024})"

@@ -43,7 +43,7 @@ def _read(engine: Engine, connection: sqlalchemy.Connection, query: Query) -> Si
     with connection.exec_driver_sql(query.query, execution_options=options) as result:
         if not result.returns_rows:
             raise InputError("the query is not one that gives rows")
-        titles = header.column_names([title or "?" for title in result.keys()], "the result")  # noqa: SIM118
+        titles = header.column_names([title or "?" for title in result.keys()], "the result")
         columns = {title: Column(f"c{place}", set()) for place, title in enumerate(titles)}
 
         def parts() -> Iterator[staging.Batch]:

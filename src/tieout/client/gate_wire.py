@@ -1,0 +1,77 @@
+"""The gate's routes, and what each takes and gives."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from tieout.client.wire import Endpoint, Input
+from tieout.documents import files
+from tieout.gate.decision import Decision
+from tieout.gate.policy import RuleSummary
+from tieout.transcripts.messages import Message
+
+_Id = Annotated[str, msgspec.Meta(max_length=1024)]
+
+
+class Conversation(Input, frozen=True):
+    """An agent's token settles `agent`, `context` and `trusted`, and usually `id` too.
+
+    `unnamed` says that the client made `id` up, for a conversation that nobody else takes part in.
+    """
+
+    id: _Id | None = None
+    unnamed: bool = False
+    agent: str | None = None
+    context: dict[str, Any] = {}
+    trusted: bool = True
+    observe: bool = False
+
+
+class ReadMessage(Input, frozen=True, tag="tieout"):
+    """A message that the client has already read, which may stand wherever a chat message does."""
+
+    message: Message
+
+
+class Check(Input, frozen=True):
+    """The same `idempotency_key` and action again, within 15 minutes, get the first decision."""
+
+    action: dict[str, Any]
+    conversation: Conversation | None = None
+    call_id: _Id | None = None
+    idempotency_key: _Id | None = None
+
+
+class AllMessages(Input, frozen=True):
+    """Chat messages in any format that the gate reads."""
+
+    messages: list[Any]
+    conversation: Conversation = Conversation()
+
+
+class NewMessages(AllMessages, frozen=True):
+    idempotency_key: _Id | None = None
+
+
+class Outcome(Input, frozen=True):
+    """How the call with a decision's `ticket` ended."""
+
+    ticket: int | None
+    result: Any = None
+    failed: bool = False
+    conversation: Conversation = Conversation()
+
+
+class Rules(msgspec.Struct, frozen=True):
+    rules: list[RuleSummary]
+
+
+class Done(msgspec.Struct, frozen=True):
+    pass
+
+
+RULES = Endpoint("GET", "/v1/gates/{policy}", Input, Rules)
+CHECK = Endpoint("POST", "/v1/gates/{policy}/check", Check, Decision, files.MAX_BYTES)
+ADD = Endpoint("POST", "/v1/gates/{policy}/add", NewMessages, Done, files.MAX_BYTES)
+SYNC = Endpoint("POST", "/v1/gates/{policy}/sync", AllMessages, Done, files.MAX_BYTES)
+RECORD = Endpoint("POST", "/v1/gates/{policy}/record", Outcome, Done, files.MAX_BYTES)

@@ -1,0 +1,1 @@
+"""The reviewers' console: pages rendered on the server, with no script."""

@@ -1,0 +1,58 @@
+"""Templates into pages, in which text from agents stays text."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import cache
+from urllib.parse import urlencode
+
+import jinja2
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tieout.server.console import charts, wording
+
+_ASSET_TYPES = {"/console.css": "text/css", "/icon.svg": "image/svg+xml"}
+
+
+def page(template: str, code: int, headers: Mapping[str, str] | None = None, **values: object) -> Response:
+    return Response(_templates().get_template(template).render(values), code, headers, "text/html")
+
+
+async def asset(request: Request) -> Response:
+    path = request.scope["path"]
+    content = _templates().get_template(path.removeprefix("/")).render()
+    return Response(content, headers={"cache-control": "max-age=300"}, media_type=_ASSET_TYPES[path])
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    folders = [jinja2.PackageLoader(package) for package in ("tieout.server.console", "tieout.reports")]
+    templates = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(folders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {**wording.FILTERS, "query": _query, "along": charts.along}
+    return templates
+
+
+def _visible(value: object) -> object:
+    """Spell out control and direction characters, which could make one amount look like another."""
+    if isinstance(value, Markup) or not isinstance(value, str) or value.isprintable():
+        return value
+    return re.sub(r"[^\t\n -~]", _spelt, value.replace("\r\n", "\n"))
+
+
+def _spelt(found: re.Match[str]) -> str:
+    char = found[0]
+    return char if char.isprintable() or unicodedata.category(char) == "Zs" else ascii(char)[1:-1]
+
+
+def _query(fields: Mapping[str, str], **changes: object) -> str:
+    return urlencode({name: value for name, value in {**fields, **changes}.items() if value is not None})

@@ -1,0 +1,135 @@
+"""tieout's terms in words for someone who has not read the manual. Each is a filter of the templates."""
+
+import datetime as dt
+from collections.abc import Callable
+from decimal import ROUND_CEILING, Context, Decimal
+from typing import Any
+
+from tieout.documents import json_text, timestamps
+from tieout.scoring.result import Field, Reason
+from tieout.scoring.rules import WEIGHT_CLASSES
+
+_LONGEST_VALUE, _LONGEST_DOCUMENT = 400, 50_000
+
+#: From a status to its words and its colour.
+STATUSES = {
+    "CERTIFIED": ("Certified", "good"),
+    "LOGGED": ("Warning", "caution"),
+    "SUSPENSION_PENDING_APPROVAL": ("Catastrophic", "bad"),
+    "UNVERIFIED": ("Could not check", "caution"),
+    "REJECTED": ("Claim refused", "bad"),
+    "allow": ("Allowed", "good"),
+    "review": ("Held", "caution"),
+    "deny": ("Denied", "bad"),
+    "pending": ("Awaiting a decision", "caution"),
+    "approved": ("Approved", ""),
+    "rejected": ("Rejected", ""),
+    "reinstated": ("Reinstated", "good"),
+    "ACTIVE": ("Active", "good"),
+    "SUSPENDED": ("Suspended", "bad"),
+}
+_KINDS = {
+    "verdict": "Checked claim",
+    "unverified": "Unchecked claim",
+    "rejection": "Refused claim",
+    "gate": "Action",
+    "review": "Decision",
+}
+_FAULTS = {
+    Reason.DIFFERS: "Differs",
+    Reason.OMITTED: "Left out",
+    Reason.NOT_IN_RECORD: "Not in record",
+    Reason.WRONG_TYPE: "Wrong type",
+    Reason.STALE: "Out of date",
+}
+_ALLOWANCES = {"string": "case, spaces", "date": "same day"}
+_WEIGHTS = {weight: name for name, weight in WEIGHT_CLASSES.items()}
+
+
+def status(word: str) -> tuple[str, str]:
+    return STATUSES.get(word, (word.capitalize(), ""))
+
+
+def kind(word: str) -> str:
+    return _KINDS.get(word, word.capitalize())
+
+
+def fault(field: Field) -> str:
+    return _FAULTS[field.reason or Reason.DIFFERS]
+
+
+def weight(field: Field) -> str:
+    return f"{field.weight:.1f} {_WEIGHTS[field.weight]}" if field.weight in _WEIGHTS else str(field.weight)
+
+
+def tolerance(field: Field) -> str:
+    if field.tolerance is None:
+        return _ALLOWANCES.get(field.rule, "none")
+    if field.tolerance.startswith("relative "):
+        return f"± {(Decimal(field.tolerance.split()[1]) * 100).normalize():f}%"
+    return f"± {field.tolerance.removeprefix('absolute ')}"
+
+
+def score(number: float) -> str:
+    """Rounded up, so that a score just past a threshold does not read as on it."""
+    return f"{Context(prec=3, rounding=ROUND_CEILING).normalize(Decimal(repr(number))):f}"
+
+
+def value(data: object) -> str:
+    return _shortened(json_text.dumps(data).decode(), _LONGEST_VALUE)
+
+
+def document(data: object) -> str:
+    """A held action is shown whole: what is cut off would be approved unseen."""
+    return json_text.dumps_pretty(data).decode().rstrip()
+
+
+def excerpt(text: str) -> str:
+    return _shortened(text, _LONGEST_DOCUMENT)
+
+
+def when(stamp: str) -> str:
+    return stamp[:19].replace("T", " ")
+
+
+def since(stamp: str, now: dt.datetime) -> str:
+    seconds = (now - timestamps.parse(stamp)).total_seconds()
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{count(int(seconds // length), unit)} ago"
+    return "just now"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sentence(message: str) -> str:
+    """An error's message, which starts in lower case to follow a prefix."""
+    return message[:1].upper() + message[1:] + ("" if message.endswith(("?", ".")) else ".")
+
+
+def _shortened(text: str, length: int) -> str:
+    return (
+        text if len(text) <= length else f"{text[:length]}… ({count(len(text) - length, 'more character')})"
+    )
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    each.__name__: each
+    for each in (
+        status,
+        kind,
+        fault,
+        weight,
+        tolerance,
+        score,
+        value,
+        document,
+        excerpt,
+        when,
+        since,
+        count,
+        sentence,
+    )
+}

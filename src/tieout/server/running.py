@@ -1,0 +1,94 @@
+"""Listening, logging and stopping."""
+
+import ipaddress
+import logging
+import signal
+import socket
+import ssl
+from collections.abc import Sequence
+
+import uvicorn
+
+from tieout.errors import InputError
+from tieout.governance.workspace import Workspace
+from tieout.server import app, observing
+
+#: How long requests under way may take to finish after SIGTERM or Ctrl-C.
+GRACE_SECONDS = 25
+#: Longer than a client's or a load balancer's own, so that neither sends on a connection being closed.
+_IDLE_SECONDS = 75
+
+
+class Server:
+    """It holds its port from when it is made, so `url` may be announced before `run`."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        host: str,
+        port: int,
+        *,
+        tls: tuple[str, str | None] | None = None,
+        proxies: Sequence[str] = (),
+    ) -> None:
+        """`tls` is the certificate's file and the key's. Only `proxies` may name the client and the scheme."""
+        config = uvicorn.Config(
+            app.create(workspace),
+            interface="asgi3",
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            forwarded_allow_ips=[_network(proxy) for proxy in proxies],
+            timeout_keep_alive=_IDLE_SECONDS,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+            ssl_certfile=tls and tls[0],
+            ssl_keyfile=tls and tls[1],
+        )
+        try:
+            config.load()
+        except (OSError, ssl.SSLError) as error:
+            names = " and ".join(filter(None, tls or ()))
+            raise InputError(f"{names}: no certificate with its key, in PEM: {error.strerror}") from error
+        self._uvicorn, self._socket = uvicorn.Server(config), _listen(host, port)
+        address, port = self._socket.getsockname()[:2]
+        self.is_loopback = ipaddress.ip_address(address).is_loopback
+        self.url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+    def run(self) -> None:
+        """Until `stop`; it then takes no new request, and finishes those that it has."""
+        with self._socket:
+            self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+    def take_over_process(self, log_level: int) -> None:
+        """Log as JSON Lines on standard error, and let a signal end `run` instead of the process."""
+        handler = logging.StreamHandler()
+        handler.setFormatter(observing.JsonLines())
+        logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+        logging.getLogger("tieout").setLevel(log_level)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: self.stop())
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0].lower()
+        raise InputError(f"cannot listen on {host}, port {port}: {cause}; see --host and --port") from error
+    # asyncio leaves Nagle's delay on for a socket made so, which would add 40 ms to every answer.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _network(proxy: str) -> str:
+    try:
+        return str(ipaddress.ip_network(proxy, strict=False))
+    except ValueError as error:
+        raise InputError(f"--proxy: {proxy!r:.80} is no IP address or network, such as 10.0.0.0/8") from error
