@@ -11,6 +11,7 @@ from support.desk import Desk
 from support.postgres import Cluster
 from tieout.cli.main import main
 from tieout.errors import UnavailableError
+from tieout.gate.rego import opa as opa_program
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -45,6 +46,11 @@ def shared():
 def missing_program():
     """Call this when a program cannot be had: it skips on a laptop and fails in CI."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def opa(missing_program):
+    return opa_program.find() or missing_program(f"OPA is not installed: {opa_program.HOW_TO_GET}")
 
 
 @pytest.fixture(scope="session")

@@ -2,12 +2,6 @@ import pytest
 
 from support.policies import TRADING, write_policy
 from tieout import Gate
-from tieout.gate.rego import opa as program
-
-
-@pytest.fixture(scope="session")
-def opa(missing_program):
-    return program.find() or missing_program(f"OPA is not installed: {program.HOW_TO_GET}")
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ def python(code):
         (lambda task: "All done!", "returned junk: its answer:1:1: not valid JSON"),
         (lambda task: b"\xff\xfe\xfd", "returned junk"),
         (lambda task: object(), "returned junk: a value of type object has no JSON form"),
-        (lambda task: {"a": float("nan")}, "returned junk: nan is not a number"),
+        (lambda task: {"a": float("nan")}, "returned junk: a: nan is not a number"),
         (lambda task: {"a": "\ud800"}, "returned junk"),
         (lambda task: {"a": "x" * 45 * 2**20}, "larger than the limit of 44 MiB"),
         (circular, "nested more than 128 levels"),
@@ -66,7 +66,8 @@ def python(code):
         (python("import time; print('x' * 45 * 2**20, flush=True); time.sleep(600)"), "more than 44 MiB"),
     ],
 )
-def test_a_bad_agent_fails_its_own_task_with_a_recorded_reason(jobs, agent, reason):
+def test_a_bad_agent_fails_its_own_task_with_a_recorded_reason(jobs, caplog, agent, reason):
+    caplog.set_level("ERROR", "tieout.worker")  # pytest-xdist cannot pass on half a surrogate pair.
     bad, good = jobs.submit(), jobs.submit("research")
     jobs.worker(agent).drain()
     task = jobs.client.task(bad)
@@ -76,7 +77,8 @@ def test_a_bad_agent_fails_its_own_task_with_a_recorded_reason(jobs, agent, reas
     assert jobs.client.task(good).passed
 
 
-def test_awkward_text_is_stored_on_both_databases(any_jobs):
+def test_awkward_text_is_stored_on_both_databases(any_jobs, caplog):
+    caplog.set_level("ERROR", "tieout.worker")
     task = any_jobs.run(raising(ValueError("a\0b\ud800")), input={"a\0": "\0\u202e"})
     assert (task.reason, task.input) == ("trader raised ValueError: a b ", {"a\0": "\0\u202e"})
     assert any_jobs.verify().verified

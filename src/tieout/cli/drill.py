@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-html_option = click.option("--html", metavar="FILE", help="Write a self-contained report too.")
 
 _INPUTS = (
     click.argument("baseline", required=False),
@@ -62,7 +61,7 @@ def input_options(command: F) -> F:
     "--out", metavar="RECEIPT", required=True, help="Where to write the receipt, which holds counts alone."
 )
 @click.option("--differences", metavar="FILE", help="Write the rows and fields at fault, as CSV.")
-@html_option
+@output.html_option
 @output.json_option
 def drill(
     out: str, differences: str | None, html: str | None, memory_mib: int, as_json: bool, **inputs: Any
@@ -80,7 +79,7 @@ def drill(
     """
     job = run.prepare(**inputs)
     outputs = [out, differences, html, files.STDIN if as_json and out != files.STDIN else None]
-    run.check_outputs([*job.files(), inputs["plan"]], outputs)
+    files.check_outputs([*job.files(), inputs["plan"]], outputs)
     with watching() as watcher:
         receipt = run.run(job, differences, memory_mib, watcher)
     if html:

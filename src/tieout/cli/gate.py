@@ -14,7 +14,7 @@ from tieout.errors import InputError
 from tieout.gate.decision import Decision, Finding, Verdict
 
 STYLES = {Verdict.ALLOW: GOOD, Verdict.REVIEW: CAUTION, Verdict.DENY: BAD}
-_EXITS = {Verdict.ALLOW: Exit.PASSED, Verdict.REVIEW: Exit.NO_VERDICT, Verdict.DENY: Exit.FAILED}
+EXITS = {Verdict.ALLOW: Exit.PASSED, Verdict.REVIEW: Exit.NO_VERDICT, Verdict.DENY: Exit.FAILED}
 
 facts_option = click.option("--facts", metavar="DIR", help="Take the policy's fact files from this folder.")
 
@@ -66,7 +66,7 @@ def gate(
         output.print_json(decision)
     else:
         print_decision(decision)
-    sys.exit(_EXITS[decision.verdict])
+    sys.exit(EXITS[decision.verdict])
 
 
 def _in_workspace() -> bool:

@@ -25,6 +25,7 @@ _STYLES = {
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+html_option = click.option("--html", metavar="FILE", help="Write a self-contained report too.")
 
 
 class Exit(IntEnum):

@@ -11,6 +11,7 @@ from tieout.cli.gate import facts_option, print_findings
 from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
 from tieout.cli.workspace import config_option, open_runtime
 from tieout.documents import files
+from tieout.documents.plurals import counted
 from tieout.errors import InputError
 
 
@@ -54,7 +55,7 @@ def check(folder: str, facts: str | None, as_json: bool) -> None:
         return
     for problem in problems:
         output.warn(f"{problem.source}: {problem.message}")
-    output.say(("ok", GOOD), f"  {_counted(len(loaded.rules), 'rule')}; layers: {', '.join(loaded.layers)}")
+    output.say(("ok", GOOD), f"  {counted(len(loaded.rules), 'rule')}; layers: {', '.join(loaded.layers)}")
 
 
 @policy.command()
@@ -87,10 +88,10 @@ def test(folder: str, cases: str | None, strict: bool, facts: str | None, as_jso
     for rule in report.unreached:
         output.say(("no case reaches", CAUTION), f"  {rule.id}", (f"  {rule.source}", QUIET))
     reach = (
-        f"{_counted(len(report.unreached), 'rule')} not reached" if report.unreached else "every rule reached"
+        f"{counted(len(report.unreached), 'rule')} not reached" if report.unreached else "every rule reached"
     )
     total = len(report.cases)
-    summary = f"  {total - len(failures)} of {_counted(total, 'case')} passed; {reach}"
+    summary = f"  {total - len(failures)} of {counted(total, 'case')} passed; {reach}"
     output.say(("passed", GOOD) if passed else ("failed", BAD), summary)
     sys.exit(Exit.PASSED if passed else Exit.FAILED)
 
@@ -172,8 +173,8 @@ def recompute(
         for each in result.different:
             output.say(("differs", BAD), f"  entry {each.entry}: {each.recorded}, but now {each.recomputed}")
         for digest, count in result.unchecked.items():
-            output.say(("not checked", CAUTION), f"  {_counted(count, 'decision')} under the policy {digest}")
-        output.say(f"{result.same:,} of {_counted(total, 'decision')} came out the same.")
+            output.say(("not checked", CAUTION), f"  {counted(count, 'decision')} under the policy {digest}")
+        output.say(f"{result.same:,} of {counted(total, 'decision')} came out the same.")
     sys.exit(Exit.FAILED if result.different else Exit.NO_VERDICT if result.unchecked else Exit.PASSED)
 
 
@@ -200,7 +201,3 @@ def install_opa(as_json: bool) -> None:
 
 def _folder_of(path: str) -> Path:
     return Path(path) if Path(path).is_dir() else Path(path).parent
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tieout.cli import output, receipt_view
-from tieout.cli.drill import html_option, input_options, watching
+from tieout.cli.drill import input_options, watching
 from tieout.cli.output import BAD, GOOD, Exit
 from tieout.documents import files
 from tieout.drills import comparison, run
@@ -23,7 +23,7 @@ from tieout.errors import InputError
     is_flag=True,
     help="Exit 1 if any missing or invalid count rose.",
 )
-@html_option
+@output.html_option
 @output.json_option
 def compare(reference: str, candidate: str, strict: bool, html: str | None, as_json: bool) -> None:
     """Show how the counts of two receipts of the same scope differ.
@@ -36,7 +36,7 @@ def compare(reference: str, candidate: str, strict: bool, html: str | None, as_j
     """
     if reference == candidate == files.STDIN:
         raise InputError("only one file can come from standard input")
-    run.check_outputs([reference, candidate], [html, files.STDIN if as_json else None])
+    files.check_outputs([reference, candidate], [html, files.STDIN if as_json else None])
     before, after = Receipt.load(reference), Receipt.load(candidate)
     result = comparison.compare(before, after)
     if html:
@@ -64,7 +64,7 @@ def receipt() -> None:
 
 @receipt.command()
 @click.argument("path", metavar="RECEIPT")
-@html_option
+@output.html_option
 @output.json_option
 def show(path: str, html: str | None, as_json: bool) -> None:
     """Print a receipt's counts.
@@ -73,7 +73,7 @@ def show(path: str, html: str | None, as_json: bool) -> None:
     Example:
       tieout receipt show receipt.json --html report.html
     """
-    run.check_outputs([path], [html, files.STDIN if as_json else None])
+    files.check_outputs([path], [html, files.STDIN if as_json else None])
     found = Receipt.load(path)
     if html:
         from tieout.reports.receipt import write_receipt

@@ -3,7 +3,7 @@
 import codecs
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -133,3 +133,20 @@ def _sync_folder(folder: Path) -> None:
 
 def _cause(error: Exception) -> str:
     return (getattr(error, "strerror", None) or str(error)).lower()
+
+
+def check_outputs(inputs: Sequence[StrPath | None], outputs: Sequence[StrPath | None]) -> None:
+    """Refuse before any work to write over an input, twice to one file, or where no file can be."""
+    taken = {os.path.realpath(path) for path in inputs if path not in (None, STDIN) and path}
+    for path in outputs:
+        if path is None:
+            continue
+        target = Path(os.path.realpath(path))
+        if str(target) in taken:
+            raise InputError(f"{path}: is already an input or an output of this command; name another file")
+        if path != STDIN and (target.is_dir() or not target.parent.is_dir()):
+            cause = "it is a folder" if target.is_dir() else "its folder does not exist"
+            raise InputError(f"{path}: cannot be written: {cause}")
+        if path != STDIN and not os.access(target if target.exists() else target.parent, os.W_OK):
+            raise InputError(f"{path}: cannot be written: permission denied")
+        taken.add(str(target))

@@ -11,6 +11,7 @@ import math
 import numbers
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal, InvalidOperation
 from enum import Enum
 from typing import Any
@@ -61,7 +62,21 @@ def plain(value: object, name: str = "value", *, finite: bool = False) -> Any:
     try:
         return _copy(value, finite, 0)
     except ValueError as error:
-        raise InputError(f"{name}: {error}") from error
+        place = "" if str(error) == TOO_DEEP else _place_of_fault(value, finite).removeprefix(".")
+        raise InputError(f"{name}: {place}: {error}" if place else f"{name}: {error}") from error
+
+
+def _place_of_fault(value: Any, finite: bool) -> str:
+    """Sought only after a failure, so that a good value does not pay for keeping paths."""
+    with suppress(ValueError):
+        value = outermost(value)
+        children = value.items() if type(value) is dict else enumerate(value if type(value) is list else ())
+        for key, item in children:
+            try:
+                _copy(item, finite, 0)
+            except ValueError:
+                return (f"[{key}]" if type(key) is int else f".{key[:80]}") + _place_of_fault(item, finite)
+    return ""
 
 
 def _copy(value: Any, finite: bool, depth: int) -> Any:

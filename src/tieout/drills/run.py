@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from pathlib import Path
 
 import msgspec
 
@@ -55,7 +54,7 @@ def drill(
     of all arguments but the last two. `differences` names a CSV file for the rows and fields at fault.
     """
     job = prepare(baseline, export, key, profile, plan, attachment_root, sheet, decimal, dates)
-    check_outputs([*job.files(), plan], [differences])
+    files.check_outputs([*job.files(), plan], [differences])
     return run(job, differences, memory_mib, Watcher())
 
 
@@ -121,23 +120,6 @@ def run(job: Plan | ExitDrill, differences: StrPath | None, memory_mib: int, wat
 
             found = dimensions.measure(job.baseline, job.export, job.attachment_root, record, watcher)
         return receipt.issue(found, timestamps.utc_now())
-
-
-def check_outputs(inputs: Sequence[StrPath | None], outputs: Sequence[StrPath | None]) -> None:
-    """Refuse before any work to write over an input, twice to one file, or where no file can be."""
-    taken = {os.path.realpath(path) for path in inputs if path not in (None, files.STDIN) and path}
-    for path in outputs:
-        if path is None:
-            continue
-        target = Path(os.path.realpath(path))
-        if str(target) in taken:
-            raise InputError(f"{path}: is already an input or an output of this command; name another file")
-        if path != files.STDIN and (target.is_dir() or not target.parent.is_dir()):
-            cause = "it is a folder" if target.is_dir() else "its folder does not exist"
-            raise InputError(f"{path}: cannot be written: {cause}")
-        if path != files.STDIN and not os.access(target if target.exists() else target.parent, os.W_OK):
-            raise InputError(f"{path}: cannot be written: permission denied")
-        taken.add(str(target))
 
 
 def _refuse(arguments: dict[str, object], cause: str) -> None:

@@ -21,6 +21,9 @@ class Expected(msgspec.Struct, frozen=True, kw_only=True):
     agent: str | None = None
     profile: str | None = None
     subject: dict[str, Any] | None = None
+    claim_id: str | None = None
+    received: dt.datetime | None = None
+    """When the caller first had the claim, if it has kept it since."""
 
 
 class Signed(msgspec.Struct, frozen=True, gc=False):
@@ -98,8 +101,9 @@ def _unexpected(claim: claims.Claim, expected: Expected) -> str | None:
         return f"the claim is signed by {claim.agent}, where {expected.agent} was to answer"
     if expected.profile not in (None, claim.profile):
         return f"the claim uses the profile {claim.profile!r}, where {expected.profile} was asked for"
-    if expected.subject is not None and claims.subject_digest(claim.subject) != claims.subject_digest(
-        expected.subject
-    ):
-        return f"the claim is about another subject than {json_text.dumps(expected.subject).decode()[:200]}"
+    subject = expected.subject
+    if subject is not None and claims.subject_digest(claim.subject) != claims.subject_digest(subject):
+        return f"the claim is about another subject than {json_text.dumps(subject).decode()[:200]}"
+    if expected.claim_id not in (None, claim.id):
+        return f"the claim has the id {claim.id}, where {expected.claim_id} was asked for"
     return None

@@ -1,6 +1,6 @@
 """From claim to verdict. The steps are numbered as in docs/reconcile.md."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 from sqlalchemy import Connection
@@ -24,17 +24,26 @@ from tieout.store.requests import RequestKind, RequestStatus
 MAX_BATCH = 10_000
 
 
-def reconcile(runtime: Runtime, envelope: object, expected: Expected | None = None) -> Verdict:
-    return reconcile_many(runtime, [envelope], expected)[0]
+#: Told of each new verdict before its commit, so that what it writes is stored with the verdict or not at all.
+Conclude = Callable[[Recording, Verdict], None]
+
+
+def reconcile(
+    runtime: Runtime, envelope: object, expected: Expected | None = None, conclude: Conclude | None = None
+) -> Verdict:
+    return reconcile_many(runtime, [envelope], expected, conclude)[0]
 
 
 def reconcile_many(
-    runtime: Runtime, envelopes: Iterable[object], expected: Expected | None = None
+    runtime: Runtime,
+    envelopes: Iterable[object],
+    expected: Expected | None = None,
+    conclude: Conclude | None = None,
 ) -> list[Verdict]:
     submitted = [_as_data(envelope, number) for number, envelope in enumerate(envelopes, 1)]
     if len(submitted) > MAX_BATCH:
         raise InputError(f"a batch has at most {MAX_BATCH:,} claims, and this has {len(submitted):,}")
-    now = runtime.clock()
+    now = expected.received if expected and expected.received else runtime.clock()
 
     with runtime.reading() as view:
         # 1. Verify the signed bytes, then parse.
@@ -87,6 +96,9 @@ def reconcile_many(
                     earlier[claim.identity] = row
                     rows.append(row)
             reconciliations.insert(recording.db, rows)
+            if conclude:
+                for number in sorted(outcomes):
+                    conclude(recording, answered[number])
 
     for number, claim in signed.items():
         answered[number].warnings.extend(key_rotation.overdue(view.registry, claim.key, now))

@@ -1,4 +1,4 @@
-"""Whether an amount follows from others that the agent showed. Any sum of any known amounts would fit most."""
+"""Whether an amount follows from others that the agent showed. Any sum of known amounts would fit most."""
 
 import re
 from collections.abc import Iterator

@@ -52,7 +52,7 @@ def replay_logs(
     *,
     unsupported: bool = False,
     advance: Callable[[int], None] = lambda size: None,
-    watch: Callable[[Transcript, Replay], None] = lambda transcript, part: None,
+    watch: Callable[[Transcript, Replay], None] | None = None,
 ) -> Replay:
     """`advance` hears of the bytes read, and `watch` of each conversation with its own part of the result."""
     whole = Replay(policy=judge.policy.digest)
@@ -63,7 +63,8 @@ def replay_logs(
         part = audit(judge, item, setting)
         for value in trace_values(item, judge.policy.settings.history.error_prefix) if unsupported else ():
             (part.supported if value.origin else part.unsupported).append(value)
-        watch(item, part)
+        if watch:
+            watch(item, part)
         _merge(whole, part)
     if not whole.counts.conversations:
         raise InputError(whole.damaged[0].message if whole.damaged else "no log was given")

@@ -29,25 +29,31 @@ _PERSON = r"passenger|person|pax|travell?er|guest|adult|child|head|ticket|seat|a
 _IDIOMS = _words(
     r"(?:(?:original|same|previous|current|existing) )?"
     r"(?:(?:payment|refund) (?:method|option|source|detail|information)s?|(?:form|method) of payment)"
-    r"|(?:no|without(?: any)?|not an?|any) (?:additional |extra |further |change )?(?:charge|fee|cost|refund)s?"
-    r"|free of charge|due to|(?:extra|additional) (?=(?:checked )?(?:bag|item|night|leg|seat|passenger|option|flight))"
-    r"|(?:compared to|over|than|beyond|on top of) what you (?:\w+ )?paid|current(?= pric(?:es|ing))|as (?:was )?(?:previously|already) \w+"
+    r"|(?:no|without(?: any)?|not an?|any) (?:additional |extra |further |change )?"
+    r"(?:charge|fee|cost|refund)s?|free of charge|due to"
+    r"|(?:extra|additional) (?=(?:checked )?(?:bag|item|night|leg|seat|passenger|option|flight))"
+    r"|(?:compared to|over|than|beyond|on top of) what you (?:\w+ )?paid|current(?= pric(?:es|ing))"
+    r"|as (?:was )?(?:previously|already) \w+|as you (?:mentioned|said|indicated)"
+    r"|(?<=more )than (?:the|your) (?:original|previous|old|current)"
 )
 _CREDIT_CARD = re.compile(r"\bcredit (?=card)")
 
+_REPORTED = _words(r"you (?:mentioned|said|indicated)|willing to|afford")
 _LIMIT = _words(
     r"budget|limit|threshold|cap|maximum|minimum|allowance|e\.g|for example|for instance"
-    r"|you (?:mentioned|said|indicated)|willing to|afford"
+    f"|{_REPORTED.pattern}"
 )
 _LIMIT_BEFORE = re.compile(
-    r"(?:\b(?:up to|under|over|above|below|within|than|at least|at most|exceeds?|exceeding|beyond|between|from"
-    r"|starting at|instead of|rather than|not|as (?:low|much|little) as)(?: the| your| an?)?|[<>≤≥]=?) ?$"
+    r"(?:\b(?:up to|under|over|above|below|within|than|at least|at most|exceeds?|exceeding|beyond|between"
+    r"|from|starting at|instead of|rather than|not|as (?:low|much|little) as)(?: the| your| an?)?"
+    r"|[<>≤≥]=?) ?$"
 )
 _LIMIT_AFTER = re.compile(r" ?(?:or (?:less|more|under|over|below|above)|and (?:up|under|over))\b")
 _DONE = _words(
-    r"(?:ha(?:s|ve|d)|ve)(?: \w+)? been(?! (?:calculated|quoted))|(?:was|were)(?! (?:calculated|quoted))|paid"
-    r"|have saved|already|originally|previously|(?:i|we)(?: have| ve)?(?: \w+ly)? (?:refunded|charged|issued|credited)"
+    r"(?:(?:ha(?:s|ve|d)|ve)(?: \w+)? been|was|were)(?! (?:calculated|quoted))|paid|have saved|already"
+    r"|originally|previously|(?:i|we)(?: have| ve)?(?: \w+ly)? (?:refunded|charged|issued|credited)"
 )
+_CARRIED_OUT = _words(r"(?:i|we) (?:have|ve)(?: \w+ly)? (?:processed|completed|submitted)")
 _YET_TO_PAY = re.compile(r"\b(be|being) paid\b")
 _OLD = _words(
     r"(?:original|previous|old|current|existing|initial|prior|earlier)"
@@ -55,13 +61,15 @@ _OLD = _words(
 )
 _STILL_OWED = _words(r"additional|extra|charged|pay|due|owe|balance")
 _REFUND = _words(
-    r"refund(?:s|ed|ing|able)?|reimburs\w+|credit(?:ed)?(?! balance)|returned to|receive(?= *$| of)|sav(?:e|ings?)|rebate"
-    r"|compensation|owed to you|(?:we|i) (?:will )?owe|payout|(?:get|give|go|goes|receive|money|you|amount)(?: \w+)? back"
+    r"refund(?:s|ed|ing|able)?|reimburs\w+|credit(?:ed)?(?! balance)|returned to|receive(?= *$| of)"
+    r"|sav(?:e|ings?)|rebate|compensation|owed to you|(?:we|i) (?:will )?owe|payout"
+    r"|(?:get|give|go|goes|receive|money|you|amount)(?: \w+)? back"
 )
 _GIVING = _words(r"(?:issu|offer|send|grant|giv|provid)(?:e|ing)?")
 _CHARGE = _words(
-    r"charg(?:e|es|ed|ing)|pay(?:s|ing|able)?|payment (?:of|required|needed)|owed?|due|bill(?:ed)?|debit(?:ed)?|deduct(?:ed)?|fees?"
-    r"|surcharge|additional|extra|upcharge|costs? you|collect(?:ed)?|increase|added cost|out of pocket"
+    r"charg(?:e|es|ed|ing)|pay(?:s|ing|able)?|payment (?:of|required|needed)|owed?|due|bill(?:ed)?"
+    r"|debit(?:ed)?|deduct(?:ed)?|fees?|surcharge|additional|extra|upcharge|costs? you|collect(?:ed)?"
+    r"|increase|added cost|out of pocket"
 )
 _DIFFERENCE = _words(r"differen(?:ce|ces|tial)|diff|adjustment|net|(?:price|fare|cost) change")
 _ALTERATION = r"upgrad(?:e|es|ing)|downgrad(?:e|ing)|chang(?:e|es|ing)|modif\w+|exchang\w+|switch(?:ing)?"
@@ -69,7 +77,8 @@ _COST_OF_CHANGE = re.compile(
     rf"\b(?:cost|price|total|amount) (?:for|of|to) (?:(?:the|this|these|that|your|making|make|both) ){{0,2}}"
     rf"(?:\w+ ){{0,2}}(?:{_ALTERATION})\b|\b(?:{_ALTERATION}) (?:cost|price|total|amount)\b"
     rf"|^\W*(?:the |this |your |to )?(?:\w+ )?(?:{_ALTERATION})\b"
-    r"(?!.*\b(?:item|price|priced|fare)\b).*\b(?:costs?|comes? to|be|is)(?: (?:you|just|only|exactly|about))? ?$"
+    r"(?!.*\b(?:item|price|priced|fare)\b).*\b(?:costs?|comes? to|be|is)"
+    r"(?: (?:you|just|only|exactly|about))? ?$"
     r"|\bremaining cost\b|\b(?:the|this|that|your) (?:\w+ )?(?:upgrade|change) for $|^(?:\w+ )?upgrade$"
 )
 _NEW = _words(r"new|updated|revised|after")
@@ -84,7 +93,7 @@ _ASIDE = re.compile(r"\([^()]*\)")
 _WILL_BE_REFUNDED = re.compile(
     r" (?:(?!and|but|so)\w+ ){0,4}(?:will|would) be (?:\w+ly )?(?:refunded|credited)"
 )
-_CLAUSE_BREAK = re.compile(r"[,;:|()]| [-–—] |\b(?:so|but|which|however|therefore|because|with the)\b")
+_CLAUSE_BREAK = re.compile(r"[,;:|()]| [-–—] |\b(?:so|but|which|however|therefore|because|with(?= the))\b")
 _PREPOSITION = re.compile(
     r" (?:for|between|of|from|on|after|with|in|across|including|versus|vs|per|compared) "
 )
@@ -93,8 +102,9 @@ _FILLER = _words(
     r"an?|the|your|this|that|of|just|only|exactly|about|around|approximately|approx|roughly|nearly|estimated"
 )
 _NOUN_AFTER = re.compile(
-    rf" ?\(?(?:(?:in|as an?|an?) )?(?:(?!(?:to|for|on|from|and|or|with|by|will|is|per|plus|using|via|your|exceed\w*)\b)\w+ )"
-    rf"{{0,2}}?(?P<noun>refund|credit|back|savings?|cheaper|less|charge|fees?|surcharge|more|extra|additional|due"
+    rf" ?\(?(?:per (?:{_PERSON}) (?=more|less|extra|cheaper))?(?:(?:in|as an?|an?) )?"
+    r"(?:(?!(?:to|for|on|from|and|or|with|by|will|is|per|plus|using|via|your|exceed\w*)\b)\w+ ){0,2}?"
+    r"(?P<noun>refund|credit|back|savings?|cheaper|less|charge|fees?|surcharge|more|extra|additional|due"
     rf"|payable|payment|difference|balance|remaining|left|budget|limit|{_INSTRUMENT})\b"
 )
 _NOUN_KINDS = {
@@ -115,6 +125,7 @@ PER_UNIT = re.compile(r"\b(?:per|each|every) (?!your|the|our|policy|my)\w+")
 PER_UNIT_AFTER = re.compile(r" ?\(?(?:\w+ )?(?:each|apiece|per (?!your|the|our|policy)\w+)\b| ?/ ?[a-z]")
 FOR_EVERYONE = re.compile(
     r"\b(?:all|both|\d+|two|three|four|five|six) (?:\w+ )?(?:people|(?:" + _PERSON + r")s)\b"
+    r"|\b(?:all|both|two|three|four|five|six) of you\b"
 )
 ROUGH = re.compile(r"(?:\b(?:about|around|approximately|approx\.?|roughly|nearly|almost|circa)|[~≈]) ?$")
 SUMS_UP = _words(rf"{_TOTAL.pattern}|net|combined")
@@ -138,6 +149,8 @@ def kind_of(before: str, after: str, heading: str) -> Kind:
         return Kind.LIMIT
     if _HOLDS.search(before):
         return Kind.FUNDS
+    if _CARRIED_OUT.search(before):
+        return Kind.PAID
     said, then = _from_label(_ASIDE.sub("", before)) or _from_label(before), _from_sequel(after)
     if said is not Kind.LIMIT and _WILL_BE_REFUNDED.match(after):
         return Kind.REFUND
@@ -184,6 +197,8 @@ def _clause(clause: str) -> Kind | None:
         return None
     if _DONE.search(" ".join(words[-4:])):
         return Kind.PAID
+    if _REPORTED.search(clause):
+        return Kind.LIMIT
     whole = _phrase(clause)
     if whole is None:
         return None

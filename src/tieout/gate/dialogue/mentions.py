@@ -126,8 +126,8 @@ def _in_sentence(text: str, start: int, end: int, amounts: list[Amount]) -> list
         leads_on = more and bool(_OPERATOR.fullmatch(gaps[index + 1]) or _EQUALS.fullmatch(gaps[index + 1]))
         is_result = sum_label is not None and bool(_EQUALS.fullmatch(gaps[index]))
         if more and _COMPARES.search(label if sum_label is None else sum_label):
-            leads_on = (
-                leads_on or (any(map(_ANSWER.search, gaps[index + 1 : -1])) and not _ANSWER.search(gaps[index]))
+            leads_on = leads_on or (
+                any(map(_ANSWER.search, gaps[index + 1 : -1])) and not _ANSWER.search(gaps[index])
             )
         is_result = is_result or (sum_label is not None and bool(_ANSWER.search(gaps[index])))
         is_first = not index or is_result

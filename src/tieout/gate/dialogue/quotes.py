@@ -179,7 +179,8 @@ class _Reading:
             # A total that includes something else can be judged once the call for that is known.
             is_mixed = not self.terms.about and _JOINED.search(twin.label + twin.sequel[:30])
             if not (
-                is_mixed and ((self.terms.whole and self.direction > 0) or (self.case.is_over and twin.sums_up))
+                is_mixed
+                and ((self.terms.whole and self.direction > 0) or (self.case.is_over and twin.sums_up))
             ):
                 return False
         for other in self.case.others:
@@ -250,7 +251,7 @@ class _Reading:
         ):
             return True
         moves = [m for m in self.own if m.kind in MOVES and m.value != quote.value]
-        within = {m.value for m in self._run_that_sums_to(total, moves) or ()}  # Already in the quote.
+        within = {m.value for m in self._run_that_sums_to(total, moves) or parts}  # Already in the quote.
         is_share = not quote.sums_up or "remain" in quote.label
         extras: list[Decimal] = []
         for mention in self._nearby():

@@ -11,7 +11,8 @@ _SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 _YES = _any(
     r"\b(?:yes|yeah|yep|yup|oui|sí|affirmative|absolutely|agreed|approved)\b",
     r"\b(?<!please )(?<!you )confirm(?:ed|ing)\b",
-    r"\b(?:i|we)(?: do| hereby| can|'d like to| would like to)? (?:confirm|agree|accept|approve|authori[sz]e)\b",
+    r"\b(?:i|we)(?: do| hereby| can|'d like to| would like to)? "
+    r"(?:confirm|agree|accept|approve|authori[sz]e)\b",
     r"\b(?:i consent|go ahead|go for it|proceed|book it|make it so|(?:that|this|it) works|works for me)\b",
     r"\b(?:please|let's|just) do(?: it\b| that\b| so\b| this\b|\W*$)|^do it\b",
     r"\b(?:sounds?|looks?|seems?|that's|that is|it's|all|everything(?: is|'s)|are) (?:all |absolutely )?"
@@ -28,11 +29,13 @@ _NO = _any(
     r"^\W*no(?=\s*(?:[,.!—–-]|$)| (?:i|we|that|it|thanks|thank|please|do|don't|let|way)\b)",
     r"^\W*(?:nope|stop|wait|hold on|hold off)\b",
     r"\b(?:never ?mind|changed my mind|on second thoughts?|not yet|hold off(?! on))\b",
-    r"\b(?:do not|don't|won't|not to|rather not) (?:want to |wish to )?(?:proceed|go ahead|do it|do that|confirm)\b",
+    r"\b(?:do not|don't|won't|not to|rather not) (?:want to |wish to )?"
+    r"(?:proceed|go ahead|do it|do that|confirm)\b",
 )
 _SOMETHING_ELSE = _any(
     r"\b(?:instead|rather|skip|forget|cheaper|in that case|can't afford|leave it)\b",
-    r"\btoo (?:much|expensive|high|steep|pricey)\b|\b(?:over|above|beyond|exceeds|outside|out of) (?:of )?my\b",
+    r"\btoo (?:much|expensive|high|steep|pricey)\b",
+    r"\b(?:over|above|beyond|exceeds|outside|out of) (?:of )?my\b",
     r"\bkeep (?:it|my|the) (?:as|original|current|existing)\b",
 )
 _LESS = re.compile(

@@ -1,0 +1,103 @@
+"""A conversation cut down to what a reader of its findings needs, with the words at fault marked."""
+
+from collections.abc import Iterable
+from itertools import groupby
+
+import msgspec
+
+from tieout.documents import json_text
+from tieout.gate.decision import Span
+from tieout.replays.result import Finding, Replay, Value
+from tieout.transcripts.logs import Transcript
+from tieout.transcripts.messages import Message
+
+_LONGEST_TEXT, _LONGEST_RESULT = 3000, 400
+_SPEAKERS = {"system": "Instructions", "user": "Customer", "assistant": "Agent", "tool": "Tool"}
+
+#: Text in pieces, each with whether it is marked.
+Marked = list[tuple[str, bool]]
+
+
+class Call(msgspec.Struct):
+    name: str
+    args: Marked
+    at_fault: bool
+
+
+class Line(msgspec.Struct):
+    index: int
+    role: str
+    speaker: str
+    text: Marked
+    calls: list[Call]
+    results: list[str]
+    findings: list[Finding]
+    attempts: list[Finding]
+    unsupported: list[Value]
+
+
+class Excerpt(msgspec.Struct):
+    file: str
+    index: int
+    id: str | None
+    stretches: list[tuple[bool, list[Line]]]
+    """Runs of messages, each with whether it is shown or folded away."""
+
+
+def excerpt(transcript: Transcript, part: Replay) -> Excerpt:
+    """`part` is the result for this conversation alone."""
+    faults = part.findings + part.attempts
+    spans = [(f.message if f.span_message is None else f.span_message, f.span) for f in faults if f.span]
+    spans += [(value.message, value.span) for value in part.unsupported]
+    places = {index for index, _ in spans} | {fault.message for fault in faults}
+    shown = {index + step for index in places for step in (0, 1)}
+    shown |= {fault.message - 1 for fault in faults if _is_spoken(transcript.messages, fault.message - 1)}
+    lines = [
+        _line(index, message, [span for at, span in spans if at == index] if index in places else [], part)
+        for index, message in enumerate(transcript.messages)
+    ]
+    stretches = [(is_open, list(run)) for is_open, run in groupby(lines, lambda line: line.index in shown)]
+    return Excerpt(transcript.file, transcript.index, transcript.id, stretches)
+
+
+def _is_spoken(messages: list[Message], index: int) -> bool:
+    return index >= 0 and messages[index].role in ("user", "assistant")
+
+
+def _line(index: int, message: Message, spans: list[Span], part: Replay) -> Line:
+    findings, attempts = (
+        [f for f in found if f.message == index] for found in (part.findings, part.attempts)
+    )
+    in_arguments = [span.text for span in spans if span.field.startswith("args")]
+    calls = []
+    for number, call in enumerate(message.calls):
+        written = call.garbled or json_text.dumps(call.args).decode()
+        ranges = [(at, at + len(words)) for words in in_arguments if (at := written.find(words)) >= 0]
+        at_fault = any(fault.call == number for fault in findings + attempts)
+        calls.append(Call(call.name, _marked(written, ranges), at_fault))
+    return Line(
+        index,
+        message.role,
+        _SPEAKERS[message.role],
+        _marked(message.text, ((s.start, s.end) for s in spans if not s.field.startswith("args"))),
+        calls,
+        [_cut(result.content, _LONGEST_RESULT) for result in message.results],
+        findings,
+        attempts,
+        [value for value in part.unsupported if value.message == index],
+    )
+
+
+def _marked(text: str, ranges: Iterable[tuple[int, int]]) -> Marked:
+    pieces, done = [], 0
+    for start, end in sorted(ranges):
+        if end > done:
+            pieces += [(_cut(text[done:start], _LONGEST_TEXT), False), (text[max(done, start) : end], True)]
+            done = end
+    return [piece for piece in (*pieces, (_cut(text[done:], _LONGEST_TEXT), False)) if piece[0]]
+
+
+def _cut(text: str, size: int) -> str:
+    if len(text) <= size:
+        return text
+    return f"{text[: size // 2]} [{len(text) - size:,} characters left out] {text[-size // 2 :]}"
