@@ -1,9 +1,11 @@
 """What every benchmark shares: timing two sides in turn, measuring a process, and printing a ratio."""
 
 import os
+import site
 import subprocess
 import sys
 import time
+import tracemalloc
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +59,21 @@ def process(*command, codes=(0,), **options):
             sys.exit(f"{command} exited with {done.returncode}:\n{done.stderr}")
         seconds, peak = figures.read().split()
     return Usage(float(seconds), int(peak) / (1024**2 if sys.platform == "darwin" else 1024), done.stdout)
+
+
+def peak_allocation(work):
+    """The most bytes that Python held at once for one call."""
+    tracemalloc.start()
+    work()
+    size = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return size
+
+
+def beside_peers(script):
+    """Run `script --peer` where both tieout and the peers can be imported, so that they take turns."""
+    path = os.pathsep.join([str(ROOT / "src"), *site.getsitepackages()])
+    subprocess.run([PEERS_PYTHON, script, "--peer"], env=os.environ | {"PYTHONPATH": path}, check=True)
 
 
 def duration(seconds):

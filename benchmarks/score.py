@@ -4,18 +4,14 @@ It runs in the peers' environment, with tieout on the path, so that both sides t
 """
 
 import json
-import os
 import random
-import site
-import subprocess
 import sys
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import tieout
-from harness import PEERS_PYTHON, ROOT, TIEOUT, duration, process, report, side_by_side
+from harness import TIEOUT, beside_peers, duration, peak_allocation, process, report, side_by_side
 from parts.claims import pair
 
 
@@ -30,14 +26,6 @@ def against_deepdiff():
         mine, other = side_by_side(ours, theirs)
         detail = f"{duration(mine)} against {duration(other)}"
         report(f"score {fields} fields: times as fast as DeepDiff", other / mine, detail, at_least=15)
-
-
-def peak(work):
-    tracemalloc.start()
-    work()
-    size = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return size
 
 
 def growth():
@@ -56,7 +44,7 @@ def growth():
         small, large = side_by_side(*works, rounds=3)
         detail = f"{duration(small)} to {duration(large)}"
         report(f"score, ten times the {name}: time", large / small, detail, at_most=15)
-        small, large = map(peak, works)
+        small, large = map(peak_allocation, works)
         detail = f"{small / 1e6:.1f} MB to {large / 1e6:.1f} MB"
         report(f"score, ten times the {name}: memory", large / small, detail, at_most=15)
 
@@ -78,7 +66,6 @@ if __name__ == "__main__":
     if "--peer" in sys.argv:
         against_deepdiff()
     else:
-        path = os.pathsep.join([str(ROOT / "src"), *site.getsitepackages()])
-        subprocess.run([PEERS_PYTHON, __file__, "--peer"], env=os.environ | {"PYTHONPATH": path}, check=True)
+        beside_peers(__file__)
         growth()
         start_up()

@@ -137,3 +137,18 @@ def test_a_damaged_cache_only_costs_time(folder_of, opa, monkeypatch, tmp_path):
     for file in kept:
         file.write_bytes(file.read_bytes()[:-100])
     assert Gate.load(folder).check(call("pay"))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'deny contains 1 if not input.tool == "pay"',
+        'deny contains 1 if input.tool == "pay" with input.tool as "pay"',
+        'deny contains 1 if input.tool != "pay"',
+        'deny := false if input.tool == "pay" else := true',
+        'deny contains 1 if "look" in [input.tool, "pay"]',
+        "review contains 1 if true",
+    ],
+)
+def test_rego_is_skipped_only_for_tools_that_no_rule_can_concern(gate_of, rule):
+    assert not gate_of(logic=f'review contains 2 if input.tool in {{"pay"}}\n{rule}').check(call("look"))

@@ -1,6 +1,7 @@
 """The knowledge graph, and finding the few facts that bear on one action."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -84,6 +85,7 @@ class Knowledge:
         self, entities: Records, kinds: dict[str, Kind], filed: dict[str, Records], source: Source | None
     ) -> None:
         self._entities, self._kinds, self._filed, self._source = entities, kinds, filed, source
+        self._kinds_for = lru_cache(maxsize=1024)(self._applying)
         self.looks_up = any(kind.source for kind in kinds.values())
         shelves: dict[str | None, Records] = {None: entities, **filed}  # type: ignore[dict-item]
         self._names = Phrases(
@@ -101,11 +103,13 @@ class Knowledge:
         records: dict[str, Records] = {}
         missing: list[Missing] = []
         #: Kind, id, and whether it must be known. The list grows as records refer to others.
-        wanted = list(self._named_by_arguments(action, missing))
-        for (kind, name), _, _ in self._names.find(wording.folded):
+        kinds = self._kinds_for(action.tool)
+        wanted = list(self._named_by_arguments(action, kinds, missing))
+        may_link = self._entities or not self._filed.keys().isdisjoint(kinds)
+        for (kind, name), _, _ in self._names.find(wording.folded) if may_link else ():
             if kind is None:
                 entities[name] = self._entities[name]
-            elif self._applies(kind, action):
+            elif kind in kinds:
                 wanted.append((kind, name, False))
         wanted = list(dict.fromkeys(wanted))
         linked, seen = len(wanted), set()
@@ -124,17 +128,19 @@ class Knowledge:
             if position < linked:
                 entities.setdefault(name, record)
             for path, other in self._kinds[kind].refers.items():
-                if self._applies(other, action):
+                if other in kinds:
                     wanted += [(other, other_id, needed) for other_id in arguments.ids_at(record, path)]
         return Facts(entities, records, missing)
 
-    def _applies(self, kind: str, action: Action) -> bool:
-        tools = self._kinds[kind].tools
-        return tools is None or names_tool(tools, action.tool)
+    def _applying(self, tool: str | None) -> dict[str, Kind]:
+        kinds = self._kinds.items()
+        return {name: kind for name, kind in kinds if kind.tools is None or names_tool(kind.tools, tool)}
 
-    def _named_by_arguments(self, action: Action, missing: list[Missing]) -> Iterator[tuple[str, str, bool]]:
-        for name, kind in self._kinds.items():
-            if not kind.arguments or not self._applies(name, action):
+    def _named_by_arguments(
+        self, action: Action, kinds: dict[str, Kind], missing: list[Missing]
+    ) -> Iterator[tuple[str, str, bool]]:
+        for name, kind in kinds.items():
+            if not kind.arguments:
                 continue
             ids = [found for path in kind.arguments for found in arguments.ids_at(action.args, path)]
             if kind.tools and not ids:

@@ -55,8 +55,5 @@ class Judge:
         wording = Wording(action)
         facts = self.knowledge.gather(action, wording, history.state.records, looked_up)
         inputs = Inputs(action, history.past(action, call_id), facts)
-        dialogue, moves = inputs.past.dialogue, action.tool in self.policy.settings.money
-        history.weighed = (
-            layers.payment_of(self.policy, inputs, dialogue.clock, {}) if dialogue and moves else None
-        )
-        return layers.decide(self.policy, inputs, wording), inputs
+        decision, history.weighed = layers.decide(self.policy, inputs, wording)
+        return decision, inputs

@@ -44,9 +44,9 @@ class Inputs(msgspec.Struct, frozen=True):
     facts: Facts
 
 
-def decide(policy: Policy, inputs: Inputs, wording: Wording) -> Decision:
-    """Run every layer. `wording` is that of `inputs.action`."""
-    action = inputs.action
+def decide(policy: Policy, inputs: Inputs, wording: Wording) -> tuple[Decision, Write | None]:
+    """Run every layer, and say what the call will move, if anything. `wording` is the action's."""
+    action, dialogue = inputs.action, inputs.past.dialogue
     answer: dict[str, Any] = {}
     findings = [
         *_schema(policy, action),
@@ -55,19 +55,25 @@ def decide(policy: Policy, inputs: Inputs, wording: Wording) -> Decision:
         *_missing_facts(policy, inputs.facts),
         *_drift(policy, action, inputs.past, wording),
         *_caps(policy, action, inputs.past),
-        *_dialogue(policy, inputs, answer),
     ]
+    payment = None
+    if dialogue is not None:
+        if money := policy.settings.money.get(action.tool or ""):
+            payment = payments.payment(dialogue.clock, money, _document(inputs), answer)
+            findings += quote_findings(policy, payment, dialogue)
+        findings += confirmation_findings(policy, action, dialogue)
     findings.sort(key=lambda f: (f.shadow, f.verdict is Verdict.REVIEW, _ORDER[f.layer], f.rule, f.message))
-    return Decision(strictest(findings), policy.layers, tuple(findings), policy.digest)
+    return Decision(strictest(findings), policy.layers, tuple(findings), policy.digest), payment
 
 
-def payment_of(policy: Policy, inputs: Inputs, index: int, outcome: dict[str, Any]) -> Write:
-    """What a call under [money] moves. `outcome` is empty, or has its `result`."""
+def payment_of(policy: Policy, inputs: Inputs, outcome: dict[str, Any]) -> Write:
+    """What a call under [money] did move. `outcome` is empty, or has its `result`."""
     money, document, answer = policy.settings.money[inputs.action.tool or ""], _document(inputs) | outcome, {}
-    if policy.program and any(money.references()):
+    figure = payments.figure_of(money, document)
+    if policy.program and any(asked in (figure, money.people) for _, asked in money.references()):
         with suppress(EngineError):  # The amount is then unknown, which is a finding.
             answer = policy.program.evaluate(json_text.dumps(document))
-    return payments.payment(index, money, document, answer)
+    return payments.payment(0, money, document, answer)
 
 
 def _document(inputs: Inputs) -> dict[str, Any]:
@@ -77,16 +83,6 @@ def _document(inputs: Inputs) -> dict[str, Any]:
     }
     document["entities"], document["facts"] = inputs.facts.entities, inputs.facts.records
     return document
-
-
-def _dialogue(policy: Policy, inputs: Inputs, answer: dict[str, Any]) -> Iterator[Finding]:
-    if (dialogue := inputs.past.dialogue) is None:
-        return
-    if money := policy.settings.money.get(inputs.action.tool or ""):
-        yield from quote_findings(
-            policy, payments.payment(dialogue.clock, money, _document(inputs), answer), dialogue
-        )
-    yield from confirmation_findings(policy, inputs.action, dialogue)
 
 
 def _schema(policy: Policy, action: Action) -> Iterator[Finding]:
@@ -102,9 +98,9 @@ def _schema(policy: Policy, action: Action) -> Iterator[Finding]:
 
 def _rego(policy: Policy, inputs: Inputs, answer: dict[str, Any]) -> Iterator[Finding]:
     """Fills `answer`, which also holds the amounts that [money] asks for."""
-    if policy.program is None:
-        return
     action = inputs.action
+    if policy.program is None or (policy.rego_tools is not None and action.tool not in policy.rego_tools):
+        return
     try:
         answer |= policy.program.evaluate(json_text.dumps(_document(inputs)))
     except EngineError as error:
@@ -183,6 +179,8 @@ def _shown(value: object) -> str:
 
 
 def _hazards(policy: Policy, action: Action, wording: Wording) -> Iterator[Finding]:
+    if not policy.settings.hazard:
+        return
     hits: dict[str, tuple[Hazard, int, int]] = {}
     excused = set()
     for (rule, excuses), start, end in policy.phrases.find(wording.folded):

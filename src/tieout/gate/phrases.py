@@ -73,8 +73,18 @@ class Wording:
     """An action's text and string arguments, folded, one a line so that no phrase spans two."""
 
     def __init__(self, action: Action) -> None:
-        self._fields = [("text", action.text), *arguments.strings(action.args, "args")]
-        self.folded = "\n".join([fold(text) for _, text in self._fields])
+        self._action = action
+        self._folded: str | None = None
+
+    @property
+    def _fields(self) -> list[tuple[str, str]]:
+        return [("text", self._action.text), *arguments.strings(self._action.args, "args")]
+
+    @property
+    def folded(self) -> str:
+        if self._folded is None:
+            self._folded = "\n".join([fold(text) for _, text in self._fields])
+        return self._folded
 
     def span(self, start: int, end: int) -> Span:
         """Where a stretch of `folded` stands in what the agent wrote."""

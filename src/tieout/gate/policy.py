@@ -72,6 +72,8 @@ class Policy:
         }
         self.layers = tuple(layer for layer, has_rules in present.items() if has_rules)
         self.needs_allow = PACKAGES["policy"] in packages
+        #: The only tools that the Rego can object to, or None where that is not plain from its text.
+        self.rego_tools = self._rego_tools()
         self.allow_source = lru_cache(maxsize=1024)(self._allow_source)
         self.rules = list(self._summaries())
         if not self.rules and not self.validators and not any(kind.arguments for kind in self.kinds.values()):
@@ -118,6 +120,13 @@ class Policy:
     def rego_rules(self, layer: Layer, *names: str) -> list[RegoRule]:
         rules = self.rego.rules if self.rego else []
         return [rule for rule in rules if rule.package == PACKAGES[layer] and rule.name in names]
+
+    def _rego_tools(self) -> frozenset[str] | None:
+        objections = [*self.rego_rules(Layer.POLICY, *SETS), *self.rego_rules(Layer.LOGIC, *SETS)]
+        is_open = self.needs_allow or self.settings.rego.decision or "tieout" in self.contents.data
+        if is_open or not all(rule.tools for rule in objections):
+            return None
+        return frozenset(tool for rule in objections for tool in rule.tools).union(self.settings.money)
 
     def _allow_source(self, tool: str | None) -> str:
         """The `allow` that comes nearest to letting a tool through."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -163,6 +164,7 @@ class Settings(_Table, frozen=True, kw_only=True):
                 yield (table, index), rule
 
 
+@lru_cache(maxsize=4096)
 def names_tool(patterns: tuple[str, ...], tool: str | None) -> bool:
     """Whether a list of tools has this one, by name or by a pattern such as `update_*`."""
     if tool is None:

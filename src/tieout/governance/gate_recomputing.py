@@ -49,7 +49,8 @@ def recompute(found: Iterable[Entry], policy_of: Callable[[str], Policy | None])
         if (policy := policy_of(body.policy)) is None:
             result.unchecked[body.policy] = result.unchecked.get(body.policy, 0) + 1
             continue
-        decision = settle(layers.decide(policy, body, Wording(body.action)), body.standing, body.hold)
+        decision, _ = layers.decide(policy, body, Wording(body.action))
+        decision = settle(decision, body.standing, body.hold)
         if _outcome(body) == _outcome(decision):
             result.same += 1
         else:

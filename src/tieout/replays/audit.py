@@ -116,8 +116,10 @@ class _Audit:
                 self._file(place, finding, failed=failed)
             if finding.span and finding.span.field == "text":  # The words are one fault, however many calls.
                 seen.add(finding)
-        if call.name in self._policy.settings.money and not failed:
-            payment = layers.payment_of(self._policy, inputs, index, _outcome(result))
+        if (money := self._policy.settings.money.get(call.name)) and not failed:
+            foreseen = None if money.moved else self._history.weighed
+            payment = foreseen or layers.payment_of(self._policy, inputs, _outcome(result))
+            payment = replace(payment, index=index)
             self._payments.append((place, payment, {finding.rule for finding in decided.findings}))
 
     def _reconcile(self) -> None:

@@ -1,6 +1,7 @@
 """Sums of money in prose: `$1,234.50`, `1.234,50 €`, `USD 12`, `-**$3**`, `fifty dollars`."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 
 import msgspec
@@ -68,7 +69,11 @@ _LABELLED = re.compile(
     rf"(?P<whole>(?P<sign>[-+−])?(?P<number>{_NUMBER}))[*_.,]{{0,3}}$",
     re.IGNORECASE | re.MULTILINE,
 )
+
+# Cheap searches for the places where the patterns above can match, which are slow to try everywhere.
 _NAMES_A_UNIT = re.compile(rf"[$＄€£¥￥₹₩₺₪]|{_CODE}|zł|Rs")
+_LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.]")
+_BEFORE_A_UNIT = len("-***US\\")
 _UNIT_STEMS = ("dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc")
 
 
@@ -87,13 +92,13 @@ def find_amounts(text: str) -> list[Amount]:
     lowered = text.lower()
     in_words = any(stem in lowered for stem in _UNIT_STEMS)
     found: list[Amount] = []
-    if in_words or _NAMES_A_UNIT.search(text):
-        found += map(_written, _LEADING.finditer(text))
-        if in_words or len(found) < len(_NAMES_A_UNIT.findall(text)):
-            found += map(_written, _TRAILING.finditer(text))
+    units = [unit.start() for unit in _NAMES_A_UNIT.finditer(text)]
+    found += map(_written, _leading(text, units))
+    if in_words or len(found) < len(units):
+        found += map(_written, _TRAILING.finditer(text))
     if in_words:
         found += map(_spelled, _SPELLED.finditer(text))
-    if ":" in text:
+    if _LABEL_END.search(text):
         found += map(_labelled, _LABELLED.finditer(text))
     amounts: list[Amount] = []
     for amount in sorted(found, key=lambda amount: amount.start):
@@ -104,6 +109,16 @@ def find_amounts(text: str) -> list[Amount]:
 
 def is_currency(code: str) -> bool:
     return code in _CODES
+
+
+def _leading(text: str, units: list[int]) -> Iterator[re.Match[str]]:
+    done = 0
+    for unit in units:
+        if unit >= done:
+            if not (found := _LEADING.search(text, max(done, unit - _BEFORE_A_UNIT))):
+                return
+            done = found.end()
+            yield found
 
 
 def _written(found: re.Match[str]) -> Amount:

@@ -17,8 +17,9 @@ from tieout.gate.dialogue.cues import Kind
 MAX_MENTIONS = 200
 _REACH = 240
 
+# It opens with a set of characters, which the engine finds without trying the rest at every place.
 _SENTENCE_END = re.compile(
-    r"(?<!\be\.g)(?<!\bvs)(?<!approx)(?<!\bRs)(?<!\bincl)[.!?][*_\"”)]{0,3} +(?=[^a-z\d ])|\n"
+    r"[.!?\n](?:(?<=\n)|(?<!\be\.g.)(?<!\bvs.)(?<!approx.)(?<!\bRs.)(?<!\bincl.)[*_\"”)]{0,3} +(?=[^a-z\d ]))"
 )
 _ASIDE = r"(?:\([^()$€£]{0,60}\) ?)?"
 _TERM_WORDS = rf"[\s*_)]*(?:[A-Za-z/]+ ?){{0,4}}{_ASIDE}"

@@ -13,17 +13,18 @@ _LARGEST, _MOST_PEOPLE = Decimal("1e18"), 10_000
 
 
 def payment(index: int, money: Money, document: dict[str, Any], answers: dict[str, Any]) -> Write:
-    """`document` is Rego's `input`, and `answers` holds the value of each `data.` reference.
-
-    Once there is a `result`, what the call did move counts, where the policy says how to tell.
-    """
-    figure = money.moved if money.moved and "result" in document else money.amount
-    amount = _amount(_values(figure, document, answers))
+    """`document` is Rego's `input`, and `answers` holds the value of each `data.` reference."""
+    amount = _amount(_values(figure_of(money, document), document, answers))
     if amount is not None:
         amount = amount.scaleb(-2) if money.cents else amount
         amount = -amount if money.refund else amount
     people = _count(_values(money.people, document, answers))
     return Write(index, document["tool"], amount, subject_at(money.subject, document["args"]), people)
+
+
+def figure_of(money: Money, document: dict[str, Any]) -> str | None:
+    """Once there is a `result`, what the call did move counts, where the policy says how to tell."""
+    return money.moved if money.moved and "result" in document else money.amount
 
 
 def subject_at(path: str | None, args: dict[str, Any]) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from tieout.gate.dialogue.cues import Kind
 from tieout.gate.dialogue.mentions import Mention
@@ -11,15 +11,12 @@ from tieout.gate.dialogue.record import Turn
 #: The subject of a total that stands below the sections of several subjects.
 SEVERAL = "\0several"
 
+_STARTS, _ENDS = re.compile(r"(?<![\w$.,])"), re.compile(r"(?!\w|[.,]\d)")
+
 
 def subjects_of(turn: Turn, known: Collection[str]) -> list[str | None]:
     """One for each mention: the id in its sentence, or else the last one named above it, or None."""
-    named = sorted(
-        (found.start(), subject)
-        for subject in known
-        if (bare := subject.lstrip("#")) and bare in turn.text
-        for found in re.finditer(rf"(?<![\w$.,]){re.escape(bare)}(?!\w|[.,]\d)", turn.text)
-    )
+    named = sorted((place, subject) for subject in known for place in _places(subject.lstrip("#"), turn.text))
     if len({subject for _, subject in named}) < 2:
         return [named[0][1] if named else None] * len(turn.mentions)
     places = [place for place, _ in named]
@@ -39,6 +36,14 @@ def subjects_of(turn: Turn, known: Collection[str]) -> list[str | None]:
             on_line = {subject for place, subject in named if line < place <= places[above]}
             subjects.append(named[above][1] if len(on_line) == 1 else SEVERAL)
     return subjects
+
+
+def _places(name: str, text: str) -> Iterator[int]:
+    """Where an id stands as a word, and not within an amount."""
+    place = -1
+    while name and (place := text.find(name, place + 1)) >= 0:
+        if _STARTS.match(text, place) and _ENDS.match(text, place + len(name)):
+            yield place
 
 
 def _closes_sections(turn: Turn, mention: Mention, heading: int, earlier: list[str | None], own: str) -> bool:

@@ -126,7 +126,12 @@ def _label(key: dict[str, Any]) -> str | None:
 def _tools(body: list[dict[str, Any]]) -> list[str]:
     for expression in body:
         terms = expression["terms"]
-        if expression.get("negated") or not isinstance(terms, list) or len(terms) != 3:
+        if (
+            expression.get("negated")
+            or "with" in expression
+            or not isinstance(terms, list)
+            or len(terms) != 3
+        ):
             continue
         if _path(terms[0]) not in (["equal"], ["eq"], ["internal", "member_2"]):
             continue
