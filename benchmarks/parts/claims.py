@@ -1,4 +1,4 @@
-"""The nested claims that the benchmarks score. It imports nothing, so that the peers' environment can use it."""
+"""The nested claims that the benchmarks score."""
 
 import json
 import random

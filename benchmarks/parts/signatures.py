@@ -1,4 +1,4 @@
-"""Prints the seconds that checking an exported ledger's signatures takes, with reading and decoding left out."""
+"""Prints the seconds that checking an exported ledger's signatures takes, reading and decoding aside."""
 
 import json
 import sys

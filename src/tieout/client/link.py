@@ -154,7 +154,8 @@ class Link:
             # From a proxy, or from some other server.
             is_passing = response.is_server_error or response.status_code in (408, 429)
             raise (in_doubt if is_passing else InputError)(
-                f"{self._url}: answered {response.status_code} {response.reason_phrase}, and not as tieout does"
+                f"{self._url}: answered {response.status_code} {response.reason_phrase}, "
+                "and not as tieout does"
             ) from None
         raise problems.as_error(problem)
 

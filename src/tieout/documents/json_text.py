@@ -17,6 +17,7 @@ _DECODER = msgspec.json.Decoder(float_hook=parse_decimal)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 _SORTED_ENCODER = msgspec.json.Encoder(decimal_format="number", order="sorted")
 
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _TOKEN = r'(?P<text>"(?:[^"\\]++|\\.)*+")(?P<key>\s*+:)?|[\[\]{}]|NaN|-?Infinity|(?P<number>-?\d[\d.eE+-]*+)'
@@ -44,7 +45,7 @@ def loads(data: bytes | str, name: str, *, limit: int = files.MAX_BYTES, line: i
         raise InputError(f"{name}:{line}: not valid JSON: {cause}") from error
     # msgspec keeps the last of repeated keys. A dropped key takes a colon with it, so equal counts rule
     # repeats out, unless an escaped colon makes up the difference.
-    if data.count(b":") != _ENCODER.encode(value).count(b":") or b"\\u003a" in data or b"\\u003A" in data:
+    if data.count(b":") != _ENCODER.encode(value).count(b":") or _ESCAPED_COLON.search(data):
         _refuse_tokens(data.decode(), name, line)
     return value
 

@@ -1,4 +1,4 @@
-"""Two receipts of the same scope, count by count. The numbers in comments are the rules in docs/receipts.md."""
+"""Two receipts of the same scope, count by count. Comments number the rules as in docs/receipts.md."""
 
 from collections.abc import Mapping
 from enum import StrEnum

@@ -1,7 +1,7 @@
 """`tieout.drill`: from the caller's arguments to a receipt."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 
 import msgspec
@@ -122,7 +122,7 @@ def run(job: Plan | ExitDrill, differences: StrPath | None, memory_mib: int, wat
         return receipt.issue(found, timestamps.utc_now())
 
 
-def _refuse(arguments: dict[str, object], cause: str) -> None:
+def _refuse(arguments: Mapping[str, object], cause: str) -> None:
     for name, value in arguments.items():
         if value:
             raise InputError(f"{name} {cause}")

@@ -24,6 +24,10 @@ ASSESSMENTS = {
     Assessment.UNCHANGED: Phrase("loss signals unchanged", ""),
     Assessment.UNCERTAIN: Phrase("uncertain: coverage is not complete", "caution"),
 }
+COUNTS = (
+    "Missing items are in the baseline alone, and extra ones in the export alone. Invalid ones differ, or "
+    "refer to something that the export lacks. Restored ones are exported with every reference intact."
+)
 COMPARABLE = "The scope is the same. Each change is the candidate's count less the reference's."
 INCOMPARABLE = "The receipts measure different things, so no change is given."
 DUPLICATE = "Both receipts hold the very same result, so this may be one measurement twice."
@@ -40,7 +44,7 @@ REASONS = {
     "rules_sha256_changed": "The keys, references or field rules differ.",
 }
 LIMITATIONS = {
-    "does_not_prove_operational_equivalence": "Counts do not show that the data would work in another system.",
+    "does_not_prove_operational_equivalence": "Counts do not show that the data works in another system.",
     "does_not_prove_vendor_deletion": "Nothing here shows that a vendor deleted its copy.",
     "does_not_authenticate_export_or_baseline": "Nothing here shows who made the baseline or the export.",
     "field_value_equivalence_limited_to_declared_required_fields": (

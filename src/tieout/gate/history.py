@@ -339,11 +339,9 @@ class History:
         tallies.update(dict.fromkeys(call.effects.opens, _ONE))
         if call.effects.teaches:
             with suppress(InputError):  # A result that is not JSON holds no record.
-                self._learn(call, json_text.loads(result, "") if isinstance(result, str) else result)
+                self._learn(call, _as_data(result))
 
     def _learn(self, call: Call, result: object) -> None:
-        result = values.plain(result, finite=True)
-        json_text.dumps(result)  # Refuses what could not be stored.
         for name, asked in call.effects.teaches.items():
             kind = self.policy.kinds.get(name)
             for record_id, record in facts.records_in(result, kind, asked) if kind else ():
@@ -354,6 +352,14 @@ class History:
 
 
 _NO_EFFECTS = Effects()
+
+
+def _as_data(result: object) -> object:
+    if isinstance(result, str):
+        return json_text.loads(result, "")
+    result = values.plain(result, finite=True)
+    json_text.dumps(result)  # Refuses what could not be stored.
+    return result
 
 
 def _roles(rule: Sequence | Budget) -> Iterator[str]:

@@ -24,7 +24,7 @@ from tieout.store.requests import RequestKind, RequestStatus
 MAX_BATCH = 10_000
 
 
-#: Told of each new verdict before its commit, so that what it writes is stored with the verdict or not at all.
+#: Told of each new verdict before its commit, so that what it writes is stored with it or not at all.
 Conclude = Callable[[Recording, Verdict], None]
 
 

@@ -69,7 +69,8 @@ class Operation:
         )
         if token.role not in self.roles:
             raise NotPermittedError(
-                f"this takes a token of the role {' or '.join(self.roles)}, and that of {token.name} is {token.role}"
+                f"this takes a token of the role {' or '.join(self.roles)}, "
+                f"and that of {token.name} is {token.role}"
             )
         call = Call(workspace, gates, token, next(iter(request.path_params.values()), ""), note)
         body = await reading.body(request, self.endpoint.limit) if self.endpoint.method == "POST" else None
@@ -92,7 +93,7 @@ class Operations(list[Operation]):
 
 
 def stream_lines(lines: Iterator[bytes]) -> Response:
-    """The first piece is read at once, so that a database that is down gives an error and not an empty file."""
+    """The first piece is read at once, so that a database that is down gives an error, not an empty file."""
 
     def piece() -> bytes:
         joined = bytearray()

@@ -31,7 +31,7 @@ class Server:
         tls: tuple[str, str | None] | None = None,
         proxies: Sequence[str] = (),
     ) -> None:
-        """`tls` is the certificate's file and the key's. Only `proxies` may name the client and the scheme."""
+        """`tls` names the certificate and its key. Only `proxies` may name the client and the scheme."""
         config = uvicorn.Config(
             app.create(workspace),
             interface="asgi3",

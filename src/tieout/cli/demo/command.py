@@ -7,27 +7,44 @@ from pathlib import Path
 import click
 
 from tieout.cli import output
-from tieout.errors import InputError
+from tieout.errors import InputError, needs_extra
 
 
 @click.command()
 @click.option("--keep", metavar="DIR", help="Leave the demo's workspace in this new or empty folder.")
-def demo(keep: str | None) -> None:
+@click.option("--serve", is_flag=True, help="Then open the reviewers' console on the demo's data.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="With --serve; by default any free one.",
+)
+def demo(keep: str | None, serve: bool, port: int) -> None:
     """See tieout work on a small example, in a few seconds.
 
     \b
-    Example:
+    Examples:
       tieout demo --keep playground
+      tieout demo --serve
     """
-    from tieout.cli.demo import reconcile
+    from tieout.cli.demo import drill, gate, reconcile, replay
 
+    if serve:  # Before any work, in case the extra is missing.
+        with needs_extra("server"):
+            from tieout.cli.demo import serve as console
     os.environ.pop("TIEOUT_DATABASE_URL", None)  # The demo must never write to a real ledger.
     folder = _empty_folder(keep) if keep else _scratch_folder()
     with reconcile.set_up(folder) as workspace:
         reconcile.run(workspace, folder)
-    if keep:
-        output.say()
-        output.say(f"The workspace is in {keep}. From there, try: tieout ledger list")
+        for step in (gate, replay, drill):
+            output.say()
+            step.run(folder)
+        if keep:
+            output.say()
+            output.say(f"The workspace is in {keep}. From there, try: tieout ledger list")
+        if serve:
+            console.run(workspace, folder, port)
 
 
 def _scratch_folder() -> Path:

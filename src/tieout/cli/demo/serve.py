@@ -10,20 +10,17 @@ from pathlib import Path
 
 from tieout.cli import output
 from tieout.cli.serve import HOST
-from tieout.errors import needs_extra
 from tieout.evidence.keys import Signer
 from tieout.governance import tokens
 from tieout.governance.workspace import Workspace
 from tieout.scoring.profile import Profile
+from tieout.server.running import Server
 
 _EXAMPLE = Path(__file__).parent / "example" / "serve"
 _HOLDINGS = {"ACME": 300, "BOLT": 75, "CORD": 1200}
 
 
 def run(workspace: Workspace, folder: Path, port: int) -> None:
-    with needs_extra("server"):
-        from tieout.server.running import Server
-
     server = Server(workspace, HOST, port)
     fill_queue(workspace, folder)
     _, secret = tokens.add(workspace._runtime, "risk-desk")

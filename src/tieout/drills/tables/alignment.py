@@ -74,7 +74,8 @@ def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
     for side, other in ((baseline, export), (export, baseline)):
         if side.lines_above_header:
             warnings.append(
-                f"{side.name}: the header is on line {side.lines_above_header + 1}; lines above it are not rows"
+                f"{side.name}: the header is on line {side.lines_above_header + 1}; "
+                "lines above it are not rows"
             )
         for column in side.columns.values():
             column.empty_is_null = other.untyped and not side.untyped
@@ -201,7 +202,8 @@ def _holds_times(census: Census) -> bool:
 def _idle_tolerances(baseline: Side, fields: Iterable[Field]) -> list[str]:
     """A column of whole numbers, or one with a stray word, would silently do without its tolerance."""
     return [
-        f'{baseline.name}: column {field.name!r} is {field.kind}, so its tolerance needs type = "float" to apply'
+        f"{baseline.name}: column {field.name!r} is {field.kind}, "
+        'so its tolerance needs type = "float" to apply'
         for field in fields
         if field.node.named
         and field.tolerance

@@ -40,7 +40,8 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
             ["found.place::varchar", "found.baseline", "found.export"], [f"judged.{cell}" for cell in cells]
         )
         return (
-            f"select {names} from {self.table} where verdict = {WRONG} union all select {names} from {self.table} found "
+            f"select {names} from {self.table} where verdict = {WRONG} "
+            f"union all select {names} from {self.table} found "
             f"semi join {judged} judged on {same_cells} where verdict = {OPEN}"
         )
 
@@ -61,8 +62,10 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
                 )
         names = self.export_key.names()
         surplus = (
-            f"select min({texts(exported(aligned.key))}), count(*) - 1 from {self.export_key.over(aligned.export_rows)} "
-            f"anti join (select {', '.join(f'{part} as new_{part}' for part in names)} from {self.table} where place = {EXTRA}) "
+            f"select min({texts(exported(aligned.key))}), count(*) - 1 "
+            f"from {self.export_key.over(aligned.export_rows)} "
+            f"anti join (select {', '.join(f'{part} as new_{part}' for part in names)} "
+            f"from {self.table} where place = {EXTRA}) "
             f"on {keys.pairs(names, self.export_key.names('new_k'))} "
             f"group by {', '.join(names)} having count(*) > 1 order by {order}"
         )
@@ -91,8 +94,10 @@ def find(engine: Engine, aligned: Aligned, *, in_detail: bool) -> Findings:
     worst = f"greatest({', '.join([str(MATCH), *(entry[0] for entry in entries.values())])})"
     listed = ", ".join(_entry(place, *entry) for place, entry in entries.items()) or _entry(SOMEWHERE, MATCH)
     found = (
-        f"case when e_here is null then [{_entry(MISSING, MATCH)}] when b_here is null then [{_entry(EXTRA, MATCH)}] "
-        f"when worst = {MATCH} then null when worst = {WRONG} and not {in_detail} then [{_entry(SOMEWHERE, WRONG)}] "
+        f"case when e_here is null then [{_entry(MISSING, MATCH)}] "
+        f"when b_here is null then [{_entry(EXTRA, MATCH)}] "
+        f"when worst = {MATCH} then null "
+        f"when worst = {WRONG} and not {in_detail} then [{_entry(SOMEWHERE, WRONG)}] "
         f"else [entry for entry in [{listed}] if entry.verdict != {MATCH}] end"
     )
     sides = [
@@ -102,7 +107,10 @@ def find(engine: Engine, aligned: Aligned, *, in_detail: bool) -> Findings:
             ("e", export_key, aligned.export.view),
         )
     ]
-    joined = f"from {sides[0]} full join {sides[1]} on {keys.pairs(export_key.names('b_k'), export_key.names('e_k'))}"
+    joined = (
+        f"from {sides[0]} full join {sides[1]} "
+        f"on {keys.pairs(export_key.names('b_k'), export_key.names('e_k'))}"
+    )
     parts = ", ".join(f"coalesce(b_{part}, e_{part}) as {part}" for part in export_key.names())
     labels = (
         texts([_as("e", column) for column in exported(aligned.key)]),
@@ -157,7 +165,10 @@ def _refuse_repeats(engine: Engine, aligned: Aligned, key: Key) -> None:
     )
     advice = "add a column to the key that tells them apart"
     if first != last:
-        advice = f'it equals {label(aligned.key, last):.200}; if the key is text, give it type = "exact" in a profile'
+        advice = (
+            f"it equals {label(aligned.key, last):.200}; "
+            'if the key is text, give it type = "exact" in a profile'
+        )
     raise InputError(
         f"{aligned.baseline.name}: {count:,} rows have the key {label(aligned.key, first):.200}; {advice}"
     )

@@ -1,4 +1,4 @@
-"""The comparison of two cells in SQL. It decides only what is beyond doubt, and leaves the rest to `fields`."""
+"""Two cells compared in SQL. It decides only what is beyond doubt, and leaves the rest to `fields`."""
 
 from decimal import Decimal
 
@@ -53,7 +53,8 @@ class Verdicts:
         return self._let(
             3,
             f"case when {same} then {MATCH} when {_cell(baseline)} is null or {_cell(export)} is null "
-            f"then if({filled}, {WRONG}, {OPEN}) else coalesce({WRONG} - {WRONG} * ({agree})::integer, {OPEN}) end",
+            f"then if({filled}, {WRONG}, {OPEN}) "
+            f"else coalesce({WRONG} - {WRONG} * ({agree})::integer, {OPEN}) end",
         )
 
     def _let(self, layer: int, sql: str, unless: str | None = None) -> str:
@@ -70,13 +71,17 @@ class Verdicts:
             "true" if column.native == "DOUBLE" else f"strlen({text}) <= 15"
             for column, text in ((baseline, record_text), (export, claim_text))
         )
-        equal = f"when {record} = {claim} then case when {short} then true when {record_text} = {claim_text} then true"
+        equal = (
+            f"when {record} = {claim} then case when {short} then true "
+            f"when {record_text} = {claim_text} then true"
+        )
         if field.kind == "integer" or not field.tolerance:
             return f"case when {record} != {claim} then false {equal} end end"
         limit, distance = _limit(field.tolerance, record), f"abs({claim} - {record})"
         margin = f"{_MARGIN} * (abs({claim}) + abs({record}) + {limit})"
         return (
-            f"case when {distance} < {limit} - {margin} then true when {distance} > {limit} + {margin} then false "
+            f"case when {distance} < {limit} - {margin} then true "
+            f"when {distance} > {limit} + {margin} then false "
             f"{equal} end else {_on_the_limit(field.tolerance, record_text, claim_text)} end"
         )
 

@@ -71,7 +71,7 @@ _LABELLED = re.compile(
 )
 
 # Cheap searches for the places where the patterns above can match, which are slow to try everywhere.
-_NAMES_A_UNIT = re.compile(rf"[$＄€£¥￥₹₩₺₪]|{_CODE}|zł|Rs")
+_NAMES_A_UNIT = re.compile(rf"[$＄€£¥￥₹₩₺₪A-Zz](?:(?<![A-Zz])|[A-Z]{{2}}(?<={_CODE})|[łs](?<=zł|Rs))")
 _LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.]")
 _BEFORE_A_UNIT = len("-***US\\")
 _UNIT_STEMS = ("dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc")

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 
 class Kind(Enum):
@@ -178,6 +179,7 @@ def kind_of(before: str, after: str, heading: str) -> Kind:
     return said or Kind.PRICE
 
 
+@lru_cache(maxsize=256)
 def _plain(text: str) -> str:
     return _YET_TO_PAY.sub(r"\1 charged", _CREDIT_CARD.sub("", _IDIOMS.sub("", text)))
 
@@ -218,6 +220,7 @@ def _clause(clause: str) -> Kind | None:
     return kind
 
 
+@lru_cache(maxsize=256)
 def _phrase(text: str) -> Kind | None:
     if _LIMIT.search(text):
         return Kind.LIMIT

@@ -79,7 +79,8 @@ def _scan(engine: Engine, path: Path, names: list[str], delimiter: str) -> str:
     """A view that guesses nothing, gives text, and leaves out blank rows."""
     scan = (
         f"read_csv({literal(str(path))}, columns = {dict.fromkeys(names, 'varchar')}, auto_detect = false, "
-        f"header = true, delim = {literal(delimiter)}, quote = '\"', escape = '\"', hive_partitioning = false, "
+        f"header = true, delim = {literal(delimiter)}, quote = '\"', escape = '\"', "
+        "hive_partitioning = false, "
         f"max_line_size = {_LONGEST_LINE}, buffer_size = {_LONGEST_LINE + 2 * files.MIB})"
     )
     filled = f"regexp_matches(concat({', '.join(names)}), {literal(_NOT_BLANK)})"
