@@ -22,7 +22,7 @@ class Conversation(Input, frozen=True):
     id: _Id | None = None
     unnamed: bool = False
     agent: str | None = None
-    context: dict[str, Any] = {}
+    context: dict[str, Any] = msgspec.field(default_factory=dict)
     trusted: bool = True
     observe: bool = False
 

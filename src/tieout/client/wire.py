@@ -18,7 +18,8 @@ from tieout.store.registry import Agent, StoredProfile
 from tieout.store.requests import Request, RequestStatus
 from tieout.store.tokens import Token
 
-Given, Result = TypeVar("Given"), TypeVar("Result")
+Given = TypeVar("Given")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def _place_of_fault(value: Any, finite: bool) -> str:
             try:
                 _copy(item, finite, 0)
             except ValueError:
-                return (f"[{key}]" if type(key) is int else f".{key[:80]}") + _place_of_fault(item, finite)
+                return (f"[{key}]" if type(key) is int else f".{key:.80}") + _place_of_fault(item, finite)
     return ""
 
 

@@ -153,7 +153,7 @@ def digest(secret: str) -> str:
 
 def _role(registry: Registry, name: str, given: str | None) -> TokenRole:
     held = registry.roles.get(name)
-    if given is None and held not in _KEY_HOLDERS:
+    if given is None and str(held) not in _KEY_HOLDERS:
         raise NotFoundError(
             f"no agent or reviewer is called {name!r}; for anyone else give --role auditor or --role admin"
         )

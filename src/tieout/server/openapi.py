@@ -30,7 +30,7 @@ _BODY_FAULTS = {
 
 def describe(operations: Iterable[Operation]) -> dict[str, Any]:
     operations = list(operations)
-    shapes = [problems.Problem, Envelope]
+    shapes: list[Any] = [problems.Problem, Envelope]
     shapes += [kind for each in operations for kind in (each.endpoint.given, each.endpoint.result)]
     shapes = [kind for kind in shapes if kind not in (Lines, object)]
     references, components = msgspec.json.schema_components(shapes, ref_template=_SCHEMAS + "{name}")

@@ -31,7 +31,9 @@ def delete(db: Connection, digest: str) -> None:
 
 def token_id(db: Connection, digest: str, time: str) -> str | None:
     """The token behind a sign-in that has not expired."""
-    return db.scalar(select(sign_ins.c.token).where(sign_ins.c.digest == digest, sign_ins.c.expires > time))
+    query = select(sign_ins.c.token).where(sign_ins.c.digest == digest, sign_ins.c.expires > time)
+    found: str | None = db.scalar(query)
+    return found
 
 
 def failures(db: Connection, address: str) -> tuple[int, str] | None:

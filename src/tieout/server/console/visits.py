@@ -61,6 +61,7 @@ class Visit:
         return rendering.page(
             template,
             code,
+            None,
             visit=self,
             csrf=_csrf(self.cookie),
             now=self.runtime.clock(),

@@ -81,7 +81,7 @@ def _scan(engine: Engine, path: Path, names: list[str], delimiter: str) -> str:
         f"read_csv({literal(str(path))}, columns = {dict.fromkeys(names, 'varchar')}, auto_detect = false, "
         f"header = true, delim = {literal(delimiter)}, quote = '\"', escape = '\"', "
         "hive_partitioning = false, "
-        f"max_line_size = {_LONGEST_LINE}, buffer_size = {_LONGEST_LINE + 2 * files.MIB})"
+        f"max_line_size = {_LONGEST_LINE}, buffer_size = {8 * files.MIB})"
     )
     filled = f"regexp_matches(concat({', '.join(names)}), {literal(_NOT_BLANK)})"
     return engine.view(f"from {scan} where case when c0 between '!' and '~' then true else {filled} end")
