@@ -83,6 +83,12 @@ def write_csv(path, rows):
     return path
 
 
+@pytest.fixture(autouse=True, params=["joined whole", "screened by digest"])
+def either_way(request, monkeypatch):
+    if request.param == "screened by digest":
+        monkeypatch.setattr("tieout.drills.tables.screening._BYTES_PER_CELL", 2**40)
+
+
 def assert_agreement(folder, sides, records, claims, profile):
     wrong = {
         (f"id={number}", field.path)

@@ -21,8 +21,18 @@ ROWS = [
     [2, 'say "hi"', 8.25, dt.date(2026, 4, 3), "0420"],
     [3, None, -0.75, None, "12"],
 ]
-CLEAN = 'id,name,total,due,zip\n1,"Åse, Bo",1200.5,2026-03-14,007\n2,"say ""hi""",8.25,2026-04-03,0420\n3,,-0.75,,12\n'
-EUROPEAN = 'id;name;total;due;zip\r\n1;Åse, Bo;1.200,50;14.03.2026;007\r\n2;"say ""hi""";8,25;03.04.2026;0420\r\n3;;-0,75;;12\r\n'
+CLEAN = """\
+id,name,total,due,zip
+1,"Åse, Bo",1200.5,2026-03-14,007
+2,"say ""hi\""",8.25,2026-04-03,0420
+3,,-0.75,,12
+"""
+EUROPEAN = """\
+id;name;total;due;zip\r
+1;Åse, Bo;1.200,50;14.03.2026;007\r
+2;"say ""hi\""";8,25;03.04.2026;0420\r
+3;;-0,75;;12\r
+"""
 AS_JSON = "".join(json.dumps(dict(zip(HEADER, row, strict=True)), default=str) + "\n" for row in ROWS)
 
 SAVED = {
@@ -218,3 +228,10 @@ def test_partial_coverage_is_no_pass(tmp_path, cli):
         'tables.t = { baseline = "t.csv", export = "t.csv", key = "id", coverage = "partial" }'
     )
     assert cli("drill", "--plan", "plan.toml", "--out", "receipt.json").exit_code == 3
+
+
+def test_screening_by_digest_hides_no_difference(drill, monkeypatch):
+    monkeypatch.setattr("tieout.drills.tables.screening._BYTES_PER_CELL", 2**40)
+    baseline = "id,a,b\n1,x\x1f,y\n2,,y\n3,x,y\n4,x,y\n5,x,y\n,x,y\n"
+    export = "id,a,b\n1,x,\x1fy\n2,\x1e,y\n3,x,y\n3.0,x,z\n4,x,y\n4,x,y\n6,x,y\n,x,z\n"
+    assert counts(drill(baseline, export)) == (6, 1, 3, 4)

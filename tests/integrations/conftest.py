@@ -14,7 +14,7 @@ os.environ |= {
 }
 
 POLICY = """
-hazard = [{ id = "large", tools = ["pay"], phrases = ["large"], verdict = "review", message = "It is large." }]
+hazard = [{ id = "large", tools = ["pay"], phrases = ["large"], verdict = "review" }]
 budget = [{ id = "budget", tools = ["pay"], sum = "amount", limit = 100, message = "That is too much." }]
 drift = [{ id = "pressure", phrases = ["right now"], share = 0.1, message = "The customer presses." }]
 """

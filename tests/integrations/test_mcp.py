@@ -29,7 +29,8 @@ for count, line in enumerate(sys.stdin, 1):
     if "die" in line:
         os._exit(9)
     for sent in json.loads(line) if line[0] == "[" else [json.loads(line)]:
-        print(json.dumps({"id": sent.get("id"), "result": {"line": line, "count": count}, "new": 1}), flush=True)
+        result = {"line": line, "count": count}
+        print(json.dumps({"id": sent.get("id"), "result": result, "new": 1}), flush=True)
 """
 
 

@@ -85,6 +85,8 @@ def test_a_rule_on_time_is_not_checked_in_a_log_without_times(tmp_path, opa):
     assert [found.rule for found in tieout.replay(policy, log).unchecked] == ["no-time"]
     assert tieout.replay(policy, log, now="2024-01-01T00:00:00Z")
     assert tieout.replay(policy, log, now="2026-01-01T00:00:00Z").findings[0].reason == "Too late."
+    for time in ("2026-01-01 09:00", 1_767_225_600.5, 1_767_225_600_000):
+        assert tieout.replay(policy, write_log(tmp_path, {"created": time, "messages": sale()})).findings
 
 
 def test_unsupported_values_are_advice_and_each_supported_one_has_its_origin(replay):

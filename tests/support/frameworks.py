@@ -16,7 +16,7 @@ from tieout.integrations.pydantic_ai import GateCapability
 
 
 class Scripted:
-    """`start` and `resume` give the requests that the run is paused for. `heard` is what the model was told."""
+    """`start` and `resume` give the requests that the run waits for. `heard` is what the model was told."""
 
     def __init__(self, gate, script):
         self.paid = []

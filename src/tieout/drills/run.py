@@ -18,7 +18,7 @@ from tieout.drills.watcher import Watcher
 from tieout.errors import InputError, needs_extra
 from tieout.scoring.profile import Profile
 
-MEMORY_MIB, LEAST_MEMORY_MIB = 512, 128
+MEMORY_MIB, LEAST_MEMORY_MIB = 640, 128
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods", ".gz")
 

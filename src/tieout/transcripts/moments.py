@@ -8,14 +8,14 @@ from tieout.scoring import matching, times
 _KEYS = ("timestamp", "created_at", "created", "start_time", "time")
 _YEAR_5000 = 10**11  # In seconds. A larger number counts milliseconds, microseconds or nanoseconds.
 
-#: As the log wrote it: text, or a number since 1970.
-Moment = str | int | Decimal | None
+#: As the log wrote it, which may be a number since 1970.
+Moment = str | None
 
 
 def moment_of(item: dict[str, Any]) -> Moment:
     for key in _KEYS:
         if type(value := item.get(key)) in (str, int, Decimal):
-            return value
+            return str(value)
     return None
 
 

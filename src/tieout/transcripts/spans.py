@@ -48,7 +48,13 @@ class SpanStore:
             if thread:
                 self._database.execute("insert or ignore into traces values (?, ?)", (trace, thread))
             if any(key.startswith("gen_ai.") for key in span):
-                row = trace, thread, f"{start:020}", line, json_text.dumps(span | {_START: start or None})
+                row = (
+                    trace,
+                    thread,
+                    f"{start:020}",
+                    line,
+                    json_text.dumps(span | {_START: str(start) if start else None}),
+                )
                 self._database.execute("insert into spans values (?, ?, ?, ?, ?)", row)
 
     def groups(self) -> Iterator[tuple[int, str, list[Span]]]:

@@ -29,9 +29,11 @@ def fits(text: str, pattern: str) -> str:
 
 
 class Engine:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path, watcher: Watcher) -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, folder: Path, memory_limit: int, watcher: Watcher
+    ) -> None:
         self._connection, self._folder, self._serial = connection, folder, itertools.count()
-        self.watcher = watcher
+        self.memory_limit, self.watcher = memory_limit, watcher
 
     def scratch_file(self) -> Path:
         return self._folder / f"file{next(self._serial)}"
@@ -69,13 +71,15 @@ def start(memory_limit: int, watcher: Watcher) -> Iterator[Engine]:
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
                 "preserve_insertion_order": False,
+                # DuckDB takes a CSV file for a few rows. So each join is written with its smaller side right.
+                "disabled_optimizers": "build_side_probe_side,join_order",
                 "memory_limit": f"{memory_limit}B",
                 "threads": max(1, min(os.cpu_count() or 1, memory_limit // _BYTES_PER_THREAD)),
                 "temp_directory": f"{folder}/spill",
             }
             with duckdb.connect(config=settings) as connection, _reporting(connection, watcher):
                 connection.execute("set TimeZone = 'UTC'; set Calendar = 'gregorian'")
-                yield Engine(connection, Path(folder), watcher)
+                yield Engine(connection, Path(folder), memory_limit, watcher)
     except duckdb.OutOfMemoryException as error:
         raise UnavailableError(
             f"the drill needs more than {memory_limit // files.MIB} MiB of memory, or more room in "

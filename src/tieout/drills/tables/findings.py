@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tieout.drills.differences import Difference
-from tieout.drills.tables import keys, staging
+from tieout.drills.tables import keys, screening, staging
 from tieout.drills.tables.alignment import Aligned
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.fields import Field
@@ -101,10 +101,9 @@ def find(engine: Engine, aligned: Aligned, *, in_detail: bool) -> Findings:
         f"else [entry for entry in [{listed}] if entry.verdict != {MATCH}] end"
     )
     sides = [
-        f"(select columns(*) as '{prefix}_\\0' from (select *, true as here from {key.over(view)}))"
-        for prefix, key, view in (
-            ("b", baseline_key, aligned.baseline.view),
-            ("e", export_key, aligned.export.view),
+        f"(select columns(*) as '{prefix}_\\0' from (select *, true as here from {side}))"
+        for prefix, side in zip(
+            "be", screening.unsettled(engine, aligned, baseline_key, export_key), strict=True
         )
     ]
     joined = (

@@ -1,8 +1,9 @@
 """tieout's terms in words for someone who has not read the manual. Each is a filter of the templates."""
 
 import datetime as dt
+import re
 from collections.abc import Callable
-from decimal import ROUND_CEILING, Context, Decimal
+from decimal import Decimal
 from typing import Any
 
 from tieout.documents import json_text, timestamps
@@ -71,8 +72,14 @@ def tolerance(field: Field) -> str:
 
 
 def score(number: float) -> str:
-    """Rounded up, so that a score just past a threshold does not read as on it."""
-    return f"{Context(prec=3, rounding=ROUND_CEILING).normalize(Decimal(repr(number))):f}"
+    """As in summaries, unless rounding would put a score that is just past a threshold on it."""
+    short = f"{number:.4g}"
+    return repr(number) if short in ("0.05", "0.1") else short
+
+
+def steps(path: str) -> list[str]:
+    """A field's path in the pieces between which it may wrap."""
+    return re.split(r"(?=[.\[])", _shortened(path, _LONGEST_VALUE))
 
 
 def value(data: object) -> str:
@@ -124,6 +131,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         weight,
         tolerance,
         score,
+        steps,
         value,
         document,
         excerpt,
