@@ -20,10 +20,19 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs uv. Run it after a change to the dependencies in pyproject.toml or requirements/dev.in.
+# Takes about twenty minutes. ONLY=gate runs one; TAU=DIR replays tau-bench's data (see docs/replay.md).
+ONLY ?= score gate ledger replay drills server mcp_proxy
+bench: $(VENV)/.dev .venv-peers/.done
+	$(BIN)/tieout install-opa
+	@$(BIN)/python -m compileall -q src
+	@for name in $(ONLY); do TAU=$(TAU) $(BIN)/python benchmarks/$$name.py || exit 1; done
+
+# Needs uv. Run it after a change to the dependencies in pyproject.toml or requirements/*.in.
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
 		pyproject.toml requirements/dev.in -o requirements/pins.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		requirements/peers.in -o requirements/peers.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tieout needs Python 3.11 or later: make PYTHON=python3.13")'
@@ -36,3 +45,8 @@ $(VENV)/.demo: pyproject.toml requirements/pins.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml requirements/pins.txt requirements/dev.in | $(BIN)/python
 	$(PIP) -e '.[all]' -r requirements/dev.in
 	@touch $@ $(VENV)/.demo
+
+.venv-peers/.done: requirements/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --disable-pip-version-check -r requirements/peers.txt
+	@touch $@

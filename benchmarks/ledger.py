@@ -97,7 +97,7 @@ def grow(desk, entries):
         reconciler(desk, 1000)(signed(desk, min(missing, 1000)))
 
 
-def verify(name, desk):
+def verify(desk):
     """Whole processes, beside one that only reads the file and checks its signatures."""
     trust = desk.folder / "trust.json"
     trust.write_bytes(json_text.dumps(desk.workspace.trust()))
@@ -118,9 +118,9 @@ def measure(name, folder, new_database):
     short, long = new_desk(folder / "short", new_database()), new_desk(folder / "long", new_database())
     with closing(short.workspace), closing(long.workspace):
         grow(long, ENTRIES // 10)
-        tenth, _ = verify(name, long)
+        tenth, _ = verify(long)
         grow(long, ENTRIES)
-        whole, signatures = verify(name, long)
+        whole, signatures = verify(long)
         detail = f"{duration(whole.seconds)} against {duration(float(signatures.output))}"
         ratio = whole.seconds / float(signatures.output)
         report(

@@ -1,11 +1,11 @@
 """Replay against parsing the same files with `json`, and its memory on ten times as much.
 
-With the folder of tau-bench's data as its argument (docs/replay.md says where to get it), it replays those
+With the folder of tau-bench's data in the variable TAU (see docs/replay.md), it replays those
 transcripts. Without, it repeats the airline example, whose every conversation moves money.
 """
 
 import json
-import sys
+import os
 import tempfile
 from pathlib import Path
 
@@ -41,8 +41,8 @@ def memory(conversations, facts, folder):
 
 
 def main(folder):
-    if len(sys.argv) > 1:
-        data = Path(sys.argv[1])
+    if os.environ.get("TAU"):
+        data = Path(os.environ["TAU"])
         logs = [data / "airline/gpt-4o.json", *data.glob("*/toolorchestra.json")]
         jobs = [
             (Judge(ROOT / "examples" / log.parent.name / "policy", log.parent, None), log) for log in logs

@@ -51,7 +51,7 @@ def main(desk):
         served, rate, p99 = under_load(desk, send)
     verification = desk.verify()
     assert verification.verified
-    assert len({verdict.entry for verdict in local + served}) == verification.kinds["verdict"] == 2 * CLAIMS
+    assert len({verdict.entry for verdict in local + served}) == verification.entries["verdict"] == 2 * CLAIMS
     detail = f"{rate:.0f} against {local_rate:.0f} claims a second; each in the ledger once"
     report("two servers, one killed: share of the rate in process", rate / local_rate, detail)
     detail = f"{duration(p99)} against {duration(local_p99)}"

@@ -8,12 +8,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tieout.client.remote import connect as connect
+    from tieout.drills.comparison import Comparison as Comparison
+    from tieout.drills.comparison import compare as compare
+    from tieout.drills.receipt import Receipt as Receipt
+    from tieout.drills.run import drill as drill
     from tieout.errors import InputError as InputError
     from tieout.errors import TieoutError as TieoutError
     from tieout.errors import UnavailableError as UnavailableError
+    from tieout.evidence.keys import Signer as Signer
+    from tieout.gate.conversation import Conversation as Conversation
+    from tieout.gate.decision import Blocked as Blocked
+    from tieout.gate.decision import Decision as Decision
+    from tieout.gate.gate import Gate as Gate
+    from tieout.governance.verdict import Verdict as Verdict
+    from tieout.governance.verifying import Verification as Verification
+    from tieout.governance.verifying import verify as verify
+    from tieout.governance.workspace import Workspace as Workspace
+    from tieout.governance.workspace import open as open
+    from tieout.replays.result import Replay as Replay
+    from tieout.replays.run import replay as replay
     from tieout.scoring.profile import Profile as Profile
     from tieout.scoring.result import Score as Score
     from tieout.scoring.scorer import score as score
+    from tieout.store.tasks import Task as Task
+    from tieout.worker.worker import Worker as Worker
 
 _HOMES = {
     "InputError": "errors",

@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
 import click
 
 from tieout.cli import output
 from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
-from tieout.cli.workspace import config_option, given_config, open_runtime
+from tieout.cli.workspace import config_option, in_workspace, open_runtime
 from tieout.documents import files, json_text
 from tieout.errors import InputError
 from tieout.gate.decision import Decision, Finding, Verdict
@@ -47,7 +46,7 @@ def gate(
 
     given = json_text.load(action)
     agent = read_action(given, files.display_name(action))[0].agent
-    if no_workspace or not _in_workspace():
+    if no_workspace or not in_workspace():
         from tieout.gate.gate import Gate
 
         if conversation is not None:
@@ -67,13 +66,6 @@ def gate(
     else:
         print_decision(decision)
     sys.exit(EXITS[decision.verdict])
-
-
-def _in_workspace() -> bool:
-    from tieout.governance.config import FILE_NAME, named_path
-
-    here = Path.cwd()
-    return bool(named_path(given_config())) or any((f / FILE_NAME).is_file() for f in (here, *here.parents))
 
 
 def print_decision(decision: Decision) -> None:

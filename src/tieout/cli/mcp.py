@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import click
 
 from tieout.cli import output
-from tieout.cli.gate import _in_workspace, facts_option
-from tieout.cli.workspace import config_option, given_config, open_workspace
+from tieout.cli.gate import facts_option
+from tieout.cli.workspace import config_option, given_config, in_workspace, open_workspace
 from tieout.documents import json_text, secrets
 from tieout.errors import InputError, needs_extra
 
@@ -99,7 +99,7 @@ def mcp(
 
 
 def _gate(policy: str, facts: str | None, agent: str | None, no_workspace: bool) -> "Gate":
-    if no_workspace or not _in_workspace():
+    if no_workspace or not in_workspace():
         from tieout.gate.gate import Gate
 
         return Gate.load(policy, facts=facts)

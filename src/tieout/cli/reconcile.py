@@ -3,8 +3,7 @@
 import sys
 from collections import Counter
 from contextlib import nullcontext
-from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -40,7 +39,7 @@ def sign(claim: str, key: str, claim_id: str | None, as_json: bool) -> None:
     from tieout.evidence.keys import Signer
 
     signer = Signer.load(key)
-    values, _ = _read_values(claim, files.MAX_BYTES)
+    values, _ = json_text.load_one_or_lines(claim, files.MAX_BYTES)
     if claim_id is not None and len(values) > 1:
         raise InputError("--id names one claim, and the file has several")
     envelopes = []
@@ -69,7 +68,7 @@ def reconcile(envelope: str, evidence_out: str | None, as_json: bool) -> None:
     """
     from tieout.evidence.claims import MAX_ENVELOPE_BYTES
 
-    values, is_lines = _read_values(envelope, MAX_ENVELOPE_BYTES)
+    values, is_lines = json_text.load_one_or_lines(envelope, MAX_ENVELOPE_BYTES)
     if evidence_out and (is_lines or evidence_out == files.STDIN):
         raise InputError("--evidence-out takes one claim and a file; for many, use `tieout ledger export`")
     for place, value in values:
@@ -132,25 +131,3 @@ def _print_many(places: list[str], verdicts: list["Verdict"]) -> None:
     output.say(
         f"{len(verdicts):,} claims: " + ", ".join(f"{count:,} {status}" for status, count in counts.items())
     )
-
-
-def _read_values(path: str, limit: int) -> tuple[list[tuple[str, Any]], bool]:
-    """One JSON value or JSON Lines, each with its place, and whether it is the latter."""
-    name = files.display_name(path)
-    lines = json_text.load_lines(path, limit)
-    head = list(islice(lines, 2))
-    is_lines = path.lower().endswith((".jsonl", ".ndjson")) or (
-        len(head) == 2 and all(line.startswith(b"{") and line.rstrip().endswith(b"}") for _, line in head)
-    )
-    if is_lines and head:
-        numbered = [*head, *lines]
-        return [
-            (f"{name}:{number}", json_text.loads(line, name, limit=limit, line=number))
-            for number, line in numbered
-        ], True
-    whole, last = bytearray(), 1
-    for number, line in chain(head, lines):
-        whole += b"\n" * (number - last) + line.rstrip(b"\n")
-        last = number
-        files.check_size(len(whole), name, limit)
-    return [(name, json_text.loads(bytes(whole), name, limit=limit))], False

@@ -92,3 +92,10 @@ def init(database: str | None, origin: str | None, as_json: bool) -> None:
     output.say(("Created", output.GOOD), f" a workspace at {made.path}")
     output.say(f"Its private keys are in {made.keys}; back them up with the database.")
     output.say("Next: tieout agent add NAME --key-out NAME.key")
+
+
+def in_workspace() -> bool:
+    """Whether one is named, or lies around the current folder."""
+    from tieout.governance.config import find
+
+    return find(given_config()) is not None

@@ -21,7 +21,7 @@ from tieout.governance import key_rotation, verifying
 from tieout.governance.finding import EntryDetail, RequestDetail
 from tieout.governance.names import check_reason
 from tieout.governance.verdict import Verdict
-from tieout.governance.workspace import Workspace, _as_json
+from tieout.governance.workspace import Workspace, as_json
 from tieout.scoring.profile import Profile
 from tieout.store.ledger import Listing
 from tieout.store.registry import Agent, StoredProfile
@@ -166,10 +166,10 @@ class RemoteWorkspace(Workspace):
 
     def bundle(self, index: int | None = None, *, since: files.StrPath | None = None) -> dict[str, Any]:
         earlier = None if since is None else verifying.read_checkpoint(since)
-        return _as_json(self._link.call(wire.BUNDLE, wire.WhichBundle(index, earlier)))
+        return as_json(self._link.call(wire.BUNDLE, wire.WhichBundle(index, earlier)))
 
     def trust(self) -> dict[str, Any]:
-        return _as_json(self._link.call(wire.TRUST, wire.Input()))
+        return as_json(self._link.call(wire.TRUST, wire.Input()))
 
     def checkpoint(self) -> str:
         return self._link.call(wire.CHECKPOINT, wire.Input()).checkpoint

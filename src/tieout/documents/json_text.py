@@ -4,7 +4,7 @@ import json
 import re
 from array import array
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain, islice
 from typing import Any
 
 import msgspec
@@ -66,6 +66,27 @@ def load_lines(path: files.StrPath, limit: int = files.MAX_BYTES) -> Iterator[tu
             line = line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line
             if not line.isspace() and line:
                 yield number, line
+
+
+def load_one_or_lines(path: str, limit: int) -> tuple[list[tuple[str, Any]], bool]:
+    """One JSON value or JSON Lines, each with its place, and whether it is the latter."""
+    name = files.display_name(path)
+    lines = load_lines(path, limit)
+    head = list(islice(lines, 2))
+    is_lines = path.lower().endswith((".jsonl", ".ndjson")) or (
+        len(head) == 2 and all(line.startswith(b"{") and line.rstrip().endswith(b"}") for _, line in head)
+    )
+    if is_lines and head:
+        numbered = [*head, *lines]
+        return [
+            (f"{name}:{number}", loads(line, name, limit=limit, line=number)) for number, line in numbered
+        ], True
+    whole, last = bytearray(), 1
+    for number, line in chain(head, lines):
+        whole += b"\n" * (number - last) + line.rstrip(b"\n")
+        last = number
+        files.check_size(len(whole), name, limit)
+    return [(name, loads(bytes(whole), name, limit=limit))], False
 
 
 def dumps(value: object, *, sort_keys: bool = False) -> bytes:

@@ -86,7 +86,6 @@ class Knowledge:
     ) -> None:
         self._entities, self._kinds, self._filed, self._source = entities, kinds, filed, source
         self._kinds_for = lru_cache(maxsize=1024)(self._applying)
-        self.looks_up = any(kind.source for kind in kinds.values())
         shelves: dict[str | None, Records] = {None: entities, **filed}  # type: ignore[dict-item]
         self._names = Phrases(
             (name, (kind, record_id), True)

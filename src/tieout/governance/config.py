@@ -51,15 +51,17 @@ class Config:
 
     @classmethod
     def load(cls, given: files.StrPath | None) -> "Config":
-        """The file or folder given, else TIEOUT_CONFIG, else the nearest from the current folder upwards."""
-        if (path := named_path(given)) is None:
-            here = Path.cwd()
-            path = next(
-                (file for folder in (here, *here.parents) if (file := folder / FILE_NAME).is_file()), None
-            )
-        if path is None:
+        if (path := find(given)) is None:
             raise InputError(f"no {FILE_NAME} in this folder or above; run `tieout init`, or give --config")
         return cls(path, TomlDocument.load(path))
+
+
+def find(given: files.StrPath | None) -> Path | None:
+    """The file or folder given, else TIEOUT_CONFIG, else the nearest from the current folder upwards."""
+    if path := named_path(given):
+        return path
+    here = Path.cwd()
+    return next((file for folder in (here, *here.parents) if (file := folder / FILE_NAME).is_file()), None)
 
 
 def named_path(given: files.StrPath | None) -> Path | None:

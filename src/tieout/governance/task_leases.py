@@ -31,13 +31,13 @@ class Lease:
     def take(self, *, taken_from: str | None = None) -> bool:
         """Take the task if it is ready, or if the holder `taken_from` has it."""
         with self._runtime.database.writing() as db:
-            if taken_from is not None and self._write(db, taken_from):
+            if taken_from is not None and self.write(db, taken_from):
                 return True
-            return tasks.is_ready(db, self.task_id, now(self._runtime)) and self._write(db)
+            return tasks.is_ready(db, self.task_id, now(self._runtime)) and self.write(db)
 
     def renew(self) -> None:
         with self._runtime.database.writing() as db:
-            if not self._write(db, self._holder):
+            if not self.write(db, self._holder):
                 self.lost.set()
 
     def row(self, db: Connection) -> Row:
@@ -47,7 +47,7 @@ class Lease:
             raise LeaseLost
         return row
 
-    def _write(self, db: Connection, taken_from: str | None = None) -> bool:
+    def write(self, db: Connection, taken_from: str | None = None) -> bool:
         until = timestamps.stamp(self._runtime.clock() + dt.timedelta(seconds=self.seconds))
         return tasks.lease(db, self.task_id, self._holder, until, taken_from=taken_from)
 
@@ -64,7 +64,7 @@ def take_ready(
     with runtime.database.writing() as db:
         ids = tasks.ready(db, agent, now(runtime), most, but)
         leases = [Lease(runtime, task_id, agent, seconds, holder) for task_id in ids]
-        return [lease for lease in leases if lease._write(db)]
+        return [lease for lease in leases if lease.write(db)]
 
 
 def now(runtime: Runtime) -> str:

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy.engine.default import DefaultDialect
 
 from tieout.documents import durations, files, json_text, shapes, values
 from tieout.errors import InputError
@@ -19,8 +18,6 @@ from tieout.store.registry import Registry
 MAX_BYTES = files.MIB
 MAX_ACTIONS = 100
 TIMEOUT, MAX_ATTEMPTS, RETRY_FOR = 600, 3, 86400
-
-_ANY_DIALECT = DefaultDialect()
 
 
 class Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -128,5 +125,5 @@ def _subject_names(spec: SourceSpec) -> set[str]:
     """The names that a source takes from the subject, as far as its profile shows."""
     queries = [spec.query or "", *spec.objects.values(), *spec.lists.values()]
     placed = re.findall(r"\{(\w+)\}", f"{spec.path or ''} {spec.at or ''}")
-    bound = [name for query in queries for name in sql._statement(query, _ANY_DIALECT)[1]]
+    bound = [name for query in queries for name in sql.parameter_names(query)]
     return {*bound, *placed, *spec.where.values()}

@@ -208,11 +208,11 @@ class Workspace:
         `since`, an earlier checkpoint's text or file, adds the proof that the ledger extends it.
         """
         earlier = None if since is None else verifying.read_checkpoint(since)
-        return _as_json(exporting.bundle(self._runtime, index, earlier))
+        return as_json(exporting.bundle(self._runtime, index, earlier))
 
     def trust(self) -> dict[str, Any]:
         """The public keys, as JSON data for `tieout.verify`."""
-        return _as_json(exporting.trust_file(self._runtime))
+        return as_json(exporting.trust_file(self._runtime))
 
     def checkpoint(self) -> str:
         """The ledger's size and root, signed. Keep it somewhere else: it exposes later tampering."""
@@ -228,6 +228,6 @@ class Workspace:
         return count
 
 
-def _as_json(value: msgspec.Struct) -> dict[str, Any]:
+def as_json(value: msgspec.Struct) -> dict[str, Any]:
     data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(value))
     return data

@@ -3,12 +3,12 @@
 import ipaddress
 import logging
 import signal
-import socket
 import ssl
 from collections.abc import Sequence
 
 import uvicorn
 
+from tieout import listening
 from tieout.errors import InputError
 from tieout.governance.workspace import Workspace
 from tieout.server import app, observing
@@ -51,10 +51,9 @@ class Server:
         except (OSError, ssl.SSLError) as error:
             names = " and ".join(filter(None, tls or ()))
             raise InputError(f"{names}: no certificate with its key, in PEM: {error.strerror}") from error
-        self._uvicorn, self._socket = uvicorn.Server(config), _listen(host, port)
-        address, port = self._socket.getsockname()[:2]
-        self.is_loopback = ipaddress.ip_address(address).is_loopback
-        self.url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+        self._uvicorn, self._socket = uvicorn.Server(config), listening.listen(host, port)
+        self.is_loopback = ipaddress.ip_address(self._socket.getsockname()[0]).is_loopback
+        self.url = f"{'https' if tls else 'http'}://{listening.address_of(host, self._socket)}"
 
     def run(self) -> None:
         """Until `stop`; it then takes no new request, and finishes those that it has."""
@@ -72,19 +71,6 @@ class Server:
         logging.getLogger("tieout").setLevel(log_level)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self.stop())
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except (OSError, TypeError) as error:
-        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0].lower()
-        raise InputError(f"cannot listen on {host}, port {port}: {cause}; see --host and --port") from error
-    # asyncio leaves Nagle's delay on for a socket made so, which would add 40 ms to every answer.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _network(proxy: str) -> str:

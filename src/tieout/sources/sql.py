@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy
+from sqlalchemy.engine.default import DefaultDialect
 
 from tieout.documents import database_urls, json_text, secrets
 from tieout.errors import InputError, UnavailableError
@@ -163,3 +164,7 @@ def _rows(
                 except InputError as error:
                     raise UnavailableError(str(error)) from error
     return rows
+
+
+def parameter_names(query: str) -> tuple[str, ...]:
+    return _statement(query, DefaultDialect())[1]

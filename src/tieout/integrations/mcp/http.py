@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import socket
 from collections.abc import Callable, Mapping
 
 import httpx
@@ -11,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from tieout import listening
 from tieout.errors import InputError
 from tieout.integrations.mcp import headers, replies
 from tieout.integrations.mcp.exchange import Screened
@@ -37,9 +37,8 @@ def serve(
 ) -> None:
     """Serve until interrupted. `added` are headers for the server; `announce` gets the proxy's own URL."""
     endpoint = _endpoint(url)
-    with _listen(host, port) as listener:
-        address = f"[{host}]" if ":" in host else host
-        announce(f"http://{address}:{listener.getsockname()[1]}{endpoint.path}")
+    with listening.listen(host, port) as listener:
+        announce(f"http://{listening.address_of(host, listener)}{endpoint.path}")
         config = uvicorn.Config(
             _Proxy(sessions, endpoint, added, local=headers.is_loopback(host)),
             interface="asgi3",
@@ -62,18 +61,6 @@ def _endpoint(url: str) -> httpx.URL:
     if endpoint.scheme not in ("http", "https") or not endpoint.host:
         raise InputError("--url: expected the MCP server's address, such as http://127.0.0.1:8000/mcp")
     return endpoint
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from error
-    # Connections inherit this. Without it, each reply's body waits 40 ms behind its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 class _Refused(Exception):

@@ -1,0 +1,87 @@
+"""What users stored with any release opens whole in this one. `make_stored.py` wrote each folder."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from alembic import command
+
+import tieout
+from support.desk import TRUE_STATE, Desk
+from support.policies import call
+from tieout.evidence.entries import Kind
+from tieout.governance import tokens
+
+
+@pytest.fixture(params=sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def restored(release, database_url, tmp_path, monkeypatch, request):
+    """A copy of the release's workspace, in the folder where `cli` runs."""
+    kind = "sqlite" if database_url.startswith("sqlite") else "postgres"
+    shutil.copytree(release / kind, tmp_path, dirs_exist_ok=True)
+    if kind == "postgres":
+        restore = request.getfixturevalue("postgres").programs / "pg_restore"
+        subprocess.run(
+            [restore, "--no-owner", "-1", "-d", database_url, tmp_path / "database.dump"], check=True
+        )
+        monkeypatch.setenv("TIEOUT_DATABASE_URL", database_url)
+    with tieout.open(tmp_path) as workspace:
+        yield workspace
+
+
+@pytest.mark.parametrize("evidence", ["ledger.jsonl", "bundle.json"])
+def test_exported_evidence_verifies(release, evidence):
+    folder = release / "sqlite"
+    verification = tieout.verify(folder / evidence, folder / "trust.json", folder / "checkpoint.txt")
+    assert verification.verified
+    assert verification.entries.keys() == (set(Kind) if evidence == "ledger.jsonl" else {"verdict"})
+
+
+def test_a_workspace_opens_whole_and_goes_on(restored, tmp_path, cli):
+    trader, risk = (tieout.Signer.load(tmp_path / f"{name}.key") for name in ("trader", "risk"))
+    restored.export_ledger(tmp_path / "again.jsonl")
+    assert (tmp_path / "again.jsonl").read_bytes() == (tmp_path / "ledger.jsonl").read_bytes()
+    assert restored.reconcile((tmp_path / "claim.json").read_text()).entry == 6
+    assert tokens.authenticate(restored._runtime, (tmp_path / "risk.token").read_text()).name == "risk"
+    assert json.loads(cli("policy", "recompute", "--json").stdout)["same"] == 2
+
+    held, suspension = restored.requests()
+    for request in (held, suspension):
+        restored.approve(request.id, reviewer=risk, reason="It is still right.")
+    assert restored.agent("research").status == "SUSPENDED"
+    conversation = restored.gate("payments").conversation("kept", agent="trader")
+    assert conversation.check(call("wire", urgent=True)).request == held.id
+    assert [conversation.check(call("pay", amount=amount)).allowed for amount in (31, 30)] == [False, True]
+    assert (
+        tieout.Worker(restored, {"trader": lambda task: task.answer(TRUE_STATE, trader)})
+        .run("waiting")
+        .passed
+    )
+
+    restored.export_ledger(tmp_path / "later.jsonl")
+    assert tieout.verify(
+        tmp_path / "later.jsonl", tmp_path / "trust.json", tmp_path / "checkpoint.txt"
+    ).verified
+
+
+def test_a_receipt_still_comes_out_of_its_inputs(release):
+    again = tieout.drill(plan=release / "drill/plan.toml")
+    assert tieout.Receipt.load(release / "drill/receipt.json").payload == again.payload
+
+
+def test_a_database_at_the_first_migration_is_brought_up_to_date(tmp_path, database_url, monkeypatch):
+    upgrade = command.upgrade
+    with monkeypatch.context() as patch:
+        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "0001"))
+        desk = Desk(tmp_path, database_url)
+        with desk.workspace:
+            verdict = desk.reconcile()
+    with tieout.open(tmp_path) as workspace:
+        assert workspace.entry(verdict.entry).verdict == verdict
+        assert tokens.add(workspace._runtime, "risk")[0].role == "reviewer"
