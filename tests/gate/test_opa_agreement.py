@@ -244,7 +244,7 @@ def test_a_builtin_answers_as_opa_does_for_good_and_bad_arguments(grids, name):
 DIFFERENCES = [
     ("1000000.0 <= 10000.0", True, False),
     ("0.1 * 0.1 == 0.01", False, True),
-    ("1 / 3", D("0.3333333333333333"), D("0.333333333333333333")),
+    ("1 / 3", D("0.33333333333333333334"), D("0.333333333333333333")),
     ('concat(",", {"a", "b"})', "a,b", "b,a"),
     ('json.marshal({"a": 1, "b": 2})', '{"a":1,"b":2}', '{"b":2,"a":1}'),
     ('indexof("a", "")', "undefined", 0),

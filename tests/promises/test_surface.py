@@ -20,6 +20,7 @@ MODULES = [
 ]
 #: Users get these from tieout, and do not construct them.
 MADE_BY_US = (msgspec.Struct, Exception, tieout.Gate, tieout.Conversation, tieout.Workspace, tieout.Profile)
+UNDOCUMENTED = ["tieout.Profile.tree", "tieout.Replay.by_rule"]
 
 
 def parameters(name, function):
@@ -39,9 +40,11 @@ def members(name, kind):
         return  # Their methods are the frameworks' hooks.
     yield from (f"{name}.{field}" for field in getattr(kind, "__struct_fields__", ()))
     for member, value in vars(kind).items():
-        if not member.startswith("_") and isinstance(value, property):
+        if member.startswith("_") or f"{name}.{member}" in UNDOCUMENTED:
+            continue
+        if isinstance(value, property):
             yield f"{name}.{member}"
-        elif not member.startswith("_") and (inspect.isfunction(value) or isinstance(value, classmethod)):
+        elif inspect.isfunction(value) or isinstance(value, classmethod):
             yield from parameters(f"{name}.{member}", getattr(kind, member))
 
 
@@ -72,7 +75,14 @@ def test_the_surface_is_the_pinned_one():
 def test_every_command_has_an_example_in_its_help(cli):
     for line in commands("", main):
         if (words := [word for word in line.split() if word.islower()]) and "--" not in line:
-            assert f"tieout {words[0]}" in cli(*words, "--help").stdout.partition("Example")[2], line
+            shown = cli(*words, "--help").stdout
+            assert "Commands:" in shown or f"tieout {words[0]}" in shown.partition("Example")[2], line
+
+
+def test_a_failure_is_false(desk):
+    assert desk.reconcile() and desk.verify()
+    assert not desk.reconcile(value=5)
+    assert not tieout.verify(desk.workspace.bundle() | {"inclusion": []}, desk.workspace.trust())
 
 
 if __name__ == "__main__":

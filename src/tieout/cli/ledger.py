@@ -184,7 +184,7 @@ def print_entry(detail: "EntryDetail") -> None:
         output.say(("DOES NOT VERIFY", output.BAD), f": {detail.fault}")
     else:
         output.say("Verified; signed by " + ", ".join(signature.name for signature in detail.signatures))
-    if verdict := detail.verdict:
+    if (verdict := detail.verdict) is not None:
         subject = json_text.dumps(detail.subject).decode()
         output.say(f"{verdict.agent} on {subject}, under {verdict.profile} version {verdict.profile_version}")
         print_verdict(verdict)

@@ -33,6 +33,10 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     def wrong(self) -> list[Field]:
         return [field for field in self.fields if not field.match]
 
+    def __bool__(self) -> bool:
+        """So that `if workspace.reconcile(claim):` cannot take a failure for a pass."""
+        return self.passed
+
 
 def from_evidence(evidence: Evidence, result: Score, claim_id: str, entry: int, time: str) -> Verdict:
     return Verdict(

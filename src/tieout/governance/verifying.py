@@ -32,6 +32,9 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
     """The sound entries by kind."""
     warnings: list[str] = []
 
+    def __bool__(self) -> bool:
+        return self.verified
+
 
 class _Line(entries.Entry, frozen=True, omit_defaults=True):
     checkpoint: str | msgspec.UnsetType = msgspec.UNSET

@@ -1,0 +1,100 @@
+"""The examples in the README and the manual run, and print what the pages say."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import tieout
+from tieout.cli.main import COMMANDS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+@pytest.fixture
+def shell(tmp_path, opa):
+    """Runs a line of shell beside a copy of the examples, and gives what it printed."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+    def run(line, stdin=None):
+        done = subprocess.run(
+            line, shell=True, input=stdin, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert (done.returncode != 2, done.stderr) == (True, ""), line
+        return done.stdout
+
+    return run
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/scoring.md", "docs/gate.md"])
+def test_python_prints_what_its_comment_says(shell, page):
+    for code in blocks(page, "python") * 2:  # Whoever tries an example runs it again.
+        assert shell("python -", code).startswith(re.search(r"print\(.*  # (.*)", code)[1])
+
+
+def test_the_readme_shows_the_demos_real_output(shell):
+    assert shell("tieout demo").startswith(blocks("README.md", "text")[0])
+
+
+def test_the_commands_on_the_examples_run(shell):
+    pages = ("README.md", "docs/replay.md", "docs/drills.md")
+    scripts = [
+        block
+        for page in pages
+        for block in blocks(page, "sh")
+        if "examples/" in block and "DATA" not in block
+    ]
+    assert len([shell(script) for script in scripts]) == 4
+
+
+def test_the_walk_through(shell, tmp_path):
+    page = (ROOT / "docs/walkthrough.md").read_text("utf-8")
+    for name, content in re.findall(r"(?:^`(\S+)`:\n\n)?```\w+\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
+        if name:
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(content)
+            continue
+        for step in re.split(r"^\$ ", content, flags=re.MULTILINE)[1:]:
+            command, *shown = step.splitlines()
+            assert set(shown) <= set(shell(command).splitlines()), command
+
+
+def test_the_sample_profile_and_rules_load(tmp_path, cli, opa):
+    assert tieout.Profile.parse(blocks("docs/scoring.md", "toml")[0]).name == "portfolio"
+    schema, _, hazard, facts, history, cases = blocks("docs/policies.md", "toml")
+    (tmp_path / "policy.toml").write_text("\n".join([history, schema, hazard, facts]))
+    (tmp_path / "tests.toml").write_text(cases)
+    for number, module in enumerate(blocks("docs/policies.md", "rego")):
+        (tmp_path / f"{number}.rego").write_text(module)
+    for name in ("bookings", "flights"):
+        (tmp_path / f"{name}.json").write_text("{}")
+    assert cli("policy", "test", tmp_path).exit_code == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_toml_parses(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+    assert all(map(tomllib.loads, blocks(page, "toml")))
+
+
+def test_the_reference_names_every_command_and_public_name():
+    reference = (ROOT / "docs/reference.md").read_text("utf-8")
+    assert [name for name in [*COMMANDS, *tieout.__all__] if not re.search(rf"`{name}\b", reference)] == []
