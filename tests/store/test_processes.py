@@ -31,7 +31,7 @@ def stored_verdicts(desk):
     result = desk.verify()
     assert result.verified, result.reason
     details = map(desk.workspace.entry, range(result.sound))
-    return [(detail.verdict.claim_id, detail.index) for detail in details if detail.verdict]
+    return [(detail.verdict.claim_id, detail.index) for detail in details if detail.kind == "verdict"]
 
 
 def test_eight_writers_leave_one_gapless_chain(any_desk):
