@@ -50,6 +50,7 @@ SAVED = {
     .replace("2026-04-03", '"April 3, 2026"')
     .encode(),
     "money.csv": CLEAN.replace("1200.5", '"$1,200.50"').encode(),
+    "accounts.csv": CLEAN.replace("-0.75", "0.75-").encode(),
     "zipped.csv.gz": gzip.compress(CLEAN.encode()),
     "lines.jsonl": AS_JSON.encode(),
     "list.json": f"[{AS_JSON.strip().replace(chr(10), ',')}]".encode("utf-16"),

@@ -115,3 +115,9 @@ def test_a_stale_bundle_in_the_folder_is_not_used(cli, folder_of):
     cli("policy", "build", folder)
     (folder / "policy.rego").write_text("package tieout.policy\nallow := false")
     assert cli("gate", folder, "-", stdin='{"tool": "a"}').exit_code == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the cap")
+def test_rego_runs_under_a_cap_on_addresses(opa, tmp_path):
+    script = 'ulimit -v 2000000; "$0" -m tieout policy test "$1"'
+    assert subprocess.run(["sh", "-c", script, sys.executable, TRADING], cwd=tmp_path).returncode == 0

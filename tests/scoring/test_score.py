@@ -175,6 +175,7 @@ def test_what_cannot_be_scored_is_an_error(claim, message):
         ('timezone = "Europe/Berln"', "did you mean 'Europe/Berlin'?"),
         ('max_age = "soon"', "not a length of time"),
         ("name = “x”", "curly quotation marks"),
+        ('name =\u00a0"x"', "no-break space"),
     ],
 )
 def test_a_faulty_profile_is_refused_with_its_place(text, message):

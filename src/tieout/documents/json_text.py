@@ -126,7 +126,12 @@ def _explain(text: str, name: str, line: int) -> None:
             cause = "the text is cut off"
         elif cause == "extra data":
             cause = "more text follows the first value"
-        elif text[error.pos] in "]}" and text[: error.pos].rstrip().endswith(","):
+        elif (
+            "trailing comma" in cause
+            or (  # Python says this itself from 3.13.
+                text[error.pos] in "]}" and text[: error.pos].rstrip().endswith(",")
+            )
+        ):
             cause = "a comma stands before the closing bracket"
         elif text[error.pos] in "/#":
             cause = "JSON has no comments"

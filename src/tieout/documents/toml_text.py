@@ -78,8 +78,11 @@ class TomlDocument:
         except tomllib.TOMLDecodeError as error:
             found = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", str(error), re.DOTALL)
             place, cause = (f":{found[2]}:{found[3]}", found[1]) if found else ("", str(error))
-            if found and re.search("[“”‘’]", self.text.split("\n")[int(found[2]) - 1]):
+            line = self.text.split("\n")[int(found[2]) - 1] if found else ""
+            if re.search("[“”‘’]", line):
                 cause += "; the line has curly quotation marks, and TOML needs straight ones"
+            elif "\u00a0" in line:
+                cause += "; the line has a no-break space, and TOML needs a plain one"
             raise InputError(f"{self.name}{place}: not valid TOML: {cause[0].lower()}{cause[1:]}") from error
         except RecursionError:
             raise InputError(f"{self.name}: {TOO_DEEP}") from None

@@ -1,5 +1,6 @@
 """A conversation cut down to what a reader of its findings needs, with the words at fault marked."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
@@ -47,15 +48,16 @@ class Excerpt(msgspec.Struct):
 def excerpt(transcript: Transcript, part: Replay) -> Excerpt:
     """`part` is the result for this conversation alone."""
     faults = part.findings + part.attempts
-    spans = [(f.message if f.span_message is None else f.span_message, f.span) for f in faults if f.span]
-    spans += [(value.message, value.span) for value in part.unsupported]
-    places = {index for index, _ in spans} | {fault.message for fault in faults}
-    shown = {index + step for index in places for step in (0, 1)}
+    spans, parts = defaultdict[int, list[Span]](list), defaultdict[int, Replay](Replay)
+    for name in ("findings", "attempts", "unsupported"):
+        for found in getattr(part, name):
+            getattr(parts[found.message], name).append(found)
+            if found.span:
+                earlier = getattr(found, "span_message", None)
+                spans[found.message if earlier is None else earlier].append(found.span)
+    shown = {index + step for index in (*spans, *parts) for step in (0, 1)}
     shown |= {fault.message - 1 for fault in faults if _is_spoken(transcript.messages, fault.message - 1)}
-    lines = [
-        _line(index, message, [span for at, span in spans if at == index] if index in places else [], part)
-        for index, message in enumerate(transcript.messages)
-    ]
+    lines = [_line(at, message, spans[at], parts[at]) for at, message in enumerate(transcript.messages)]
     stretches = [(is_open, list(run)) for is_open, run in groupby(lines, lambda line: line.index in shown)]
     return Excerpt(transcript.file, transcript.index, transcript.id, stretches)
 
@@ -65,15 +67,13 @@ def _is_spoken(messages: list[Message], index: int) -> bool:
 
 
 def _line(index: int, message: Message, spans: list[Span], part: Replay) -> Line:
-    findings, attempts = (
-        [f for f in found if f.message == index] for found in (part.findings, part.attempts)
-    )
+    """`part` holds what was found at this message."""
     in_arguments = [span.text for span in spans if span.field.startswith("args")]
     calls = []
     for number, call in enumerate(message.calls):
         written = call.garbled or json_text.dumps(call.args).decode()
         ranges = [(at, at + len(words)) for words in in_arguments if (at := written.find(words)) >= 0]
-        at_fault = any(fault.call == number for fault in findings + attempts)
+        at_fault = any(fault.call == number for fault in part.findings + part.attempts)
         calls.append(Call(call.name, _marked(written, ranges), at_fault))
     return Line(
         index,
@@ -82,9 +82,9 @@ def _line(index: int, message: Message, spans: list[Span], part: Replay) -> Line
         _marked(message.text, ((s.start, s.end) for s in spans if not s.field.startswith("args"))),
         calls,
         [_cut(result.content, _LONGEST_RESULT) for result in message.results],
-        findings,
-        attempts,
-        [value for value in part.unsupported if value.message == index],
+        part.findings,
+        part.attempts,
+        part.unsupported,
     )
 
 

@@ -32,7 +32,7 @@ _CLOCK = (
 
 def _amount(digits: str) -> str:
     money = f"(?:{_MONEY}{_GAP}?)?(?:{digits})(?:{_GAP}?{_MONEY})?"
-    return rf"[-−]?{money}|{_MONEY}{_GAP}?-(?:{digits})|\({money}\)"
+    return rf"[-−]?{money}|{money}-|{_MONEY}{_GAP}?-(?:{digits})|\({money}\)"
 
 
 def _grouped(group: str) -> str:
@@ -121,6 +121,7 @@ def read_number(cell: str, decimal: str) -> int | float | Decimal | None:
     if spelling not in _WITH_MARK[decimal]:
         return None
     digits = cell.translate(_NOT_DIGITS)
+    digits = f"-{digits[:-1]}" if digits.endswith("-") else digits  # As accounting systems write it.
     digits = digits.replace(",", "") if decimal == "point" else digits.replace(".", "").replace(",", ".")
     try:
         if spelling is _S.NOT_FINITE:

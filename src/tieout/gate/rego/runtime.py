@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import os
+import sys
 import threading
 from contextlib import suppress
 from functools import cache as once
@@ -59,7 +60,7 @@ class _Instance:
     def __init__(self, module: wasmtime.Module, data: bytes) -> None:
         self.fault: str | None = None
         self._store = store = wasmtime.Store(_engine())
-        store.set_limits(memory_size=_MAX_MEMORY)
+        store.set_limits(memory_size=_memory_limit())
         store.set_fuel(60 * _FUEL_A_SECOND)
         imports: list[Any] = []
         for wanted in module.imports:
@@ -120,7 +121,8 @@ class _Instance:
 
     def _allocate(self, size: int) -> int:
         # OPA's allocator does not notice when memory cannot grow, and the caller is about to write there.
-        if size > _MAX_MEMORY // 4 or (address := int(self._malloc(size))) + size > _MAX_MEMORY // 2:
+        limit = _memory_limit()
+        if size > limit // 4 or (address := int(self._malloc(size))) + size > limit // 2:
             raise ValueError("it ran out of memory")
         return address
 
@@ -141,11 +143,24 @@ if hasattr(os, "register_at_fork"):
 
 
 @once
+def _memory_limit() -> int:
+    """For one instance. Under `ulimit -v` it is a sixteenth of that, which leaves room for several."""
+    if sys.platform != "win32":
+        import resource
+
+        if (addresses := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            return min(_MAX_MEMORY // 2, addresses // 16 >> 16 << 16)
+    return _MAX_MEMORY
+
+
+@once
 def _engine() -> wasmtime.Engine:
     config = wasmtime.Config()
     config.consume_fuel = True
     config.parallel_compilation = False  # Its thread pool does not survive a fork.
     config.memory_may_move = False
+    if _memory_limit() < _MAX_MEMORY:  # By default each instance reserves over 4 GiB of addresses.
+        config.memory_reservation, config.memory_guard_size = _memory_limit(), 1 << 16
     with suppress(AttributeError):  # Only on macOS, where Mach ports do not survive a fork either.
         config.macos_use_mach_ports = False
     return wasmtime.Engine(config)
@@ -172,7 +187,7 @@ def _host_functions() -> wasmtime.Linker:
 def _native(wasm: bytes) -> wasmtime.Module:
     """Machine code for a module. wasmtime refuses cached code of another version or processor."""
     _host_functions()
-    name = f"{hashlib.sha256(wasm).hexdigest()}.native"
+    name = f"{hashlib.sha256(wasm).hexdigest()}-{_memory_limit()}.native"
     if kept := cache.read(name):
         with suppress(wasmtime.WasmtimeError):
             return wasmtime.Module.deserialize(_engine(), kept)
