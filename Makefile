@@ -20,7 +20,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Takes about twenty minutes. ONLY=gate runs one; TAU=DIR replays tau-bench's data (see docs/replay.md).
+# Takes a quarter of an hour. ONLY=gate runs one; TAU=DIR replays tau-bench's data (see docs/replay.md).
 ONLY ?= score gate ledger replay drills server mcp_proxy
 bench: $(VENV)/.dev .venv-peers/.done
 	$(BIN)/tieout install-opa

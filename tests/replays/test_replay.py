@@ -146,3 +146,10 @@ def test_the_report_marks_the_words_at_fault_and_keeps_text_as_text(tmp_path, cl
         assert page.locator("mark").first.inner_text().endswith("costs an extra $40.")
         assert "no-quote" in page.inner_text("main") and "log.jsonl:3" in page.inner_text("main")
         assert (accessibility_faults(page), scrolls_sideways(page)) == ([], False)
+
+
+def test_words_without_a_call_are_judged_too(tmp_path, opa, replay):
+    talk = [agent("It is guaranteed to rise.")]
+    assert replay(talk, settings='hazard = [{ id = "promise", phrases = ["guaranteed"] }]').findings
+    rego = 'package tieout.logic\ndeny contains "No promises." if contains(input.text, "guaranteed")'
+    assert tieout.replay(write_policy(tmp_path, "", logic=rego), write_log(tmp_path, talk)).findings

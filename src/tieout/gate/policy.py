@@ -74,6 +74,8 @@ class Policy:
         self.needs_allow = PACKAGES["policy"] in packages
         #: The only tools that the Rego can object to, or None where that is not plain from its text.
         self.rego_tools = self._rego_tools()
+        #: Whether any rule can object to an action that calls no tool.
+        self.judges_words = bool(settings.hazard or settings.drift or self.rego_tools is None)
         self.allow_source = lru_cache(maxsize=1024)(self._allow_source)
         self.rules = list(self._summaries())
         if not self.rules and not self.validators and not any(kind.arguments for kind in self.kinds.values()):

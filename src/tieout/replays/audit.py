@@ -89,9 +89,10 @@ class _Audit:
                 self._call(index, number, seen)
             return
         action = replace(self._action, text=message.text)
-        for finding in self._judge.weigh(action, self._history, None, {})[0].findings:
-            if finding.rule not in _ABOUT_CALLS:
-                self._file((index, None), finding)
+        if self._policy.judges_words:
+            for finding in self._judge.weigh(action, self._history, None, {})[0].findings:
+                if finding.rule not in _ABOUT_CALLS:
+                    self._file((index, None), finding)
         self._history.admit(action, None, runs=True)
 
     def _call(self, index: int, number: int, seen: set[decision.Finding]) -> None:

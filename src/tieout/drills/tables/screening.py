@@ -29,8 +29,7 @@ def unsettled(engine: Engine, aligned: Aligned, baseline_key: Key, export_key: K
         return sides
     names = export_key.names()
     first, second = (
-        f"(select {', '.join(names)}, {_digest(columns)} as digest from {side})"
-        for side, columns in zip(sides, zip(*pairs, strict=True), strict=True)
+        _digests(side, names, columns) for side, columns in zip(sides, zip(*pairs, strict=True), strict=True)
     )
     suspects = engine.table(
         f"select {', '.join(f'coalesce(b.{name}, e.{name}) as suspect_{name}' for name in names)} "
@@ -42,9 +41,11 @@ def unsettled(engine: Engine, aligned: Aligned, baseline_key: Key, export_key: K
     return [f"(from {side} semi join {suspects} on {is_suspect})" for side in sides]
 
 
-def _digest(columns: Sequence[Column]) -> str:
-    """Null for a row that holds one of the marks, and so could read as another."""
-    cells = f"concat({', '.join(column.text for column in columns)})"
+def _digests(side: str, names: Sequence[str], columns: Sequence[Column]) -> str:
+    """The digest is null for a row that holds one of the marks, and so could read as another."""
+    key, cells = ", ".join(names), ", ".join(column.text for column in columns)
     marked = f", {_BETWEEN}, ".join(f"coalesce({column.text}, {_NULL})" for column in columns)
-    is_plain = f"not contains({cells}, {_BETWEEN}) and not contains({cells}, {_NULL})"
-    return f"case when {is_plain} then md5_number(concat({marked})) end"
+    return (
+        f"(select {key}, if(contains(bare, {_BETWEEN}) or contains(bare, {_NULL}), null, digest) as digest "
+        f"from (select {key}, concat({cells}) as bare, md5_number(concat({marked})) as digest from {side}))"
+    )

@@ -72,8 +72,8 @@ _LABELLED = re.compile(
 
 # Cheap searches for the places where the patterns above can match, which are slow to try everywhere.
 _NAMES_A_UNIT = re.compile(rf"[$＄€£¥￥₹₩₺₪A-Zz](?:(?<![A-Zz])|[A-Z]{{2}}(?<={_CODE})|[łs](?<=zł|Rs))")
-_LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.]")
-_BEFORE_A_UNIT = len("-***US\\")
+_LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.][\d.,'’\u00a0\u202f*_]{0,60}$", re.MULTILINE)
+_BEFORE_A_UNIT, _BEFORE_A_COLON = len("-***US\\"), len("difference usd***")
 _UNIT_STEMS = ("dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc")
 
 
@@ -98,8 +98,9 @@ def find_amounts(text: str) -> list[Amount]:
         found += map(_written, _TRAILING.finditer(text))
     if in_words:
         found += map(_spelled, _SPELLED.finditer(text))
-    if _LABEL_END.search(text):
-        found += map(_labelled, _LABELLED.finditer(text))
+    for end in _LABEL_END.finditer(text):
+        if labelled := _LABELLED.search(text, max(0, end.start() - _BEFORE_A_COLON), end.end()):
+            found.append(_labelled(labelled))
     amounts: list[Amount] = []
     for amount in sorted(found, key=lambda amount: amount.start):
         if not amounts or amount.start >= amounts[-1].end:
