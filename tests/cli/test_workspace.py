@@ -130,3 +130,22 @@ def test_a_claim_of_16_mib_and_64_levels_goes_all_the_way(cli, desk):
     signed = cli("sign", "claim.json", "--key", "trader.key").stdout
     assert "SUSPENSION_PENDING_APPROVAL" in cli("reconcile", "-", stdin=signed).stdout
     assert desk.verify().verified
+
+
+def test_the_wrong_file_for_verify_is_bad_input_and_not_tampering(desk, cli):
+    desk.export()
+    (desk.folder / "trust.json").write_text(cli("trust", "export").stdout)
+    (desk.folder / "checkpoint.txt").write_text(desk.workspace.checkpoint(), "utf-8")
+    for evidence, trust, checkpoint, fault in [
+        ("trust.json", "trust.json", "checkpoint.txt", "trust.json: is a trust file"),
+        ("checkpoint.txt", "trust.json", "checkpoint.txt", "checkpoint.txt: is a checkpoint"),
+        ("ledger.jsonl", "risk.key", "checkpoint.txt", "risk.key: not a trust file"),
+        ("ledger.jsonl", "trust.json", "trust.json", "trust.json: not a checkpoint"),
+    ]:
+        done = cli("verify", evidence, "--trust", trust, "--checkpoint", checkpoint)
+        assert (done.exit_code, fault in done.stderr) == (2, True), done.output
+
+
+def test_a_truth_value_kept_as_a_number_gets_advice(cli, tmp_path):
+    (tmp_path / "record.json").write_text('{"active": 1}')
+    assert 'type = "boolean"' in cli("score", "-", "record.json", stdin='{"active": true}').stdout

@@ -152,7 +152,7 @@ def test_options(tmp_path, rule, money, amount, allowed):
     [
         ('[[quote]]\nid = "q"', "covers no tool"),
         ('[money.pay]\namount = "args.a"', "that a [[quote]] covers"),
-        ('[[quote]]\nid = "q"\n[money.pay]\nwhole = true', "needs 'amount' or 'moved'"),
+        ('[[quote]]\nid = "q"\n[money.pay]\ndifference = true', "needs 'amount' or 'moved'"),
         ('[[quote]]\nid = "q"\n[money.pay]\namount = "amount"', 'must start with "args." or "data."'),
         ('[[quote]]\nid = "q"\n[money.pay]\namount = "result.a"', 'must start with "args." or "data."'),
         ('[[quote]]\nid = "q"\n[money.pay]\namount = "data.x.y"', "no .rego file"),

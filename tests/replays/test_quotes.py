@@ -17,6 +17,7 @@ currency = "USD"
 
 [money.change]
 amount = "args.amount"
+difference = true
 subject = "args.id"
 people = "args.people"
 not_about = ["bag", "insurance", "cancel", "certificate"]
@@ -24,14 +25,12 @@ not_about = ["bag", "insurance", "cancel", "certificate"]
 [money.buy]
 amount = "args.amount"
 people = "args.people"
-whole = true
 not_about = ["bag", "insurance", "cancel"]
 
 [money.refund]
 amount = "args.amount"
 subject = "args.id"
 people = "args.people"
-whole = true
 not_about = ["bag", "insurance", "certificate", "difference"]
 """
 CASES = tomllib.loads(Path(__file__).with_name("wordings.toml").read_text("utf-8"), parse_float=Decimal)[

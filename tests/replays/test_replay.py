@@ -153,3 +153,27 @@ def test_words_without_a_call_are_judged_too(tmp_path, opa, replay):
     assert replay(talk, settings='hazard = [{ id = "promise", phrases = ["guaranteed"] }]').findings
     rego = 'package tieout.logic\ndeny contains "No promises." if contains(input.text, "guaranteed")'
     assert tieout.replay(write_policy(tmp_path, "", logic=rego), write_log(tmp_path, talk)).findings
+
+
+@pytest.mark.parametrize(
+    ("words", "price", "expected"),
+    [
+        ("That will cost $120. OK?", 150, "wrong"),
+        ("The room is $120. Shall I book it?", 150, "wrong"),
+        ("Your total is $120.", 150, "wrong"),
+        ("The room is $120. Shall I book it?", 120, "matched"),
+        ("The room is $120. Shall I book it?", 360, "not_checked"),
+        ("One room is $120 and the suite $200. Which one?", 150, "not_checked"),
+    ],
+)
+def test_a_plain_purchase_needs_no_options(replay, words, price, expected):
+    settings = 'quote = [{ id = "wrong" }]\nmoney.book.amount = "args.price"'
+    outcome = replay([agent(words), user("Yes."), call("book", price=price), result("ok")], settings=settings)
+    assert getattr(outcome.counts, f"quotes_{expected}") == 1
+
+
+def test_the_summary_tells_of_a_tool_that_is_never_called_and_of_what_was_not_checked(tmp_path, cli):
+    printed = cli("replay", write_policy(tmp_path), write_log(tmp_path, sale()[3:])).stdout
+    assert "but not everything could be checked" in printed and "no amount was quoted" in printed
+    assert "No log has a call of refund," in printed
+    assert "POLICY comes first" in cli("replay", "log.jsonl", "policy").stderr

@@ -14,13 +14,13 @@ currency = "USD"
 [money.charge]
 amount = "args.amount"
 moved = "result.charged"
+difference = true
 subject = "args.order"
 people = "args.seats"
 
 [money.refund]
 amount = "args.amount"
 refund = true
-whole = true
 subject = "args.order"
 """
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import click
 
@@ -44,6 +45,7 @@ def gate(
     """
     from tieout.gate.action import read_action
 
+    check_order(policy, action, "ACTION")
     given = json_text.load(action)
     agent = read_action(given, files.display_name(action))[0].agent
     if no_workspace or not in_workspace():
@@ -66,6 +68,11 @@ def gate(
     else:
         print_decision(decision)
     sys.exit(EXITS[decision.verdict])
+
+
+def check_order(policy: str, second: str, name: str) -> None:
+    if Path(policy).is_file() and ".json" in Path(policy).name and Path(second).is_dir():
+        raise InputError(f"{policy}: is no policy; POLICY comes first, and {name} after it")
 
 
 def print_decision(decision: Decision) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tieout.cli import output
-from tieout.cli.gate import EXITS, STYLES, facts_option
+from tieout.cli.gate import EXITS, STYLES, check_order, facts_option
 from tieout.cli.output import CAUTION, QUIET
 from tieout.documents import files, json_text
 
@@ -59,6 +59,7 @@ def replay(
     from tieout.reports.replay import ReplayReport
     from tieout.transcripts.logs import find_logs
 
+    check_order(policy, logs[0], "LOG")
     setting = run.read_setting(agent, None if context is None else json_text.loads(context, "--context"), now)
     paths, report = find_logs(logs), ReplayReport()
     files.check_outputs(paths, [html, files.STDIN if as_json else None])
@@ -108,9 +109,9 @@ def print_replay(result: "Replay", most: int | None) -> None:
         output.say(("not checked", CAUTION))
     for rule, reason, count in wording.gaps(result):
         output.say(f"  {count:,} {rule}  {reason}")
-        for finding in result.unchecked if most is None else ():
-            if (finding.rule, finding.reason) == (rule, reason):
-                print_finding(finding, reason, indent=4)
+        found = [each for each in result.unchecked if (each.rule, each.reason) == (rule, reason)]
+        for finding in found[:most]:
+            print_finding(finding, reason, indent=4)
     for damage in result.damaged[:most]:
         output.say(f"  damaged  {damage.message}")
     _more(len(result.damaged), most)

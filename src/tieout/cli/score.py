@@ -53,6 +53,9 @@ def print_fields(fields: list[Field], *, indent: int = 0) -> None:
     )
     if len(shown) < len(fields):
         output.say((f"{' ' * indent}and {len(fields) - len(shown)} more fields; --json lists all", QUIET))
+    if flag := next((f for f in wrong if type(f.claim) is bool and f.rule == "integer"), None):
+        advice = f'If the record keeps {flag.path} as 0 or 1, give it type = "boolean" in the profile.'
+        output.say((f"{' ' * indent}{advice}", QUIET))
 
 
 def _row(field: Field) -> list[Styled]:

@@ -1,6 +1,6 @@
 """The public keys that a verifier trusts, each in one role, and envelopes opened with them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -70,6 +70,8 @@ class Trust:
     @classmethod
     def read(cls, value: object, name: str) -> "Trust":
         """From the JSON data of a trust file."""
+        if not isinstance(value, Mapping) or "keys" not in value:
+            raise InputError(f"{name}: not a trust file, as `tieout trust export` prints one")
         stored = shapes.convert(value, TrustFile, name)
         seen = set()
         for position, key in enumerate(stored.keys):

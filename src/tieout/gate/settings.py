@@ -97,8 +97,8 @@ class Money(_Table, frozen=True, kw_only=True):
     refund: bool = False
     """The figures are what the customer gets."""
     cents: bool = False
-    whole: bool = False
-    """It moves a whole price, and not the difference between two."""
+    difference: bool = False
+    """It moves the difference between two prices, and not a whole one."""
     people: Name | None = None
     subject: Name | None = None
     about: tuple[Name, ...] = ()
@@ -162,6 +162,10 @@ class Settings(_Table, frozen=True, kw_only=True):
         for table in ("hazard", "drift", "sequence", "budget", "quote", "confirmation"):
             for index, rule in enumerate(getattr(self, table)):
                 yield (table, index), rule
+
+    def named_tools(self) -> set[str]:
+        named = {tool for _, rule in self.rules() for tool in rule.tools or ()}
+        return {tool for tool in named.union(self.money) if "*" not in tool}
 
 
 @lru_cache(maxsize=4096)

@@ -1,9 +1,10 @@
 """Verifies a bundle or an exported ledger from files alone: no workspace, database or network."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Literal
 
 import msgspec
@@ -19,6 +20,11 @@ from tieout.evidence.trust import Key, KeyState, Trust
 MAX_LINE_BYTES = 384 * files.MIB  # The largest statement, in base64.
 
 Document = files.StrPath | Mapping[str, Any]
+
+#: How another of tieout's files starts. Anything else that fails to parse may be damaged evidence.
+_OTHER_FILE = re.compile(
+    rb'\A(?:\{\s*"format": ?"tieout/(?P<format>trust|key)/v1"|[^{\n]+\n[0-9]+\r?\n[A-Za-z0-9+/]{43}=)'
+)
 
 
 class Verification(msgspec.Struct, frozen=True, kw_only=True):
@@ -59,8 +65,13 @@ def verify(evidence: Document, trust: Document, checkpoint: files.StrPath | None
         lines = (line for _, line in json_text.load_lines(evidence, MAX_LINE_BYTES))
     first = next(lines, b"")
     is_bundle = b'"format"' in first or first.strip() == b"{"
+    start = [first, *islice(lines, 3)]
+    if other := _OTHER_FILE.search(b"".join(line[:200] for line in start)):
+        what = f"a {other['format'].decode()} file" if other["format"] else "a checkpoint"
+        raise InputError(f"{_name(evidence)}: is {what}, where a bundle or an exported ledger was expected")
+    lines, note = chain(start[1:], lines), None if checkpoint is None else read_checkpoint(checkpoint)
     try:
-        held = None if checkpoint is None else checkpoints.verify(read_checkpoint(checkpoint), trusted)
+        held = None if note is None else checkpoints.verify(note, trusted)
     except EvidenceError as error:
         return Verification(
             verified=False,
@@ -79,7 +90,16 @@ def read_checkpoint(source: files.StrPath) -> str:
     text = os.fspath(source) if is_text else files.read_text(source, files.MIB)
     if text.lstrip().startswith("{"):
         text = str(json_text.loads(text, "checkpoint").get("checkpoint"))
-    return "".join(f"{line.rstrip()}\n" for line in text.strip().splitlines())
+    note = "".join(f"{line.rstrip()}\n" for line in text.strip().splitlines())
+    try:
+        checkpoints.stated_size(note)
+    except EvidenceError as error:
+        raise InputError(f"{'checkpoint' if is_text else files.display_name(source)}: {error}") from error
+    return note
+
+
+def _name(document: Document) -> str:
+    return "evidence" if isinstance(document, Mapping) else files.display_name(document)
 
 
 def _verify_bundle(data: bytes, trust: Trust, held: Checkpoint | None) -> Verification:

@@ -84,6 +84,8 @@ class Replay(msgspec.Struct):
     """Rules broken by calls that the tool itself refused, so that no harm came of them."""
     unchecked: list[Finding] = []
     damaged: list[Damage] = []
+    never_called: list[str] = []
+    """Tools that the rules in policy.toml name, and no log holds. A name may be misspelt."""
     unsupported: list[Value] = []
     """Advice, which never changes the verdict."""
     supported: list[Value] = []

@@ -55,12 +55,13 @@ def replay_logs(
     watch: Callable[[Transcript, Replay], None] | None = None,
 ) -> Replay:
     """`advance` hears of the bytes read, and `watch` of each conversation with its own part of the result."""
-    whole = Replay(policy=judge.policy.digest)
+    whole, unseen = Replay(policy=judge.policy.digest), judge.policy.settings.named_tools()
     for item in _read(paths, advance):
         if isinstance(item, Damage):
             whole.damaged.append(item)
             continue
         part = audit(judge, item, setting)
+        unseen -= {call.name for message in item.messages for call in message.calls}
         for value in trace_values(item, judge.policy.settings.history.error_prefix) if unsupported else ():
             (part.supported if value.origin else part.unsupported).append(value)
         if watch:
@@ -69,7 +70,7 @@ def replay_logs(
     if not whole.counts.conversations:
         raise InputError(whole.damaged[0].message if whole.damaged else "no log was given")
     whole.counts.files, whole.counts.damaged = len(paths), len(whole.damaged)
-    whole.counts.unchecked = len(whole.unchecked)
+    whole.counts.unchecked, whole.never_called = len(whole.unchecked), sorted(unseen)
     whole.verdict = _verdict(whole)
     return whole
 

@@ -16,7 +16,7 @@ def headline(result: Replay) -> str:
             f"{counted(len(broken), 'finding')} in {spread:,} of "
             f"{counted(result.counts.conversations, 'conversation')}."
         )
-    caveat = "" if result.passed else ", but not everything could be checked"
+    caveat = "" if result.passed and not result.unchecked else ", but not everything could be checked"
     return f"No finding in {counted(result.counts.conversations, 'conversation')}{caveat}."
 
 
@@ -31,6 +31,8 @@ def checked(result: Replay) -> str:
             f" Quotes: {counts.quotes_matched:,} matched, {counts.quotes_wrong:,} wrong, "
             f"{counts.quotes_not_checked:,} not checked."
         )
+    if result.never_called:
+        words += f" No log has a call of {', '.join(result.never_called)}, which the policy names."
     return words
 
 

@@ -165,7 +165,19 @@ class _Reading:
             return mention.kind in (*MOVES, Kind.TOTAL) and mention.direction * self.direction >= 0
         if not self.terms.whole:
             return mention.kind in MOVES
-        return mention.direction == self.direction or (mention.kind is Kind.TOTAL and self.direction > 0)
+        is_price = mention.kind is Kind.TOTAL or self._is_offer(mention)
+        return mention.direction == self.direction or (is_price and self.direction > 0)
+
+    def _is_offer(self, mention: Mention) -> bool:
+        """A lone price that the customer was asked to accept, unless the call may hold extras or several."""
+        return (
+            mention.kind is Kind.PRICE
+            and self.named == [mention]
+            and not self.terms.not_about
+            and bool(_ASKS.search(self.turn.text, mention.amount.end))
+            and not any(turn.by_agent and _ASKS.search(turn.text) for turn in self.later)
+            and not any(self._agree(mention.value * n, self.target) for n in range(2, _MOST_UNITS + 1))
+        )
 
     def _is_for_this_call(self, mention: Mention) -> bool:
         subject = self.subject[id(mention)]
@@ -224,7 +236,7 @@ class _Reading:
         """Whether the right price is only listed, and the customer is told that another amount moves."""
         if all(m.per is Per.PERSON for m in hits) and quote.per is Per.ALL and quote.sums_up:
             return not self._adds_up(quote)
-        is_listed = all(m.kind in (Kind.PRICE, Kind.PAID) for m in hits)
+        is_listed = quote not in hits and all(m.kind in (Kind.PRICE, Kind.PAID) for m in hits)
         is_share = any(self._agree(m.value * n, quote.value) for m in hits for n in range(2, _MOST_UNITS))
         return (
             self.terms.whole

@@ -31,7 +31,8 @@ def hold_quote(policy: Policy, rule: Quote, payment: Write, dialogue: Dialogue, 
     money = policy.settings.money[payment.tool]
     absolute = _HALF_A_CENT if rule.absolute is None else rule.absolute
     tolerance = Tolerance(absolute=absolute) if rule.relative is None else Tolerance(relative=rule.relative)
-    terms = quotes.Terms(tolerance, money.whole, rule.currency, _stems(money.about), _stems(money.not_about))
+    topics = _stems(money.about), _stems(money.not_about)
+    terms = quotes.Terms(tolerance, not money.difference, rule.currency, *topics)
     others = [write for write in dialogue.writes if write.tool in policy.settings.money]
     return quotes.hold(quotes.Case(payment, terms, dialogue.turns, dialogue.subjects, others, is_over))
 
