@@ -152,3 +152,8 @@ def test_a_damaged_cache_only_costs_time(folder_of, opa, monkeypatch, tmp_path):
 )
 def test_rego_is_skipped_only_for_tools_that_no_rule_can_concern(gate_of, rule):
     assert not gate_of(logic=f'review contains 2 if input.tool in {{"pay"}}\n{rule}').check(call("look"))
+
+
+def test_a_rule_that_renames_input_in_the_old_syntax_still_runs(gate_of):
+    logic = 'deny["No."] { input := inner; input.tool == "pay" }\ninner = input.args.call'
+    assert not gate_of(logic=logic).check(call("batch", call={"tool": "pay"}))

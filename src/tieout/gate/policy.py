@@ -126,7 +126,8 @@ class Policy:
     def _rego_tools(self) -> frozenset[str] | None:
         objections = [*self.rego_rules(Layer.POLICY, *SETS), *self.rego_rules(Layer.LOGIC, *SETS)]
         is_open = self.needs_allow or self.settings.rego.decision or "tieout" in self.contents.data
-        if is_open or not all(rule.tools for rule in objections):
+        # In the old syntax a rule may give the name `input` to something else.
+        if is_open or (self.rego and self.rego.old_syntax) or not all(rule.tools for rule in objections):
             return None
         return frozenset(tool for rule in objections for tool in rule.tools).union(self.settings.money)
 
