@@ -46,6 +46,9 @@ def test_a_call_without_a_quote_is_not_checked_rather_than_passed(replay):
     outcome = replay([user("Upgrade A100."), *sale()[3:]])
     assert [found.rule for found in outcome.unchecked] == ["no-quote"]
     assert (outcome.counts.quotes_matched, outcome.counts.quotes_not_checked) == (0, 1)
+    assert (outcome.verdict, outcome.passed) == ("review", False)
+    accepted = replay([user("Upgrade A100."), *sale()[3:]], settings=f'shadow = ["no-quote"]\n{SHOP}')
+    assert (accepted.passed, len(accepted.unchecked)) == (True, 1)
 
 
 def test_a_call_that_the_tool_refused_is_an_attempt_and_moves_nothing(replay):

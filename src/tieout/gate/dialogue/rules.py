@@ -47,7 +47,7 @@ def quote_finding(policy: Policy, rule: Quote, payment: Write, holding: Holding)
     if holding.outcome is Outcome.NOT_CHECKED:
         unchecked = _unchecked(policy, finding, NO_QUOTE, "The quote was not checked.")
         detail = f"{holding.reason}; the call {_movement(payment.amount)}"
-        return replace(unchecked, detail=detail, shadow=unchecked.shadow or not rule.required)
+        return replace(unchecked, detail=detail)
     assert holding.turn and holding.mention and holding.quoted is not None
     mention, text = holding.mention, holding.turn.text
     said = _shown(holding.quoted)
@@ -64,7 +64,8 @@ def quote_findings(policy: Policy, payment: Write, dialogue: Dialogue) -> Iterat
         if rule.covers(payment.tool):
             holding = hold_quote(policy, rule, payment, dialogue, is_over=False)
             if finding := quote_finding(policy, rule, payment, holding):
-                yield finding
+                is_excused = finding.rule == NO_QUOTE and not rule.required
+                yield replace(finding, shadow=True) if is_excused else finding
 
 
 def confirmation_findings(policy: Policy, action: Action, dialogue: Dialogue) -> Iterator[Finding]:
