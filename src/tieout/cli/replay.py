@@ -56,18 +56,21 @@ def replay(
     """
     from tieout.gate.judge import Judge
     from tieout.replays import run
-    from tieout.reports.replay import ReplayReport
     from tieout.transcripts.logs import find_logs
 
     check_order(policy, logs[0], "LOG")
     setting = run.read_setting(agent, None if context is None else json_text.loads(context, "--context"), now)
-    paths, report = find_logs(logs), ReplayReport()
+    paths, report = find_logs(logs), None
+    if html:
+        from tieout.reports.replay import ReplayReport
+
+        report = ReplayReport()
     files.check_outputs(paths, [html, files.STDIN if as_json else None])
     judge = Judge(policy, facts, None)
     with _progress(paths) as advance:
-        watch = report.watch if html else None
+        watch = report.watch if report else None
         result = run.replay_logs(judge, paths, setting, unsupported=unsupported, advance=advance, watch=watch)
-    if html:
+    if html and report:
         report.write(html, result)
     if as_json:
         output.print_json(result)

@@ -11,6 +11,7 @@ from tieout.cli.output import Exit
 from tieout.cli.reconcile import print_verdict
 from tieout.cli.workspace import config_option, open_runtime
 from tieout.documents import durations, files, json_text
+from tieout.documents.plurals import counted
 from tieout.errors import InputError
 
 if TYPE_CHECKING:
@@ -197,9 +198,7 @@ def _outcome(task: "Task") -> output.Styled:
 
 def _tally(tasks: list["Task"]) -> str:
     counts = Counter(each.verdict if each.status == "done" else each.status for each in tasks)
-    return f"{len(tasks):,} task{'s' * (len(tasks) > 1)}: " + ", ".join(
-        f"{n:,} {word}" for word, n in counts.items()
-    )
+    return f"{counted(len(tasks), 'task')}: " + ", ".join(f"{n:,} {word}" for word, n in counts.items())
 
 
 def _print_sequel(runtime: "Runtime", task: "Task") -> None:

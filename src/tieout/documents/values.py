@@ -18,6 +18,7 @@ from typing import Any
 
 import msgspec
 
+from tieout.documents import shapes
 from tieout.errors import InputError
 
 MAX_DEPTH = 128
@@ -62,11 +63,11 @@ def plain(value: object, name: str = "value", *, finite: bool = False) -> Any:
     try:
         return _copy(value, finite, 0)
     except ValueError as error:
-        place = "" if str(error) == TOO_DEEP else _place_of_fault(value, finite).removeprefix(".")
+        place = "" if str(error) == TOO_DEEP else shapes.dotted(_steps_to_fault(value, finite))
         raise InputError(f"{name}: {place}: {error}" if place else f"{name}: {error}") from error
 
 
-def _place_of_fault(value: Any, finite: bool) -> str:
+def _steps_to_fault(value: Any, finite: bool) -> list[str | int]:
     """Sought only after a failure, so that a good value does not pay for keeping paths."""
     with suppress(ValueError):
         value = outermost(value)
@@ -75,8 +76,8 @@ def _place_of_fault(value: Any, finite: bool) -> str:
             try:
                 _copy(item, finite, 0)
             except ValueError:
-                return (f"[{key}]" if type(key) is int else f".{key:.80}") + _place_of_fault(item, finite)
-    return ""
+                return [key[:80] if isinstance(key, str) else key, *_steps_to_fault(item, finite)]
+    return []
 
 
 def _copy(value: Any, finite: bool, depth: int) -> Any:

@@ -1,7 +1,6 @@
 """Receipts: the counts of one drill, with nothing in them of its records."""
 
 import datetime as dt
-import hashlib
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -9,6 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from tieout.documents import files, json_text, shapes
+from tieout.documents.digests import digest_of
 from tieout.errors import InputError
 
 MAX_BYTES = 2 * files.MIB
@@ -206,7 +206,9 @@ def issue(found: Measurement, now: dt.datetime) -> Receipt:
         trust_limitations=found.format.limitations,
     )
     envelope = Envelope(now.isoformat(timespec="seconds"), "not_signed", False)
-    return checked(Receipt(found.format.receipt_version, envelope, payload, digest(payload)), "the receipt")
+    return checked(
+        Receipt(found.format.receipt_version, envelope, payload, digest_of(payload)), "the receipt"
+    )
 
 
 def checked(value: object, name: str) -> Receipt:
@@ -244,11 +246,6 @@ def _flat(receipt: Receipt) -> dict[str, object]:
 
 def format_of(receipt: Receipt) -> Format:
     return _FORMATS[receipt.schema_version]
-
-
-def digest(value: object) -> str:
-    """SHA-256 of a value as UTF-8 JSON with sorted keys and no spaces."""
-    return hashlib.sha256(json_text.dumps(value, sort_keys=True)).hexdigest()
 
 
 def _status(coverage: Coverage, lost: int, extra: int) -> Status:
@@ -292,7 +289,7 @@ def _contradictions(receipt: Receipt) -> Iterator[tuple[str, str]]:
         yield "payload.overall_status", f"the dimensions give {_overall(payload.dimensions)}"
     if payload.observed_remediation_signals != _signals(payload.dimensions):
         yield "payload.observed_remediation_signals", f"the dimensions give {_signals(payload.dimensions)}"
-    if receipt.payload_sha256 != digest(payload):
+    if receipt.payload_sha256 != digest_of(payload):
         yield "payload_sha256", "is not the checksum of the payload, so one of them was changed"
 
 

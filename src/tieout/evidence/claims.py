@@ -1,12 +1,12 @@
 """A claim as an agent signs it."""
 
 import datetime as dt
-import hashlib
 from typing import Annotated, Any
 
 import msgspec
 
 from tieout.documents import files, json_text, shapes, timestamps
+from tieout.documents.digests import digest_of
 from tieout.documents.values import plain
 from tieout.errors import InputError
 from tieout.evidence.dsse import Envelope, from_base64
@@ -57,4 +57,4 @@ def stored(envelope: Envelope) -> Claim:
 
 
 def subject_digest(subject: dict[str, Any]) -> str:
-    return hashlib.sha256(json_text.dumps(subject, sort_keys=True)).hexdigest()
+    return digest_of(subject)

@@ -1,7 +1,6 @@
 """A policy as values: read from its folder, or from the bundle that `policy build` wrote."""
 
 import gzip
-import hashlib
 import os
 import zlib
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any, Literal
 import msgspec
 
 from tieout.documents import files, json_text, shapes
+from tieout.documents.digests import digest_of
 from tieout.documents.toml_text import TomlDocument
 from tieout.documents.values import parse_decimal
 from tieout.errors import InputError
@@ -31,7 +31,7 @@ class Contents(msgspec.Struct, frozen=True):
     data: dict[str, Any]
 
     def digest(self) -> str:
-        return f"sha256:{hashlib.sha256(json_text.dumps(self, sort_keys=True)).hexdigest()}"
+        return f"sha256:{digest_of(self)}"
 
 
 class Bundle(msgspec.Struct, frozen=True):

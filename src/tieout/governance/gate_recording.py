@@ -1,10 +1,9 @@
 """A policy's decision becomes the workspace's: the agent's standing, the reviewers' word, a ledger entry."""
 
-import hashlib
-
 from msgspec.structs import asdict, replace
 
 from tieout.documents import json_text, timestamps
+from tieout.documents.digests import digest_of
 from tieout.evidence.entries import Kind
 from tieout.gate.action import Action
 from tieout.gate.decision import Decision, Finding, Layer, Verdict
@@ -59,17 +58,15 @@ def standing_of(recording: Recording, action: Action) -> Standing:
     return Standing(agent.status) if agent else Standing.UNREGISTERED
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json_text.dumps(parts, sort_keys=True)).hexdigest()
-
-
 def _hold(
     recording: Recording, policy: Policy, decision: Decision, action: Action, conversation: str | None
 ) -> Hold:
     """The request that speaks for a held call, or else a new one. An approval is used up here."""
     findings = [finding for finding in decision.findings if not finding.shadow]
     text = action.text if action.tool is None or _rests_on_text(policy, findings) else ""
-    call = digest(policy.digest, conversation, action.agent, action.tool, action.args, action.context, text)
+    call = digest_of(
+        [policy.digest, conversation, action.agent, action.tool, action.args, action.context, text]
+    )
     rules = {f"{finding.source} {finding.rule}" for finding in findings}
     covering = []
     for request_id, shown in holds.of_call(recording.db, call).items():

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from tieout.documents import json_text, shapes
+from tieout.documents.digests import digest_of
 from tieout.documents.files import StrPath
 from tieout.errors import InputError, NotFoundError
 from tieout.gate.action import Action
@@ -26,7 +27,7 @@ from tieout.gate.policy import Policy
 from tieout.gate.scope import Scope
 from tieout.governance.config import Config
 from tieout.governance.gate_entry import Standing
-from tieout.governance.gate_recording import digest, record_decision, standing_of
+from tieout.governance.gate_recording import record_decision, standing_of
 from tieout.governance.recording import Recording
 from tieout.governance.runtime import Runtime
 from tieout.store import answers, conversations, policies
@@ -79,7 +80,7 @@ def _once(
     """The same idempotency key for the same action gets the first answer, while the agent stays active."""
     if key is None or standing_of(recording, action) is not Standing.ACTIVE:
         return decide()
-    key = digest(key, place, replace(action, now=None))
+    key = digest_of([key, place, replace(action, now=None)])
     if (kept := answers.get(recording.db, key, recording.now)) is not None:
         return msgspec.json.decode(kept, type=Decision)
     decision = decide()
@@ -102,7 +103,7 @@ class RecordedGate(Gate):
             return _once(recording, key, self._name, checked, decide)
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
-        row = digest(self._name, scope.agent, uuid.uuid4().hex if id is None else id)
+        row = digest_of([self._name, scope.agent, uuid.uuid4().hex if id is None else id])
         return StoredConversation(self._runtime, self._judge, scope, id, row)
 
 
@@ -116,7 +117,7 @@ class StoredConversation(Conversation):
         read, now = read_messages(messages, "messages"), self._runtime.clock()
         with self._runtime.database.writing() as db:
             if key is not None:
-                key = digest(key, self._row, read)
+                key = digest_of([key, self._row, read])
                 if answers.get(db, key, now) is not None:
                     return
                 answers.put(db, key, b"", now)

@@ -7,6 +7,7 @@ import secrets
 from sqlalchemy import Connection
 
 from tieout.documents import timestamps
+from tieout.documents.plurals import counted
 from tieout.errors import NotPermittedError
 from tieout.governance import tokens
 from tieout.governance.runtime import Runtime
@@ -24,8 +25,7 @@ class ThrottledError(NotPermittedError):
     """The address has failed too often, and must wait whatever token it shows."""
 
     def __init__(self, seconds: int) -> None:
-        unit = "second" if seconds == 1 else "seconds"
-        super().__init__(f"too many failed sign-ins; try again in {seconds} {unit}")
+        super().__init__(f"too many failed sign-ins; try again in {counted(seconds, 'second')}")
         self.seconds = seconds
 
 

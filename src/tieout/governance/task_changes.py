@@ -1,12 +1,12 @@
 """Changing a task. Each change of status is a ledger entry, in the same commit."""
 
 import datetime as dt
-from hashlib import sha256
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from tieout.documents import json_text, timestamps
+from tieout.documents import timestamps
+from tieout.documents.digests import digest_of
 from tieout.evidence.entries import Kind
 from tieout.governance.recording import Recording
 from tieout.store import ledger, tasks
@@ -79,10 +79,6 @@ def postpone(recording: Recording, row: Row, reason: str, **if_abandoned: Any) -
     task = replace(row.task, reason=ledger.one_line(reason), updated=recording.time)
     due = timestamps.stamp(recording.now + dt.timedelta(seconds=min(pause, left)))
     tasks.update(recording.db, replace(row, task=task, holder=None, due=due, retries=row.retries + 1))
-
-
-def digest_of(value: object) -> str:
-    return sha256(json_text.dumps(value, sort_keys=True)).hexdigest()
 
 
 def _append(recording: Recording, task: Task, more: dict[str, Any]) -> None:

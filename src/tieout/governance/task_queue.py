@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import asdict, replace
 
 from tieout.documents import shapes
+from tieout.documents.digests import digest_of
 from tieout.errors import ConflictError, InputError
 from tieout.governance import task_changes, task_orders
 from tieout.governance.finding import check_limit
@@ -32,7 +33,7 @@ def submit(runtime: Runtime, given: Sequence[tuple[str, object]]) -> list[Task]:
 
 
 def _store(recording: Recording, order: Order, name: str) -> Task:
-    digest = task_changes.digest_of(asdict(order))
+    digest = digest_of(asdict(order))
     if earlier := tasks.look_up(recording.db, order.id):
         if earlier.digest != digest:
             raise ConflictError(f"{name}: id: another task already has the id {order.id}")

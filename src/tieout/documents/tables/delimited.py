@@ -11,6 +11,7 @@ from typing import BinaryIO
 import msgspec
 
 from tieout.documents import files
+from tieout.documents.plurals import counted
 from tieout.documents.tables import header
 from tieout.errors import InputError
 
@@ -132,7 +133,7 @@ def _uneven(cells: int, width: int, delimiter: str) -> str:
         if cells > width
         else "it is not clear which are missing"
     )
-    return f"the row has {cells} {'cell' if cells == 1 else 'cells'} and the header {width}; {advice}"
+    return f"the row has {counted(cells, 'cell')} and the header {width}; {advice}"
 
 
 def _malformed(cause: str) -> str:

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 
+from tieout.documents.digests import digest_of
 from tieout.drills.differences import Record
-from tieout.drills.receipt import TABLES, Coverage, Dimension, Measurement, digest
+from tieout.drills.receipt import TABLES, Coverage, Dimension, Measurement
 from tieout.drills.tables import findings, references
 from tieout.drills.tables.alignment import align
 from tieout.drills.tables.engine import Engine, start
@@ -36,7 +37,7 @@ def measure(plan: Plan, memory_limit: int, record: Record | None, watcher: Watch
         source_system=plan.source_system,
         baseline_sha256=_together(baselines),
         export_sha256=_together(exports),
-        rules_sha256=digest({name: each.scope for name, each in aligned.items()}),
+        rules_sha256=digest_of({name: each.scope for name, each in aligned.items()}),
         dimensions=dimensions,
     )
 
@@ -97,4 +98,4 @@ def _dimension(
 
 def _together(digests: dict[str, str]) -> str:
     """One table's digest stays that of its file, which anyone can check."""
-    return digest(digests) if len(digests) > 1 else next(iter(digests.values()))
+    return digest_of(digests) if len(digests) > 1 else next(iter(digests.values()))

@@ -4,12 +4,11 @@ One call can take several requests. A server may answer `input_required`, on whi
 with the input; or with a task, whose result the client asks for later.
 """
 
-import hashlib
 import threading
 from collections.abc import Hashable
 from typing import Any
 
-from tieout.documents import json_text
+from tieout.documents.digests import digest_of
 from tieout.gate.conversation import Conversation
 from tieout.integrations.clearance import Clearance, clear
 
@@ -67,9 +66,8 @@ class Calls:
         return waiting[0] if waiting else None
 
 
-def _round(params: dict[str, Any], state: object) -> bytes:
-    call = [params["name"], params.get("arguments") or {}, state]
-    return hashlib.sha256(json_text.dumps(call, sort_keys=True)).digest()
+def _round(params: dict[str, Any], state: object) -> str:
+    return digest_of([params["name"], params.get("arguments") or {}, state])
 
 
 def _finish(clearance: Clearance, result: dict[str, Any]) -> None:

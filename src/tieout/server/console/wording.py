@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from tieout.documents import json_text, timestamps
+from tieout.documents.plurals import counted
 from tieout.scoring.result import Field, Reason
 from tieout.scoring.rules import WEIGHT_CLASSES
 
@@ -103,12 +104,8 @@ def since(stamp: str, now: dt.datetime) -> str:
     seconds = (now - timestamps.parse(stamp)).total_seconds()
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= length:
-            return f"{count(int(seconds // length), unit)} ago"
+            return f"{counted(int(seconds // length), unit)} ago"
     return "just now"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def sentence(message: str) -> str:
@@ -118,7 +115,7 @@ def sentence(message: str) -> str:
 
 def _shortened(text: str, length: int) -> str:
     return (
-        text if len(text) <= length else f"{text[:length]}… ({count(len(text) - length, 'more character')})"
+        text if len(text) <= length else f"{text[:length]}… ({counted(len(text) - length, 'more character')})"
     )
 
 
@@ -137,7 +134,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         excerpt,
         when,
         since,
-        count,
+        counted,
         sentence,
     )
 }
