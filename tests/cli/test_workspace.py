@@ -149,3 +149,11 @@ def test_the_wrong_file_for_verify_is_bad_input_and_not_tampering(desk, cli):
 def test_a_truth_value_kept_as_a_number_gets_advice(cli, tmp_path):
     (tmp_path / "record.json").write_text('{"active": 1}')
     assert 'type = "boolean"' in cli("score", "-", "record.json", stdin='{"active": true}').stdout
+
+
+def test_showing_evidence_that_does_not_verify_fails(desk, cli, monkeypatch):
+    verdict = desk.reconcile(value=5)
+    commands = [("review", "show", verdict.request), ("ledger", "show", verdict.entry)]
+    assert [cli(*command).exit_code for command in commands] == [0, 0]
+    monkeypatch.setattr("tieout.evidence.trust.Trust.is_signed", lambda *_: False)
+    assert [cli(*command, *form).exit_code for command in commands for form in ([], ["--json"])] == [1] * 4

@@ -14,6 +14,7 @@ from tieout.cli.workspace import config_option, open_runtime, open_workspace
 from tieout.errors import InputError
 
 if TYPE_CHECKING:
+    from tieout.governance.finding import EntryDetail, RequestDetail
     from tieout.store.requests import Request
 
 _MOST_EVIDENCE = 5
@@ -69,7 +70,12 @@ def show(request_id: str, as_json: bool) -> None:
     evidence = [workspace.entry(index) for index in request.entries[:_MOST_EVIDENCE]]
     if as_json:
         output.print_json(msgspec.structs.asdict(request) | {"evidence": evidence})
-        return
+    else:
+        _print_request(request, evidence)
+    sys.exit(Exit.FAILED if any(detail.fault for detail in evidence) else Exit.PASSED)
+
+
+def _print_request(request: "RequestDetail", evidence: list["EntryDetail"]) -> None:
     question = f"Suspend {request.agent}?" if request.kind == "suspension" else f"Let {request.agent} act?"
     output.say((f"Request {request.id}: {question}", "bold"), "  ", output.status(request.status))
     for detail in evidence:
