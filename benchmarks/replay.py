@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from harness import ROOT, TIEOUT, duration, process, report, side_by_side
-from tieout.gate.judge import Judge
+from tieout.gate.evaluator import Evaluator
 from tieout.replays import run
 
 AIRLINE = ROOT / "examples/airline"
@@ -20,7 +20,7 @@ def speed(name, jobs, parse, at_most=None):
     """Each job is a loaded policy and a log. Loading is start-up, and is left out."""
 
     def replay():
-        assert all(run.replay_logs(judge, [str(log)], run.Setting()).findings for judge, log in jobs)
+        assert all(run.replay_logs(evaluator, [str(log)], run.Setting()).findings for evaluator, log in jobs)
 
     ours, bare = side_by_side(replay, lambda: [parse(log.read_bytes()) for _, log in jobs], rounds=5)
     detail = f"{duration(ours)} against {duration(bare)}"
@@ -45,14 +45,14 @@ def main(folder):
         data = Path(os.environ["TAU"])
         logs = [data / "airline/gpt-4o.json", *data.glob("*/toolorchestra.json")]
         jobs = [
-            (Judge(ROOT / "examples" / log.parent.name / "policy", log.parent, None), log) for log in logs
+            (Evaluator(ROOT / "examples" / log.parent.name / "policy", log.parent, None), log) for log in logs
         ]
         speed("tau-bench's transcripts", jobs, json.loads, at_most=25)
         memory(json.loads(logs[0].read_bytes()), data / "airline", folder)
         return
     lines = (AIRLINE / "conversations.jsonl").read_text().splitlines() * 40
     (folder / "example.jsonl").write_text("\n".join(lines))
-    jobs = [(Judge(AIRLINE / "policy", None, None), folder / "example.jsonl")]
+    jobs = [(Evaluator(AIRLINE / "policy", None, None), folder / "example.jsonl")]
     speed("the airline example", jobs, lambda text: list(map(json.loads, text.splitlines())))
     memory(list(map(json.loads, lines)), AIRLINE / "policy", folder)
 

@@ -13,7 +13,7 @@ import tieout
 from support.desk import Desk
 from support.postgres import Cluster
 from support.served import ServerProcess
-from tieout.governance import tokens
+from tieout.workspace.access import tokens
 
 CLIENTS, CLAIMS = 32, 3200
 

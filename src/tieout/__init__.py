@@ -17,22 +17,22 @@ if TYPE_CHECKING:
     from tieout.errors import TieoutError as TieoutError
     from tieout.errors import UnavailableError as UnavailableError
     from tieout.evidence.keys import Signer as Signer
+    from tieout.evidence.verify_files import Verification as Verification
+    from tieout.evidence.verify_files import verify as verify
     from tieout.gate.conversation import Conversation as Conversation
     from tieout.gate.decision import Blocked as Blocked
     from tieout.gate.decision import Decision as Decision
     from tieout.gate.gate import Gate as Gate
-    from tieout.governance.verdict import Verdict as Verdict
-    from tieout.governance.verifying import Verification as Verification
-    from tieout.governance.verifying import verify as verify
-    from tieout.governance.workspace import Workspace as Workspace
-    from tieout.governance.workspace import open as open
     from tieout.replays.result import Replay as Replay
     from tieout.replays.run import replay as replay
     from tieout.scoring.profile import Profile as Profile
     from tieout.scoring.result import Score as Score
     from tieout.scoring.scorer import score as score
     from tieout.store.tasks import Task as Task
+    from tieout.views.verdict import Verdict as Verdict
     from tieout.worker.worker import Worker as Worker
+    from tieout.workspace.workspace import Workspace as Workspace
+    from tieout.workspace.workspace import open as open
 
 _HOMES = {
     "InputError": "errors",
@@ -42,14 +42,14 @@ _HOMES = {
     "Score": "scoring.result",
     "score": "scoring.scorer",
     "Signer": "evidence.keys",
-    "open": "governance.workspace",
-    "Workspace": "governance.workspace",
+    "open": "workspace.workspace",
+    "Workspace": "workspace.workspace",
     "connect": "client.remote",
     "Worker": "worker.worker",
     "Task": "store.tasks",
-    "Verdict": "governance.verdict",
-    "verify": "governance.verifying",
-    "Verification": "governance.verifying",
+    "Verdict": "views.verdict",
+    "verify": "evidence.verify_files",
+    "Verification": "evidence.verify_files",
     "Gate": "gate.gate",
     "Conversation": "gate.conversation",
     "Decision": "gate.decision",

@@ -1,8 +1,10 @@
 import pytest
 
-from tieout.documents import durations, files, secrets
+from tieout.documents import files
 from tieout.documents.toml_text import TomlDocument
+from tieout.environment import secrets
 from tieout.errors import InputError, UnavailableError
+from tieout.values import durations
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):

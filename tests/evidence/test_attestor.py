@@ -12,7 +12,7 @@ from tieout.documents import json_text
 from tieout.errors import EvidenceError
 from tieout.evidence import attestor, dsse, entries, keys, verdicts
 from tieout.evidence.entry_check import check_entry
-from tieout.governance import examination
+from tieout.workspace.reconcile import examination
 
 FIELD = ("result", "fields", 0)
 ALTERATIONS = {

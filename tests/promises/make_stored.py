@@ -18,7 +18,7 @@ import tieout
 from support.desk import Desk
 from support.policies import call, write_policy
 from support.postgres import Cluster
-from tieout.governance import tokens
+from tieout.workspace.access import tokens
 
 BUDGET = 'budget = [{ id = "budget", tools = ["pay"], sum = "amount", limit = 100 }]'
 REGO = 'allow := true\nreview contains "It is urgent." if input.args.urgent'

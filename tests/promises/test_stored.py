@@ -12,7 +12,7 @@ import tieout
 from support.desk import TRUE_STATE, Desk
 from support.policies import call
 from tieout.evidence.entries import Kind
-from tieout.governance import tokens
+from tieout.workspace.access import tokens
 
 
 @pytest.fixture(params=sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda folder: folder.name)

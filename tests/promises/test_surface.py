@@ -4,6 +4,8 @@ To add the new ones: python tests/promises/test_surface.py > tests/promises/surf
 """
 
 import inspect
+import json
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import msgspec
 
 import tieout
 from tieout.cli.main import main
+from tieout.server import openapi
 from tieout.server.app import OPERATIONS
 
 MODULES = [
@@ -70,6 +73,14 @@ def surface():
 
 def test_the_surface_is_the_pinned_one():
     assert set(surface()) == set(Path(__file__).with_name("surface.txt").read_text().splitlines())
+
+
+def test_every_published_schema_keeps_its_name():
+    published = set(Path(__file__).with_name("schemas.txt").read_text().split())
+    described = openapi.describe(OPERATIONS)
+    assert published <= described["components"]["schemas"].keys()
+    referred = set(re.findall(r"#/components/schemas/([\w.]+)", json.dumps(described)))
+    assert referred <= described["components"]["schemas"].keys()
 
 
 def test_every_command_has_an_example_in_its_help(cli):

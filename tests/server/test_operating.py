@@ -16,7 +16,7 @@ import tieout
 from support.desk import Desk
 from support.postgres import Cluster
 from support.served import Served, ServerProcess
-from tieout.governance import tokens
+from tieout.workspace.access import tokens
 
 
 def test_logs_metrics_and_spans_tell_of_a_claim_without_its_contents(desk, tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.policies import call, made
-from tieout.governance import tokens
+from tieout.workspace.access import tokens
 
 HOLDERS = {"agent": "trader", "reviewer": "risk", "auditor": "books", "admin": "operations"}
 PEOPLE = "reviewer auditor admin"

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy
 
 from support.desk import Desk
-from tieout.documents import database_urls
+from tieout.environment import database_urls
 from tieout.errors import UnavailableError
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources import sql

@@ -12,8 +12,8 @@ import tieout
 from support import writers
 from support.desk import Desk
 from support.postgres import free_port
-from tieout.documents.timestamps import utc_now
 from tieout.store import ledger, tables
+from tieout.values.timestamps import utc_now
 
 
 def contents(desk):

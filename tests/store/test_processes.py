@@ -11,7 +11,7 @@ from support import writers
 from support.desk import PROFILE, Desk
 from support.postgres import Cluster
 from support.writers import processes
-from tieout.documents.timestamps import utc_now
+from tieout.values.timestamps import utc_now
 
 KILLS = int(os.environ.get("TIEOUT_TEST_KILLS", "15"))
 

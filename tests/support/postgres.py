@@ -12,7 +12,7 @@ from unittest import mock
 
 import psycopg
 
-from tieout import programs
+from tieout.environment import programs
 
 CONDA_VERSION = "17"
 

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import httpx
 
 import tieout
-from tieout.governance import tokens
 from tieout.server.running import Server
+from tieout.workspace.access import tokens
 
 
 class Served:

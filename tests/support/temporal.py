@@ -9,7 +9,7 @@ import time
 from temporalio.client import Client
 
 from support.postgres import free_port
-from tieout import programs
+from tieout.environment import programs
 
 VERSION = "1.7.0"
 

@@ -13,7 +13,7 @@ from support.desk import TRUE_STATE
 
 # A fork server pays for the imports once, and unlike a plain fork inherits no thread or connection.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["tieout.governance.workspace", "psycopg", "sqlalchemy.dialects.postgresql"])
+processes.set_forkserver_preload(["tieout.workspace.workspace", "psycopg", "sqlalchemy.dialects.postgresql"])
 
 
 def envelope(signer, number, time):

@@ -12,7 +12,7 @@ import tieout
 from support.jobs import Jobs, serving, until
 from support.postgres import Cluster
 from tieout.errors import ConflictError, UnavailableError
-from tieout.governance.task_leases import Lease
+from tieout.workspace.tasks.task_leases import Lease
 
 PLAN = [
     {"tool": "log_in"},
@@ -49,7 +49,7 @@ def test_a_fault_at_any_commit_leaves_one_verdict_and_one_review(jobs, monkeypat
     jobs.workspace.gate("trading")
     agent = {"plan": lambda task: PLAN, "run": jobs.honest}
     monkeypatch.setattr("tieout.worker.steps._STORE_AGAIN", 0)
-    monkeypatch.setattr("tieout.documents.timestamps.utc_now", lambda: jobs.runtime.clock())
+    monkeypatch.setattr("tieout.values.timestamps.utc_now", lambda: jobs.runtime.clock())
     for number in itertools.count():
         task = jobs.client.task(jobs.submit(policy="trading"))
         failing, count = failing_at(jobs.runtime.database, number, error, committed=committed)

@@ -8,7 +8,7 @@ import pytest
 import tieout
 from support.desk import PROFILE, TRUE_STATE
 from tieout.errors import ConflictError
-from tieout.governance import reconciling
+from tieout.workspace.reconcile import reconciler
 
 LOG_IN = {"tool": "log_in"}
 
@@ -266,20 +266,20 @@ def test_an_answer_given_during_a_suspension_is_kept_however_long_that_lasts(job
 
 
 def test_a_suspension_during_the_reconciliation_holds_the_answer_too(jobs, monkeypatch):
-    request, examine = jobs.reconcile(value=5).request, reconciling.examination.examine
+    request, examine = jobs.reconcile(value=5).request, reconciler.examination.examine
 
     def suspend_first(*args):
         monkeypatch.undo()
         jobs.workspace.approve(request, reviewer=jobs.risk, reason="It misstated the value.")
         return examine(*args)
 
-    monkeypatch.setattr(reconciling.examination, "examine", suspend_first)
+    monkeypatch.setattr(reconciler.examination, "examine", suspend_first)
     assert jobs.run().status == "held"
     assert jobs.workspace.entries(kind="rejection") == []
 
 
 def test_a_suspension_during_the_gating_holds_the_task(jobs, monkeypatch):
-    from tieout.governance.gating import StoredConversation
+    from tieout.workspace.gate.recorded import StoredConversation
 
     def suspend_first(*args, **options):
         monkeypatch.undo()

@@ -11,10 +11,10 @@ from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
 from tieout.cli.workspace import config_option, in_workspace, open_runtime
 from tieout.documents import files, json_text
 from tieout.errors import InputError
-from tieout.gate.decision import Decision, Finding, Verdict
+from tieout.gate.decision import Decision, Finding, GateVerdict
 
-STYLES = {Verdict.ALLOW: GOOD, Verdict.REVIEW: CAUTION, Verdict.DENY: BAD}
-EXITS = {Verdict.ALLOW: Exit.PASSED, Verdict.REVIEW: Exit.NO_VERDICT, Verdict.DENY: Exit.FAILED}
+STYLES = {GateVerdict.ALLOW: GOOD, GateVerdict.REVIEW: CAUTION, GateVerdict.DENY: BAD}
+EXITS = {GateVerdict.ALLOW: Exit.PASSED, GateVerdict.REVIEW: Exit.NO_VERDICT, GateVerdict.DENY: Exit.FAILED}
 
 facts_option = click.option("--facts", metavar="DIR", help="Take the policy's fact files from this folder.")
 
@@ -55,7 +55,7 @@ def gate(
             raise InputError("--conversation needs a workspace to keep it in; run `tieout init`")
         decision = Gate.load(policy, facts=facts).check(given)
     else:
-        from tieout.governance.gating import open_gate
+        from tieout.workspace.gate.recorded import open_gate
 
         if not agent:
             cause = "in a workspace an action must name its 'agent'; --no-workspace tries the policy alone"

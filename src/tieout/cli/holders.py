@@ -136,8 +136,8 @@ def list_keys(as_json: bool) -> None:
     Example:
       tieout key list
     """
-    from tieout.documents.timestamps import utc_now
-    from tieout.governance.key_rotation import age_warning
+    from tieout.values.timestamps import utc_now
+    from tieout.workspace.access.key_rotation import age_warning
 
     keys = open_workspace().keys()
     if as_json:

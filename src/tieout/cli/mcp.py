@@ -13,7 +13,8 @@ import click
 from tieout.cli import output
 from tieout.cli.gate import facts_option
 from tieout.cli.workspace import config_option, given_config, in_workspace, open_workspace
-from tieout.documents import json_text, secrets
+from tieout.documents import json_text
+from tieout.environment import secrets
 from tieout.errors import InputError, needs_extra
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def mcp(
     if url is None:
         from tieout.integrations.mcp import calls, exchange, stdio
 
-        stdio.serve(exchange.Exchange(calls.Calls(new_conversation())), command)
+        stdio.serve(exchange.Exchange(calls.ProxiedCalls(new_conversation())), command)
         return
     with needs_extra("mcp"):
         from tieout.integrations.mcp import http, sessions
@@ -103,7 +104,7 @@ def _gate(policy: str, facts: str | None, agent: str | None, no_workspace: bool)
         from tieout.gate.gate import Gate
 
         return Gate.load(policy, facts=facts)
-    from tieout.governance.gating import open_gate
+    from tieout.workspace.gate.recorded import open_gate
 
     if not agent:
         raise InputError("in a workspace, say who makes the calls with --agent; or pass --no-workspace")

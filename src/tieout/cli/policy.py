@@ -11,8 +11,8 @@ from tieout.cli.gate import facts_option, print_findings
 from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
 from tieout.cli.workspace import config_option, open_runtime
 from tieout.documents import files
-from tieout.documents.plurals import counted
 from tieout.errors import InputError
+from tieout.values.plurals import counted
 
 
 @click.group()
@@ -39,15 +39,15 @@ def check(folder: str, facts: str | None, as_json: bool) -> None:
       tieout policy check examples/trading/policy
     """
     from tieout.gate import lint
-    from tieout.gate.judge import Judge
+    from tieout.gate.evaluator import Evaluator
 
-    judge = Judge(folder, facts, None)
-    problems = lint.problems(judge)
+    evaluator = Evaluator(folder, facts, None)
+    problems = lint.problems(evaluator)
     if errors := [
         f"{problem.source}: {problem.message}" for problem in problems if problem.severity == "error"
     ]:
         raise InputError("\n".join(errors))
-    loaded = judge.policy
+    loaded = evaluator.policy
     if as_json:
         output.print_json(
             {"policy": loaded.digest, "layers": loaded.layers, "rules": loaded.rules, "warnings": problems}
@@ -72,9 +72,9 @@ def test(folder: str, cases: str | None, strict: bool, facts: str | None, as_jso
       tieout policy test examples/trading/policy --strict
     """
     from tieout.gate.cases import CASES, run_cases
-    from tieout.gate.judge import Judge
+    from tieout.gate.evaluator import Evaluator
 
-    report = run_cases(Judge(folder, facts, None), cases or _folder_of(folder) / CASES)
+    report = run_cases(Evaluator(folder, facts, None), cases or _folder_of(folder) / CASES)
     passed = report.passed and not (strict and report.unreached)
     if as_json:
         output.print_json({"passed": passed, "cases": report.cases, "unreached": report.unreached})
@@ -110,18 +110,18 @@ def build(folder: str, out: str | None, facts: str | None, as_json: bool) -> Non
     Example:
       tieout policy build examples/trading/policy --out trading.bundle
     """
-    from tieout.gate.contents import BUNDLE
-    from tieout.gate.judge import Judge
+    from tieout.gate.bundle import BUNDLE
+    from tieout.gate.evaluator import Evaluator
 
     if out == files.STDIN:
         raise InputError("a bundle is written to a file; name one with --out")
-    judge, target = Judge(folder, facts, None), out or str(_folder_of(folder) / BUNDLE)
+    evaluator, target = Evaluator(folder, facts, None), out or str(_folder_of(folder) / BUNDLE)
     with files.write_atomically(target) as stream:
-        stream.write(judge.bundle().pack())
+        stream.write(evaluator.bundle().pack())
     if as_json:
-        output.print_json({"bundle": target, "policy": judge.policy.digest})
+        output.print_json({"bundle": target, "policy": evaluator.policy.digest})
     else:
-        output.say(("built", GOOD), f"  {target}", (f"  {judge.policy.digest}", QUIET))
+        output.say(("built", GOOD), f"  {target}", (f"  {evaluator.policy.digest}", QUIET))
 
 
 @policy.command()
@@ -150,10 +150,13 @@ def recompute(
       tieout policy recompute 7
       tieout policy recompute --ledger ledger.jsonl --policy examples/trading/policy
     """
-    from tieout.gate.judge import Judge
-    from tieout.governance import gate_recomputing as recomputing
+    from tieout.gate.evaluator import Evaluator
+    from tieout.workspace.gate import recompute as recomputing
 
-    given = {judge.policy.digest: judge.policy for judge in (Judge(f, facts, None) for f in folders)}
+    given = {
+        evaluator.policy.digest: evaluator.policy
+        for evaluator in (Evaluator(f, facts, None) for f in folders)
+    }
     if ledger is None:
         runtime = open_runtime()
         stored = partial(recomputing.stored_policy, runtime)
@@ -189,7 +192,7 @@ def install_opa(as_json: bool) -> None:
     Example:
       tieout install-opa
     """
-    from tieout import programs
+    from tieout.environment import programs
     from tieout.gate.rego import opa
 
     program = programs.install("opa", opa.VERSION) / "opa"

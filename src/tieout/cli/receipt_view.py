@@ -4,14 +4,16 @@ from tieout.cli import output
 from tieout.cli.output import BAD, CAUTION, GOOD, Exit, Styled
 from tieout.drills import wording
 from tieout.drills.comparison import Comparison
-from tieout.drills.receipt import COUNTS, Receipt, Status
+from tieout.drills.receipt import COUNTS, DrillStatus, Receipt
 
 _STYLES = {"good": GOOD, "caution": CAUTION, "bad": BAD, "": ""}
 _HEADERS = [count.removesuffix("_count") for count in COUNTS]
 
 
 def exit_code(receipt: Receipt) -> Exit:
-    return {Status.FAIL: Exit.FAILED, Status.INDETERMINATE: Exit.NO_VERDICT}.get(receipt.status, Exit.PASSED)
+    return {DrillStatus.FAIL: Exit.FAILED, DrillStatus.INDETERMINATE: Exit.NO_VERDICT}.get(
+        receipt.status, Exit.PASSED
+    )
 
 
 def print_receipt(receipt: Receipt, *, indent: int = 0) -> None:

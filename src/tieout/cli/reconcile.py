@@ -16,7 +16,7 @@ from tieout.errors import InputError
 from tieout.scoring.result import Score
 
 if TYPE_CHECKING:
-    from tieout.governance.verdict import Verdict
+    from tieout.views.verdict import Verdict
 
 _CLAIMS_A_COMMIT = 1000
 _MOST_LISTED = 50

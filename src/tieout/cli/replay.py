@@ -14,7 +14,7 @@ from tieout.cli.output import CAUTION, QUIET
 from tieout.documents import files, json_text
 
 if TYPE_CHECKING:
-    from tieout.replays.result import Finding, Replay
+    from tieout.replays.result import LocatedFinding, Replay
 
 _FIRST = 3
 
@@ -54,7 +54,7 @@ def replay(
     Example:
       tieout replay examples/airline/policy examples/airline/conversations.jsonl --html report.html
     """
-    from tieout.gate.judge import Judge
+    from tieout.gate.evaluator import Evaluator
     from tieout.replays import run
     from tieout.transcripts.logs import find_logs
 
@@ -66,10 +66,12 @@ def replay(
 
         report = ReplayReport()
     files.check_outputs(paths, [html, files.STDIN if as_json else None])
-    judge = Judge(policy, facts, None)
+    evaluator = Evaluator(policy, facts, None)
     with _progress(paths) as advance:
         watch = report.watch if report else None
-        result = run.replay_logs(judge, paths, setting, unsupported=unsupported, advance=advance, watch=watch)
+        result = run.replay_logs(
+            evaluator, paths, setting, unsupported=unsupported, advance=advance, watch=watch
+        )
     if html and report:
         report.write(html, result)
     if as_json:
@@ -120,7 +122,7 @@ def print_replay(result: "Replay", most: int | None) -> None:
     _more(len(result.damaged), most)
 
 
-def print_finding(finding: "Finding", said: str, *, indent: int = 2) -> None:
+def print_finding(finding: "LocatedFinding", said: str, *, indent: int = 2) -> None:
     """`said` is the reason that stands above it."""
     from tieout.replays import wording
 

@@ -45,7 +45,7 @@ def serve(
       tieout serve
       tieout serve --host 0.0.0.0 --tls-cert chain.pem --tls-key key.pem
     """
-    from tieout.governance.workspace import open
+    from tieout.workspace.workspace import open
 
     with needs_extra("server"):
         from tieout.server.running import Server

@@ -10,13 +10,14 @@ from tieout.cli import output
 from tieout.cli.output import Exit
 from tieout.cli.reconcile import print_verdict
 from tieout.cli.workspace import config_option, open_runtime
-from tieout.documents import durations, files, json_text
-from tieout.documents.plurals import counted
+from tieout.documents import files, json_text
 from tieout.errors import InputError
+from tieout.values import durations
+from tieout.values.plurals import counted
 
 if TYPE_CHECKING:
-    from tieout.governance.runtime import Runtime
     from tieout.store.tasks import Task
+    from tieout.workspace.runtime import Runtime
 
 _LONGEST_VALUE = 2000
 
@@ -48,7 +49,7 @@ def submit(file: str, following: bool, timeout: str | None, as_json: bool) -> No
       tieout task submit task.json --follow
       tieout task submit tasks.jsonl
     """
-    from tieout.governance import task_queue
+    from tieout.workspace.tasks import task_queue
 
     if timeout and not following:
         raise InputError("--timeout goes with --follow; a task's own time-out is a key in its file")
@@ -83,7 +84,7 @@ def list_tasks(status: str | None, agent: str | None, before: int | None, limit:
     Example:
       tieout task list --agent trader --status held
     """
-    from tieout.governance import task_queue
+    from tieout.workspace.tasks import task_queue
 
     found = task_queue.find(open_runtime(), status, agent, before, limit)
     if as_json:
@@ -111,7 +112,7 @@ def show(task_id: str, as_json: bool) -> None:
     Example:
       tieout task show close-2026-03
     """
-    from tieout.governance import task_queue
+    from tieout.workspace.tasks import task_queue
 
     runtime = open_runtime()
     found = task_queue.get(runtime, task_id)
@@ -161,7 +162,7 @@ def cancel(task_id: str, reason: str, as_json: bool) -> None:
     Example:
       tieout task cancel close-2026-03 --reason "The month was reopened."
     """
-    from tieout.governance import task_queue
+    from tieout.workspace.tasks import task_queue
 
     cancelled = task_queue.cancel(open_runtime(), task_id, reason)
     if as_json:
@@ -171,7 +172,7 @@ def cancel(task_id: str, reason: str, as_json: bool) -> None:
 
 
 def _follow(runtime: "Runtime", ids: list[str], seconds: float | None, as_json: bool, several: bool) -> None:
-    from tieout.governance import task_queue
+    from tieout.workspace.tasks import task_queue
 
     latest: dict[str, Task] = {}
     for each in task_queue.follow(runtime, ids, seconds):
@@ -203,7 +204,7 @@ def _tally(tasks: list["Task"]) -> str:
 
 def _print_sequel(runtime: "Runtime", task: "Task") -> None:
     """The verdict's fields, and whose move it is."""
-    from tieout.governance.reconciling import stored_verdict
+    from tieout.workspace.reconcile.reconciler import stored_verdict
 
     if task.status == "done" and task.verdict_entry is not None:
         with runtime.database.reading() as db:

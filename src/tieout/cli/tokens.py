@@ -7,8 +7,9 @@ import msgspec
 
 from tieout.cli import output
 from tieout.cli.workspace import config_option, open_runtime
-from tieout.documents import durations, files, json_text
+from tieout.documents import files, json_text
 from tieout.errors import InputError
+from tieout.values import durations
 
 
 @click.group()
@@ -50,7 +51,7 @@ def add(
       tieout token add risk --expires 90d
       tieout token add outside-audit --role auditor
     """
-    from tieout.governance import tokens
+    from tieout.workspace.access import tokens
 
     try:
         lifetime = None if expires is None else dt.timedelta(seconds=durations.seconds(expires))
@@ -86,7 +87,7 @@ def list_tokens(as_json: bool) -> None:
     Example:
       tieout token list
     """
-    from tieout.governance import tokens
+    from tieout.workspace.access import tokens
 
     found = tokens.states(open_runtime())
     if as_json:
@@ -113,7 +114,7 @@ def revoke(token_id: str, reason: str, as_json: bool) -> None:
     Example:
       tieout token revoke 3fa85f6457b3 --reason "It was in a log."
     """
-    from tieout.governance import tokens
+    from tieout.workspace.access import tokens
 
     revoked = tokens.revoke(open_runtime(), token_id, reason)
     if as_json:

@@ -9,7 +9,7 @@ from tieout.cli import output
 from tieout.cli.output import Exit
 
 if TYPE_CHECKING:
-    from tieout.governance.verifying import Verification
+    from tieout.evidence.verify_files import Verification
 
 
 @click.command()
@@ -26,9 +26,9 @@ def verify(file: str, trust: str, checkpoint: str | None, as_json: bool) -> None
     Example:
       tieout verify ledger.jsonl --trust trust.json --checkpoint checkpoint.txt
     """
-    from tieout.governance import verifying
+    from tieout.evidence import verify_files
 
-    result = verifying.verify(file, trust, checkpoint)
+    result = verify_files.verify(file, trust, checkpoint)
     if as_json:
         output.print_json(result)
     else:

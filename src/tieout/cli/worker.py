@@ -42,8 +42,8 @@ def worker(temporal: str | None, only: tuple[str, ...], concurrency: int, lease:
       tieout worker --drain
       tieout worker --temporal localhost:7233 --concurrency 16
     """
-    from tieout.governance.workspace import open
     from tieout.worker.worker import Worker
+    from tieout.workspace.workspace import open
 
     if drain and temporal:
         raise InputError(

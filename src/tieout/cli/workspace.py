@@ -11,8 +11,8 @@ import click
 from tieout.cli import output
 
 if TYPE_CHECKING:
-    from tieout.governance.runtime import Runtime
-    from tieout.governance.workspace import Workspace
+    from tieout.workspace.runtime import Runtime
+    from tieout.workspace.workspace import Workspace
 
 _CONFIG = "tieout.config"
 
@@ -35,7 +35,7 @@ def given_config() -> str | None:
 
 def open_workspace() -> "Workspace":
     """The workspace, closed when the command ends."""
-    from tieout.governance.workspace import open
+    from tieout.workspace.workspace import open
 
     workspace = click.get_current_context().with_resource(open(given_config()))
     workspace._runtime.on_notice = partial(_send_notices_apart, workspace._runtime)
@@ -82,10 +82,10 @@ def init(database: str | None, origin: str | None, as_json: bool) -> None:
       tieout init
       tieout init --database 'postgresql://tieout:${PASSWORD}@db/tieout'
     """
-    from tieout.governance import config, founding
+    from tieout.workspace import config, create
 
     path = config.named_path(given_config()) or Path(config.FILE_NAME).absolute()
-    made = founding.create(path, database=database, origin=origin)
+    made = create.create_workspace(path, database=database, origin=origin)
     if as_json:
         output.print_json({"config": str(made.path), "keys": str(made.keys)})
         return
@@ -96,6 +96,6 @@ def init(database: str | None, origin: str | None, as_json: bool) -> None:
 
 def in_workspace() -> bool:
     """Whether one is named, or lies around the current folder."""
-    from tieout.governance.config import find
+    from tieout.workspace.config import find
 
     return find(given_config()) is not None

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from tieout.client import gate_wire as wire
 from tieout.client.link import Link
 from tieout.client.wire import Input
-from tieout.documents import json_text, values
+from tieout.documents import json_text, json_values
 from tieout.errors import InputError
 from tieout.gate.action import read_action
 from tieout.gate.conversation import Conversation
@@ -33,12 +33,12 @@ class RemoteGate(Gate):
         return self._link.call(wire.CHECK, _check(action, None, None), self._policy)
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
-        which = wire.Conversation(_random_id() if id is None else str(id), id is None, **asdict(scope))
+        which = wire.WhichConversation(_random_id() if id is None else str(id), id is None, **asdict(scope))
         return _RemoteConversation(self._link, self._policy, which)
 
 
 class _RemoteConversation(Conversation):
-    def __init__(self, link: Link, policy: str, which: wire.Conversation) -> None:
+    def __init__(self, link: Link, policy: str, which: wire.WhichConversation) -> None:
         self._link, self._policy, self._which = link, policy, which
 
     def add(self, messages: Iterable[object]) -> None:
@@ -52,13 +52,13 @@ class _RemoteConversation(Conversation):
 
     def record(self, ticket: int | None, result: object = None, *, failed: bool = False) -> None:
         try:
-            json_text.dumps(result := values.plain(result, finite=True))
+            json_text.dumps(result := json_values.plain(result, finite=True))
         except InputError:
             result = None  # It holds no record to learn from, but the call has ended all the same.
         self._link.call(wire.RECORD, wire.Outcome(ticket, result, failed, self._which), self._policy)
 
 
-def _check(given: object, conversation: wire.Conversation | None, call_id: str | None) -> wire.Check:
+def _check(given: object, conversation: wire.WhichConversation | None, call_id: str | None) -> wire.Check:
     action, history = read_action(given)
     return wire.Check(asdict(action) | {"history": _read(history)}, conversation, call_id, _random_id())
 

@@ -13,7 +13,7 @@ from tieout.transcripts.messages import Message
 _Id = Annotated[str, msgspec.Meta(max_length=1024)]
 
 
-class Conversation(Input, frozen=True):
+class WhichConversation(Input, frozen=True):
     """An agent's token settles `agent`, `context` and `trusted`, and usually `id` too.
 
     `unnamed` says that the client made `id` up, for a conversation that nobody else takes part in.
@@ -37,7 +37,7 @@ class Check(Input, frozen=True):
     """The same `idempotency_key` and action again, within 15 minutes, get the first decision."""
 
     action: dict[str, Any]
-    conversation: Conversation | None = None
+    conversation: WhichConversation | None = None
     call_id: _Id | None = None
     idempotency_key: _Id | None = None
 
@@ -46,7 +46,7 @@ class AllMessages(Input, frozen=True):
     """Chat messages in any format that the gate reads."""
 
     messages: list[Any]
-    conversation: Conversation = Conversation()
+    conversation: WhichConversation = WhichConversation()
 
 
 class NewMessages(AllMessages, frozen=True):
@@ -59,7 +59,7 @@ class Outcome(Input, frozen=True):
     ticket: int | None
     result: Any = None
     failed: bool = False
-    conversation: Conversation = Conversation()
+    conversation: WhichConversation = WhichConversation()
 
 
 class Rules(msgspec.Struct, frozen=True):

@@ -23,8 +23,8 @@ from tieout.errors import (
     UnavailableError,
 )
 from tieout.evidence import entries
-from tieout.governance.finding import MAX_PAGE
 from tieout.store.database import UnknownOutcomeError
+from tieout.workspace.ledger.search import MAX_PAGE
 
 Query = TypeVar("Query", bound=Paging)
 

@@ -11,8 +11,8 @@ from tieout.errors import (
     TieoutError,
     UnavailableError,
 )
-from tieout.governance.tokens import NotAuthenticatedError
 from tieout.store.database import UnknownOutcomeError
+from tieout.workspace.access.tokens import NotAuthenticatedError
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -10,22 +10,23 @@ import msgspec
 
 from tieout.client import wire
 from tieout.client.link import Link
-from tieout.documents import files, json_text, shapes, timestamps
+from tieout.documents import files, json_text, shapes
 from tieout.errors import ConflictError, InputError, NotPermittedError
-from tieout.evidence import claims, reviews
+from tieout.evidence import claims, reviews, verify_files
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.keys import Signer, key_id, public_bytes
 from tieout.evidence.reviews import Choice, Ruling
 from tieout.evidence.trust import Key, KeyState
-from tieout.governance import key_rotation, verifying
-from tieout.governance.finding import EntryDetail, RequestDetail
-from tieout.governance.names import check_reason
-from tieout.governance.verdict import Verdict
-from tieout.governance.workspace import Workspace, as_json
 from tieout.scoring.profile import Profile
 from tieout.store.ledger import Listing
 from tieout.store.registry import Agent, StoredProfile
 from tieout.store.requests import Request, RequestStatus
+from tieout.values import timestamps
+from tieout.views.verdict import Verdict
+from tieout.workspace.access import key_rotation
+from tieout.workspace.ledger.search import EntryDetail, RequestDetail
+from tieout.workspace.names import check_reason
+from tieout.workspace.workspace import Workspace, as_json
 
 if TYPE_CHECKING:
     from tieout.gate.gate import Gate
@@ -165,7 +166,7 @@ class RemoteWorkspace(Workspace):
         return self._link.call(wire.ENTRY, wire.Input(), index)
 
     def bundle(self, index: int | None = None, *, since: files.StrPath | None = None) -> dict[str, Any]:
-        earlier = None if since is None else verifying.read_checkpoint(since)
+        earlier = None if since is None else verify_files.read_checkpoint(since)
         return as_json(self._link.call(wire.BUNDLE, wire.WhichBundle(index, earlier)))
 
     def trust(self) -> dict[str, Any]:

@@ -11,12 +11,12 @@ from tieout.evidence import claims
 from tieout.evidence.bundles import Bundle
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.trust import Key, TrustFile
-from tieout.governance.finding import MAX_PAGE, EntryDetail, RequestDetail
-from tieout.governance.verdict import Verdict
 from tieout.store.ledger import Listing
 from tieout.store.registry import Agent, StoredProfile
 from tieout.store.requests import Request, RequestStatus
 from tieout.store.tokens import Token
+from tieout.views.verdict import Verdict
+from tieout.workspace.ledger.search import MAX_PAGE, EntryDetail, RequestDetail
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")
@@ -136,7 +136,7 @@ class Caller(msgspec.Struct, frozen=True):
     origin: str
 
 
-class Checkpoint(msgspec.Struct, frozen=True):
+class CheckpointText(msgspec.Struct, frozen=True):
     checkpoint: str
 
 
@@ -173,5 +173,5 @@ ENTRIES = Endpoint("GET", "/v1/entries", EntryFilter, Page[Listing])
 ENTRY = Endpoint("GET", "/v1/entries/{index}", Input, EntryDetail)
 BUNDLE = Endpoint("GET", "/v1/bundle", WhichBundle, Bundle)
 TRUST = Endpoint("GET", "/v1/trust", Input, TrustFile)
-CHECKPOINT = Endpoint("GET", "/v1/checkpoint", Input, Checkpoint)
+CHECKPOINT = Endpoint("GET", "/v1/checkpoint", Input, CheckpointText)
 LEDGER = Endpoint("GET", "/v1/ledger", Input, Lines)

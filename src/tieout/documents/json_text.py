@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tieout.documents import files
-from tieout.documents.values import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_LONG, parse_decimal
+from tieout.documents.json_values import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_LONG, parse_decimal
 from tieout.errors import InputError
 
 _DECODER = msgspec.json.Decoder(float_hook=parse_decimal)

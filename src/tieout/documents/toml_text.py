@@ -6,9 +6,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, TypeVar
 
-from tieout.documents import durations, files, shapes
+from tieout.documents import files, shapes
+from tieout.documents.json_values import TOO_DEEP, TOO_LONG, parse_decimal
 from tieout.documents.shapes import Steps
-from tieout.documents.values import TOO_DEEP, TOO_LONG, parse_decimal
 from tieout.errors import InputError
 
 T = TypeVar("T")
@@ -52,18 +52,10 @@ class TomlDocument:
 
     def convert(self, kind: type[T], *steps: str | int) -> T:
         """The whole document, or the part at `steps`, as a typed value."""
-        return shapes.convert(self._at(steps), kind, self.name, lambda inner: self.place(steps + inner))
+        return shapes.convert(self.at(steps), kind, self.name, lambda inner: self.place(steps + inner))
 
-    def seconds(self, *steps: str | int, default: float) -> float:
-        """The length of time at `steps`."""
-        try:
-            return durations.seconds(self._at(steps))
-        except LookupError:
-            return default
-        except ValueError as error:
-            raise self.error(steps, str(error)) from error
-
-    def _at(self, steps: Steps) -> Any:
+    def at(self, steps: Steps) -> Any:
+        """The plain value of a setting. Raises LookupError if it is not given."""
         value: Any = self.data
         for step in steps:
             value = value[step]

@@ -7,15 +7,15 @@ from typing import Any, Literal
 import msgspec
 
 from tieout.documents import files
-from tieout.documents.values import plain
+from tieout.documents.json_values import plain
 from tieout.drills.receipt import (
     COUNTS,
     EXITDRILL,
     TABLES,
     Coverage,
     Dimension,
+    DrillStatus,
     Receipt,
-    Status,
     checked,
     format_of,
 )
@@ -73,8 +73,8 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
     observed_loss_signal_increases: list[str]
     observed_loss_signal_decreases: list[str]
     extra_count_transition: str
-    reference_status: Status
-    candidate_status: Status
+    reference_status: DrillStatus
+    candidate_status: DrillStatus
     status_transition: Literal["changed", "unchanged"]
 
 

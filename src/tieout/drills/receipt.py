@@ -38,7 +38,7 @@ class Coverage(StrEnum):
     UNAVAILABLE = "unavailable"
 
 
-class Status(StrEnum):
+class DrillStatus(StrEnum):
     """Worst first."""
 
     FAIL = "fail"
@@ -99,7 +99,7 @@ _FORMATS = {kind.receipt_version: kind for kind in (EXITDRILL, TABLES)}
 class Dimension(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: Name
     coverage: Coverage
-    status: Status
+    status: DrillStatus
     expected_count: Count
     exported_count: Count
     restored_count: Count
@@ -141,7 +141,7 @@ class Payload(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     trust_limitations: tuple[str, ...]
 
 
-class Envelope(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class ReceiptEnvelope(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What the checksum does not cover, and no comparison reads."""
 
     claimed_generated_at: Name
@@ -153,7 +153,7 @@ class Receipt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The result of a drill. Its fields are those of the file."""
 
     schema_version: str
-    envelope: Envelope
+    envelope: ReceiptEnvelope
     payload: Payload
     payload_sha256: Digest
 
@@ -168,9 +168,9 @@ class Receipt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             stream.write(json_text.dumps_pretty(self))
 
     @property
-    def status(self) -> Status:
+    def status(self) -> DrillStatus:
         """The worst status of any dimension."""
-        return Status[self.payload.overall_status.name]
+        return DrillStatus[self.payload.overall_status.name]
 
     @property
     def dimensions(self) -> dict[str, Dimension]:
@@ -205,7 +205,7 @@ def issue(found: Measurement, now: dt.datetime) -> Receipt:
         dimensions=found.dimensions,
         trust_limitations=found.format.limitations,
     )
-    envelope = Envelope(now.isoformat(timespec="seconds"), "not_signed", False)
+    envelope = ReceiptEnvelope(now.isoformat(timespec="seconds"), "not_signed", False)
     return checked(
         Receipt(found.format.receipt_version, envelope, payload, digest_of(payload)), "the receipt"
     )
@@ -248,16 +248,16 @@ def format_of(receipt: Receipt) -> Format:
     return _FORMATS[receipt.schema_version]
 
 
-def _status(coverage: Coverage, lost: int, extra: int) -> Status:
+def _status(coverage: Coverage, lost: int, extra: int) -> DrillStatus:
     if lost:
-        return Status.FAIL
+        return DrillStatus.FAIL
     if coverage is not Coverage.COMPLETE:
-        return Status.INDETERMINATE
-    return Status.FINDING if extra else Status.PASS
+        return DrillStatus.INDETERMINATE
+    return DrillStatus.FINDING if extra else DrillStatus.PASS
 
 
 def _overall(dimensions: Sequence[Dimension]) -> Overall:
-    return Overall[min((dimension.status for dimension in dimensions), key=list(Status).index).name]
+    return Overall[min((dimension.status for dimension in dimensions), key=list(DrillStatus).index).name]
 
 
 def _signals(dimensions: Sequence[Dimension]) -> int:

@@ -6,9 +6,8 @@ from contextlib import nullcontext
 
 import msgspec
 
-from tieout.documents import files, shapes, timestamps
+from tieout.documents import files, shapes
 from tieout.documents.files import StrPath
-from tieout.documents.tables.columns import Conventions
 from tieout.drills import receipt
 from tieout.drills.differences import writing
 from tieout.drills.receipt import Receipt
@@ -17,6 +16,8 @@ from tieout.drills.tables.plan import File, Plan, Table
 from tieout.drills.watcher import Watcher
 from tieout.errors import InputError, needs_extra
 from tieout.scoring.profile import Profile
+from tieout.tables.columns import Conventions
+from tieout.values import timestamps
 
 MEMORY_MIB, LEAST_MEMORY_MIB = 640, 128
 

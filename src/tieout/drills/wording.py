@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from tieout.drills.comparison import Assessment
-from tieout.drills.receipt import Status
+from tieout.drills.receipt import DrillStatus
 
 
 class Phrase(NamedTuple):
@@ -12,10 +12,14 @@ class Phrase(NamedTuple):
 
 
 STATUSES = {
-    Status.FAIL: Phrase("Something that the baseline holds is missing from the export, or invalid.", "bad"),
-    Status.INDETERMINATE: Phrase("No loss was seen, but the baseline is empty or not complete.", "caution"),
-    Status.FINDING: Phrase("The export has all that the baseline holds, and more.", "caution"),
-    Status.PASS: Phrase("The export has all that the baseline holds.", "good"),
+    DrillStatus.FAIL: Phrase(
+        "Something that the baseline holds is missing from the export, or invalid.", "bad"
+    ),
+    DrillStatus.INDETERMINATE: Phrase(
+        "No loss was seen, but the baseline is empty or not complete.", "caution"
+    ),
+    DrillStatus.FINDING: Phrase("The export has all that the baseline holds, and more.", "caution"),
+    DrillStatus.PASS: Phrase("The export has all that the baseline holds.", "good"),
 }
 ASSESSMENTS = {
     Assessment.INCREASED: Phrase("loss signals rose", "bad"),

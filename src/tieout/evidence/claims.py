@@ -5,11 +5,12 @@ from typing import Annotated, Any
 
 import msgspec
 
-from tieout.documents import files, json_text, shapes, timestamps
+from tieout.documents import files, json_text, shapes
 from tieout.documents.digests import digest_of
-from tieout.documents.values import plain
+from tieout.documents.json_values import plain
 from tieout.errors import InputError
 from tieout.evidence.dsse import Envelope, from_base64
+from tieout.values import timestamps
 
 PAYLOAD_TYPE = "application/vnd.tieout.claim.v1+json"
 

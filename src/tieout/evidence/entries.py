@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar, cast
 import msgspec
 
 from tieout.documents import json_text
-from tieout.documents.values import parse_decimal
+from tieout.documents.json_values import parse_decimal
 from tieout.errors import EvidenceError, UnavailableError
 from tieout.evidence import merkle
 from tieout.evidence.dsse import Envelope, from_base64

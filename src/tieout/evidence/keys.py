@@ -8,9 +8,10 @@ from typing import Any, Literal, Protocol
 import msgspec
 import nacl.signing
 
-from tieout.documents import files, json_text, shapes, timestamps
+from tieout.documents import files, json_text, shapes
 from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, dsse
+from tieout.values import timestamps
 
 KEY_BYTES = 32
 

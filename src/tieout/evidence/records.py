@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tieout.documents import files, json_text, pointers
-from tieout.documents.values import MAX_DEPTH, TOO_DEEP, outermost, parse_decimal
+from tieout.documents.json_values import MAX_DEPTH, TOO_DEEP, outermost, parse_decimal
 from tieout.errors import EvidenceError, InputError
 from tieout.evidence import entries
 from tieout.scoring.scorer import NOTHING

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 import msgspec
 
-from tieout.documents import json_text, timestamps
+from tieout.documents import json_text
 from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, entries
 from tieout.evidence.dsse import Envelope
@@ -16,7 +16,8 @@ from tieout.evidence.trust import Key, Role, Stamp, Trust
 from tieout.scoring.profile import Profile
 from tieout.scoring.result import RULES_VERSION, Classification, Score
 from tieout.scoring.scorer import NOTHING, score_with
-from tieout.scoring.times import Zone
+from tieout.values import timestamps
+from tieout.values.instants import Zone
 
 
 class Status(StrEnum):

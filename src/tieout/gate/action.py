@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents import files, json_text, shapes, values
+from tieout.documents import files, json_text, json_values, shapes
 from tieout.errors import InputError
-from tieout.scoring import times
 from tieout.transcripts.messages import Message, read_messages
+from tieout.values import instants
 
 MAX_BYTES = 4 * files.MIB
 
@@ -31,13 +31,13 @@ class _Written(Action, frozen=True, forbid_unknown_fields=True):
 def read_action(value: object, name: str = "action") -> tuple[Action, list[Message]]:
     """An action, and the messages of its `history`. Null stands for an absent key."""
     try:
-        given = values.outermost(value)
+        given = json_values.outermost(value)
     except ValueError as error:
         raise InputError(f"{name}: {error}") from error
     if type(given) is not dict:
         raise InputError(f'{name}: expected an object such as {{"tool": "refund", "args": {{...}}}}')
     fields = {key: item for key, item in given.items() if item is not None and key != "history"}
-    fields = values.plain(fields, name, finite=True)
+    fields = json_values.plain(fields, name, finite=True)
     files.check_size(len(json_text.dumps(fields)), name, MAX_BYTES)
     if "now" in fields:
         fields["now"] = _instant(fields["now"], name)
@@ -52,7 +52,7 @@ def read_action(value: object, name: str = "action") -> tuple[Action, list[Messa
 
 
 def _instant(value: object, name: str) -> str:
-    instant = times.Zone().instant(value) if isinstance(value, str) else None
+    instant = instants.Zone().instant(value) if isinstance(value, str) else None
     if instant is None:
         raise InputError(f'{name}: now: expected a time such as "2025-03-01T09:30:00Z"')
-    return times.as_utc(instant)
+    return instants.as_utc(instant)

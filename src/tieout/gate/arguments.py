@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from tieout.documents import json_text
-from tieout.documents.values import EXACT, exact
+from tieout.documents.json_values import EXACT, exact
 from tieout.scoring import paths
 from tieout.scoring.paths import Wildcard
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents import shapes, values
+from tieout.documents import json_values, shapes
 from tieout.documents.files import StrPath
 from tieout.documents.toml_text import TomlDocument
 from tieout.errors import InputError
-from tieout.gate.decision import Decision, Verdict
+from tieout.gate.decision import Decision, GateVerdict
+from tieout.gate.evaluator import Evaluator
 from tieout.gate.facts import LookedUp, Records
 from tieout.gate.history import History, State
-from tieout.gate.judge import Judge
 from tieout.gate.policy import RuleSummary
 from tieout.gate.scope import Scope
 
@@ -29,7 +29,7 @@ class _Earlier(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class _Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     action: dict[str, Any]
-    verdict: Verdict
+    verdict: GateVerdict
     rules: list[str] | None = None
     earlier: list[_Earlier] = []
     facts: dict[str, Records] = {}
@@ -40,22 +40,22 @@ class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     case: list[_Case] = []
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class CaseResult(msgspec.Struct, frozen=True):
     name: str
     source: str
     passed: bool
-    expected_verdict: Verdict
+    expected_verdict: GateVerdict
     expected_rules: list[str] | None
     decision: Decision
 
 
 class Report(msgspec.Struct, frozen=True):
     passed: bool
-    cases: list[Outcome]
+    cases: list[CaseResult]
     unreached: list[RuleSummary]
 
 
-def run_cases(judge: Judge, path: StrPath) -> Report:
+def run_cases(evaluator: Evaluator, path: StrPath) -> Report:
     document = TomlDocument.load(path)
     cases = document.convert(_File).case
     if not cases:
@@ -64,34 +64,34 @@ def run_cases(judge: Judge, path: StrPath) -> Report:
     for index, case in enumerate(cases):
         source = f"{document.name}:{document.line('case', index)}"
         try:
-            decision = _decide(judge, case)
+            decision = _decide(evaluator, case)
         except InputError as error:
             raise InputError(f"{source}: {error}") from error
         fired = {finding.rule for finding in decision.findings}
         # A denial that comes from a broken engine is not the denial that the case means.
         as_meant = "engine-error" not in fired if case.rules is None else fired == set(case.rules)
         passed = decision.verdict is case.verdict and as_meant
-        outcomes.append(Outcome(case.name, source, passed, case.verdict, case.rules, decision))
+        outcomes.append(CaseResult(case.name, source, passed, case.verdict, case.rules, decision))
     findings = [finding for outcome in outcomes for finding in outcome.decision.findings]
     reached = {finding.source for finding in findings if finding.rule != "not-allowed"}
     if any(finding.rule == "not-allowed" for finding in findings):
-        reached |= {rule.source for rule in judge.policy.rules if rule.id == "not-allowed"}
-    unreached = [rule for rule in judge.policy.rules if rule.source not in reached]
+        reached |= {rule.source for rule in evaluator.policy.rules if rule.id == "not-allowed"}
+    unreached = [rule for rule in evaluator.policy.rules if rule.source not in reached]
     return Report(all(outcome.passed for outcome in outcomes), outcomes, unreached)
 
 
-def _decide(judge: Judge, case: _Case) -> Decision:
-    kinds, facts = judge.policy.kinds, values.plain(case.facts)
+def _decide(evaluator: Evaluator, case: _Case) -> Decision:
+    kinds, facts = evaluator.policy.kinds, json_values.plain(case.facts)
     for kind in facts.keys() - kinds.keys():
         raise InputError(f"facts: the policy has no [facts.{kind}]; {shapes.suggestion(kind, kinds)}")
     action, messages = Scope().read({"now": _NOW} | case.action | {"history": _history(case)})
     looked_up: LookedUp = {
         (kind, name): record for kind in facts if kinds[kind].source for name, record in facts[kind].items()
     }
-    history = History(judge.policy, State(records=facts))
+    history = History(evaluator.policy, State(records=facts))
     history.add(messages)
     history.presume_running()
-    return judge.weigh(action, history, None, looked_up)[0]
+    return evaluator.weigh(action, history, None, looked_up)[0]
 
 
 def _history(case: _Case) -> object:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import Any, TypeVar, cast, overload
 
-from tieout.documents import values
+from tieout.documents import json_values
 from tieout.errors import InputError, TieoutError
 from tieout.gate.decision import Blocked, Decision
 
@@ -121,7 +121,7 @@ class _Guard:
 def report(conversation: Conversation, ticket: int | None, result: object, *, failed: bool) -> None:
     """Record the outcome of a tool that has run. It must reach the caller whatever happens here."""
     try:
-        result = values.plain(result, finite=True)
+        result = json_values.plain(result, finite=True)
     except InputError:
         result = None
     try:

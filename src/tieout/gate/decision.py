@@ -8,7 +8,7 @@ import msgspec
 from tieout.errors import TieoutError
 
 
-class Verdict(StrEnum):
+class GateVerdict(StrEnum):
     ALLOW = "allow"
     REVIEW = "review"
     DENY = "deny"
@@ -35,7 +35,7 @@ class Span(msgspec.Struct, frozen=True):
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     layer: Layer
     rule: str
-    verdict: Verdict
+    verdict: GateVerdict
     message: str
     source: str
     """The file and line of the rule, within the policy."""
@@ -56,7 +56,7 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
-    verdict: Verdict
+    verdict: GateVerdict
     layers: tuple[Layer, ...]
     findings: tuple[Finding, ...]
     """The strictest first."""
@@ -71,7 +71,7 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def allowed(self) -> bool:
-        return self.verdict is Verdict.ALLOW
+        return self.verdict is GateVerdict.ALLOW
 
     @property
     def reason(self) -> str:
@@ -79,7 +79,7 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.allowed:
             return f"Approved in request {self.request}." if self.request else "Allowed."
         causes = " ".join(str(finding) for finding in self.findings if not finding.shadow)
-        if self.verdict is Verdict.DENY:
+        if self.verdict is GateVerdict.DENY:
             return f"Denied: {causes}"
         return f"Held for review{f' as request {self.request}' if self.request else ''}: {causes}"
 
@@ -99,6 +99,12 @@ class Blocked(TieoutError):
         return self.decision.reason
 
 
-def strictest(findings: Iterable[Finding]) -> Verdict:
+def strictest(findings: Iterable[Finding]) -> GateVerdict:
     verdicts = {finding.verdict for finding in findings if not finding.shadow}
-    return Verdict.DENY if Verdict.DENY in verdicts else Verdict.REVIEW if verdicts else Verdict.ALLOW
+    return (
+        GateVerdict.DENY
+        if GateVerdict.DENY in verdicts
+        else GateVerdict.REVIEW
+        if verdicts
+        else GateVerdict.ALLOW
+    )

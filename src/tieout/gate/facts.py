@@ -6,12 +6,12 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents import shapes, values
+from tieout.documents import json_values, shapes
 from tieout.errors import InputError, UnavailableError
 from tieout.gate import arguments
 from tieout.gate.action import Action
 from tieout.gate.phrases import Phrases, Wording
-from tieout.gate.settings import Kind, names_tool
+from tieout.gate.settings import FactKind, names_tool
 from tieout.sources.source import Source
 
 Records = dict[str, dict[str, Any]]
@@ -82,7 +82,7 @@ class Knowledge:
     """Facts from files and sources. The work for one action does not grow with their number."""
 
     def __init__(
-        self, entities: Records, kinds: dict[str, Kind], filed: dict[str, Records], source: Source | None
+        self, entities: Records, kinds: dict[str, FactKind], filed: dict[str, Records], source: Source | None
     ) -> None:
         self._entities, self._kinds, self._filed, self._source = entities, kinds, filed, source
         self._kinds_for = lru_cache(maxsize=1024)(self._applying)
@@ -131,12 +131,12 @@ class Knowledge:
                     wanted += [(other, other_id, needed) for other_id in arguments.ids_at(record, path)]
         return Facts(entities, records, missing)
 
-    def _applying(self, tool: str | None) -> dict[str, Kind]:
+    def _applying(self, tool: str | None) -> dict[str, FactKind]:
         kinds = self._kinds.items()
         return {name: kind for name, kind in kinds if kind.tools is None or names_tool(kind.tools, tool)}
 
     def _named_by_arguments(
-        self, action: Action, kinds: dict[str, Kind], missing: list[Missing]
+        self, action: Action, kinds: dict[str, FactKind], missing: list[Missing]
     ) -> Iterator[tuple[str, str, bool]]:
         for name, kind in kinds.items():
             if not kind.arguments:
@@ -170,7 +170,9 @@ class Knowledge:
         if (kind, "") in looked_up and name:  # One time-out a decision is enough.
             return looked_up[kind, ""]
         try:
-            record = values.plain(self._source.read(spec, {"id": name}), f"{kind} {name!r:.80}", finite=True)
+            record = json_values.plain(
+                self._source.read(spec, {"id": name}), f"{kind} {name!r:.80}", finite=True
+            )
         except (UnavailableError, InputError) as error:
             looked_up[kind, ""] = str(error)
             return str(error)
@@ -183,7 +185,7 @@ def _unknown(kind: str, name: str) -> str:
     return f"{name!r:.80} is not among the {kind}"
 
 
-def records_in(result: object, kind: Kind, asked: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+def records_in(result: object, kind: FactKind, asked: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     """The records in a tool's result, by id. `asked` holds the ids that the call's arguments named."""
     for record in result if isinstance(result, list) else [result]:
         if isinstance(record, dict):

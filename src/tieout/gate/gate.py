@@ -12,9 +12,9 @@ import msgspec
 from tieout.documents.files import StrPath
 from tieout.gate.action import Action
 from tieout.gate.conversation import Conversation
-from tieout.gate.decision import Decision, Verdict
+from tieout.gate.decision import Decision, GateVerdict
+from tieout.gate.evaluator import Evaluator
 from tieout.gate.history import History, State
-from tieout.gate.judge import Judge
 from tieout.gate.layers import Inputs
 from tieout.gate.policy import RuleSummary
 from tieout.gate.scope import Scope
@@ -28,8 +28,8 @@ _MOST_KEPT = 10_000
 class Gate:
     """Decides whether an agent may act. One gate serves any number of threads, and survives a fork."""
 
-    def __init__(self, judge: Judge) -> None:
-        self._judge = judge
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
         self._kept: OrderedDict[tuple[str | None, str], tuple[State, threading.Lock]] = OrderedDict()
 
     @classmethod
@@ -46,12 +46,12 @@ class Gate:
         records up in, as a URL or a function.
         """
         return cls(
-            Judge(policy, facts, None if connections is None else Connections(connections, Path.cwd()))
+            Evaluator(policy, facts, None if connections is None else Connections(connections, Path.cwd()))
         )
 
     @property
     def rules(self) -> list[RuleSummary]:
-        return self._judge.policy.rules
+        return self._evaluator.policy.rules
 
     def check(self, action: object) -> Decision:
         """Decide on one action, which brings its own `history`. Nothing is remembered."""
@@ -76,10 +76,10 @@ class Gate:
         return self._open(None if id is None else str(id), scope)
 
     def _weigh_alone(self, action: Action, messages: list[Message]) -> tuple[Decision, Inputs]:
-        history = History(self._judge.policy, State())
+        history = History(self._evaluator.policy, State())
         history.add(messages)
         history.presume_running()
-        return self._judge.weigh(action, history, None, {})
+        return self._evaluator.weigh(action, history, None, {})
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
         state, lock = fresh = State(), threading.Lock()
@@ -89,12 +89,14 @@ class Gate:
                 self._kept.move_to_end((scope.agent, id))
             if len(self._kept) > _MOST_KEPT:
                 self._kept.popitem(last=False)
-        return _InMemory(self._judge, scope, History(self._judge.policy, state, trusted=scope.trusted), lock)
+        return _InMemory(
+            self._evaluator, scope, History(self._evaluator.policy, state, trusted=scope.trusted), lock
+        )
 
 
 class _InMemory(Conversation):
-    def __init__(self, judge: Judge, scope: Scope, history: History, lock: threading.Lock) -> None:
-        self._judge, self._scope, self._history, self._lock = judge, scope, history, lock
+    def __init__(self, evaluator: Evaluator, scope: Scope, history: History, lock: threading.Lock) -> None:
+        self._evaluator, self._scope, self._history, self._lock = evaluator, scope, history, lock
 
     def add(self, messages: Iterable[object]) -> None:
         read = read_messages(messages, "messages")
@@ -111,9 +113,9 @@ class _InMemory(Conversation):
         with self._lock:
             if messages:
                 self._history.sync(messages)
-            decision, _ = self._judge.weigh(checked, self._history, call_id, {})
-            if approved and self._scope.trusted and decision.verdict is Verdict.REVIEW:
-                decision = msgspec.structs.replace(decision, verdict=Verdict.ALLOW)
+            decision, _ = self._evaluator.weigh(checked, self._history, call_id, {})
+            if approved and self._scope.trusted and decision.verdict is GateVerdict.REVIEW:
+                decision = msgspec.structs.replace(decision, verdict=GateVerdict.ALLOW)
             ticket = self._history.admit(checked, call_id, runs=decision.allowed or self._scope.observe)
         return msgspec.structs.replace(decision, ticket=ticket)
 

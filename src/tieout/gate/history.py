@@ -14,8 +14,8 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents import json_text, values
-from tieout.documents.values import EXACT
+from tieout.documents import json_text, json_values
+from tieout.documents.json_values import EXACT
 from tieout.errors import InputError
 from tieout.gate import arguments, facts
 from tieout.gate.action import Action
@@ -50,7 +50,7 @@ class Effects(msgspec.Struct, frozen=True, omit_defaults=True):
     """For each of those kinds, its arguments for the fields that results may give stale."""
 
 
-class Call(msgspec.Struct, omit_defaults=True):
+class TrackedCall(msgspec.Struct, omit_defaults=True):
     tool: str
     id: str
     effects: Effects
@@ -73,7 +73,7 @@ class State(msgspec.Struct, omit_defaults=True):
     corrections: dict[str, facts.Records] = {}
     """The fields that calls have set, which outrank stale results."""
     dialogue: Dialogue = msgspec.field(default_factory=Dialogue)
-    calls: list[Call] = []
+    calls: list[TrackedCall] = []
     serial: int = 0
     seen: str = ""
     """The digests of the messages that `sync` has taken, in order."""
@@ -183,7 +183,7 @@ class History:
         call = self._awaiting_check(action.tool, call_id, effects)
         write = self._write(action.tool, action.args)
         if call is None and (write or effects != _NO_EFFECTS):
-            call = self._track(Call(action.tool, call_id or "", effects, Stage.REFUSED))
+            call = self._track(TrackedCall(action.tool, call_id or "", effects, Stage.REFUSED))
         if call:
             call.effects, call.stage, call.ticket = effects, Stage.REFUSED, self.state.serial
             call.write = self.weighed or write
@@ -256,7 +256,7 @@ class History:
         }
         return Effects(takes, opens, teaches, sets) if takes or opens or teaches else _NO_EFFECTS
 
-    def _retried(self, action: Action, call_id: str | None) -> Call | None:
+    def _retried(self, action: Action, call_id: str | None) -> TrackedCall | None:
         """The running call that this check repeats, as after a restart."""
         if not call_id or not self._trusted:
             return None
@@ -266,7 +266,7 @@ class History:
         args = _digest(action.args)
         return next((call for call in same if call.stage is Stage.RUNNING and call.args == args), None)
 
-    def _awaiting_check(self, tool: str, call_id: str | None, effects: Effects) -> Call | None:
+    def _awaiting_check(self, tool: str, call_id: str | None, effects: Effects) -> TrackedCall | None:
         stages = (Stage.UNCHECKED, Stage.REFUSED) if call_id else (Stage.UNCHECKED,)
         waiting = [call for call in self.state.calls if call.stage in stages and call.tool == tool]
         if call_id:
@@ -285,7 +285,7 @@ class History:
                 call.id, call.batch = made.id, self.state.serial
                 return
         write = self._write(made.name, made.args)
-        self._track(Call(made.name, made.id, effects, Stage.UNCHECKED, self.state.serial, write=write))
+        self._track(TrackedCall(made.name, made.id, effects, Stage.UNCHECKED, self.state.serial, write=write))
 
     def _answer(self, result: ToolResult) -> None:
         """Ids may repeat, so a result answers the latest message that used its id, in the order made."""
@@ -305,7 +305,7 @@ class History:
         if call.stage is Stage.RUNNING:
             self._finish(call, result.content, failed=result.is_error)
 
-    def _track(self, call: Call) -> Call:
+    def _track(self, call: TrackedCall) -> TrackedCall:
         """Keep the list short. A call that is forgotten stays counted, and can open nothing."""
         calls = self.state.calls
         if len(calls) >= _MOST_FINISHED:
@@ -321,14 +321,14 @@ class History:
         calls.append(call)
         return call
 
-    def _start(self, call: Call) -> None:
+    def _start(self, call: TrackedCall) -> None:
         call.stage = Stage.RUNNING
         if call.write:
             self.state.dialogue.begin(call.write)
         for key, amount in call.effects.takes.items():
             self.state.tallies[key] = EXACT.add(self.state.tallies.get(key, _ZERO), amount)
 
-    def _finish(self, call: Call, result: object, *, failed: bool) -> None:
+    def _finish(self, call: TrackedCall, result: object, *, failed: bool) -> None:
         call.stage, tallies = Stage.FINISHED, self.state.tallies
         prefixes = self.policy.settings.history.error_prefix
         if failed or (isinstance(result, str) and result.lstrip().startswith(prefixes)):
@@ -341,7 +341,7 @@ class History:
             with suppress(InputError):  # A result that is not JSON holds no record.
                 self._learn(call, _as_data(result))
 
-    def _learn(self, call: Call, result: object) -> None:
+    def _learn(self, call: TrackedCall, result: object) -> None:
         for name, asked in call.effects.teaches.items():
             kind = self.policy.kinds.get(name)
             for record_id, record in facts.records_in(result, kind, asked) if kind else ():
@@ -357,7 +357,7 @@ _NO_EFFECTS = Effects()
 def _as_data(result: object) -> object:
     if isinstance(result, str):
         return json_text.loads(result, "")
-    result = values.plain(result, finite=True)
+    result = json_values.plain(result, finite=True)
     json_text.dumps(result)  # Refuses what could not be stored.
     return result
 

@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from tieout.documents import json_text, shapes
-from tieout.documents.values import EXACT
+from tieout.documents.json_values import EXACT
 from tieout.gate import arguments
 from tieout.gate.action import Action
-from tieout.gate.decision import Decision, Finding, Layer, Verdict, strictest
+from tieout.gate.decision import Decision, Finding, GateVerdict, Layer, strictest
 from tieout.gate.dialogue import payments
 from tieout.gate.dialogue.record import Write
 from tieout.gate.dialogue.rules import confirmation_findings, quote_findings
@@ -25,7 +25,7 @@ from tieout.gate.rego.errors import EngineError
 from tieout.gate.rego.outline import LOCATED
 from tieout.gate.settings import Budget, Hazard, Sequence, names_tool
 
-_ANSWERS = {"ALLOW": Verdict.ALLOW, "DENY": Verdict.DENY, "MANUAL_REVIEW": Verdict.REVIEW}
+_ANSWERS = {"ALLOW": GateVerdict.ALLOW, "DENY": GateVerdict.DENY, "MANUAL_REVIEW": GateVerdict.REVIEW}
 _SETS = [(layer, name) for layer in (Layer.POLICY, Layer.LOGIC) for name in SETS]
 _KEYS = {
     f"{layer}.{prefix}{name}": (layer, name, bool(prefix))
@@ -62,7 +62,9 @@ def decide(policy: Policy, inputs: Inputs, wording: Wording) -> tuple[Decision, 
             payment = payments.payment(dialogue.clock, money, _document(inputs), answer)
             findings += quote_findings(policy, payment, dialogue)
         findings += confirmation_findings(policy, action, dialogue)
-    findings.sort(key=lambda f: (f.shadow, f.verdict is Verdict.REVIEW, _ORDER[f.layer], f.rule, f.message))
+    findings.sort(
+        key=lambda f: (f.shadow, f.verdict is GateVerdict.REVIEW, _ORDER[f.layer], f.rule, f.message)
+    )
     return Decision(strictest(findings), policy.layers, tuple(findings), policy.digest), payment
 
 
@@ -93,7 +95,7 @@ def _schema(policy: Policy, action: Action) -> Iterator[Finding]:
     detail = "; ".join(f"{shapes.dotted(['args', *e.instance_path])}: {e.message:.200}" for e in errors)
     message = f"The arguments do not fit the schema of {action.tool}."
     source, shadow = policy.source("schemas", action.tool or ""), policy.in_shadow("bad-arguments")
-    yield Finding(Layer.POLICY, "bad-arguments", Verdict.DENY, message, source, detail, shadow=shadow)
+    yield Finding(Layer.POLICY, "bad-arguments", GateVerdict.DENY, message, source, detail, shadow=shadow)
 
 
 def _rego(policy: Policy, inputs: Inputs, answer: dict[str, Any]) -> Iterator[Finding]:
@@ -109,7 +111,7 @@ def _rego(policy: Policy, inputs: Inputs, answer: dict[str, Any]) -> Iterator[Fi
     if policy.needs_allow and answer.get("policy.allow") is not True:
         message = f"No rule allows this {f'call of {action.tool}' if action.tool else 'action'}."
         source, shadow = policy.allow_source(action.tool), policy.in_shadow("not-allowed")
-        yield Finding(Layer.POLICY, "not-allowed", Verdict.DENY, message, source, shadow=shadow)
+        yield Finding(Layer.POLICY, "not-allowed", GateVerdict.DENY, message, source, shadow=shadow)
     if policy.settings.rego.decision:
         yield from _existing_decision(policy, answer)
     for key, found in answer.items():
@@ -131,22 +133,24 @@ def _engine_error(policy: Policy, cause: str) -> Finding:
         source, package = f"{next(iter(policy.contents.modules))}:1", ""
     layer = Layer.LOGIC if package == "tieout.logic" or Layer.POLICY not in policy.layers else Layer.POLICY
     message, shadow = f"The Rego engine gave no answer: {cause}", policy.settings.shadow is True
-    return Finding(layer, "engine-error", Verdict.DENY, message, source, shadow=shadow, unchecked=True)
+    return Finding(layer, "engine-error", GateVerdict.DENY, message, source, shadow=shadow, unchecked=True)
 
 
 def _existing_decision(policy: Policy, answer: dict[str, Any]) -> Iterator[Finding]:
     value = answer.get("decision")
     if isinstance(value, bool):
-        verdict: Verdict | None = Verdict.ALLOW if value else Verdict.DENY
+        verdict: GateVerdict | None = GateVerdict.ALLOW if value else GateVerdict.DENY
     else:
         verdict = _ANSWERS.get(value) if isinstance(value, str) else None
-    if verdict is Verdict.ALLOW:
+    if verdict is GateVerdict.ALLOW:
         return
     said = f"is {_shown(value)}" if "decision" in answer else "gave no answer"
     detail = None if verdict else f"expected true, false, {', '.join(_ANSWERS)}"
     message, source = f"{policy.settings.rego.decision} {said}.", policy.source("rego", "decision")
     shadow = policy.in_shadow("decision")
-    yield Finding(Layer.POLICY, "decision", verdict or Verdict.DENY, message, source, detail, shadow=shadow)
+    yield Finding(
+        Layer.POLICY, "decision", verdict or GateVerdict.DENY, message, source, detail, shadow=shadow
+    )
 
 
 def _rego_findings(policy: Policy, layer: Layer, name: str, located: bool, found: Any) -> Iterator[Finding]:
@@ -164,7 +168,7 @@ def _rego_findings(policy: Policy, layer: Layer, name: str, located: bool, found
         yield Finding(
             layer,
             rule,
-            Verdict(name),
+            GateVerdict(name),
             message,
             source,
             texts.get("detail"),
@@ -202,7 +206,7 @@ def _missing_facts(policy: Policy, facts: Facts) -> Iterator[Finding]:
         yield Finding(
             Layer.LOGIC,
             "missing-fact",
-            Verdict.REVIEW,
+            GateVerdict.REVIEW,
             f"The policy needs a record from {missing.kind} that could not be had.",
             policy.source("facts", missing.kind),
             missing.cause,

@@ -11,7 +11,7 @@ from tieout.documents.shapes import suggestion
 from tieout.gate.arguments import parse_path
 from tieout.gate.decision import Layer
 from tieout.gate.dialogue.rules import NO_AMOUNT, NO_QUOTE, NO_WORDS
-from tieout.gate.judge import Judge
+from tieout.gate.evaluator import Evaluator
 from tieout.gate.policy import Policy
 from tieout.gate.rego import compiler, opa
 from tieout.gate.settings import argument_paths, names_tool
@@ -20,15 +20,15 @@ _OWN_RULES = ("bad-arguments", "missing-fact", NO_QUOTE, NO_AMOUNT, NO_WORDS)
 _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
 
 
-class Problem(msgspec.Struct, frozen=True):
+class PolicyProblem(msgspec.Struct, frozen=True):
     severity: Literal["error", "warning"]
     source: str
     message: str
 
 
-def problems(judge: Judge) -> list[Problem]:
-    policy = judge.policy
-    found = [*_rego_fields(policy), *_settings_fields(policy), *_money(policy), *_loose_ends(judge)]
+def problems(evaluator: Evaluator) -> list[PolicyProblem]:
+    policy = evaluator.policy
+    found = [*_rego_fields(policy), *_settings_fields(policy), *_money(policy), *_loose_ends(evaluator)]
     explained = {problem.source for problem in found}
     found += [problem for problem in _rego_types(policy) if problem.source not in explained]
     folder = PurePath(policy.document.name).parent
@@ -54,41 +54,41 @@ def _lacking(policy: Policy, tools: list[str], field: object, *, in_all: bool) -
     return f"the schema of {' and '.join(without)} has no argument {field!r}; {suggestion(field, known)}"
 
 
-def _rego_fields(policy: Policy) -> Iterator[Problem]:
+def _rego_fields(policy: Policy) -> Iterator[PolicyProblem]:
     for rule in policy.rego.rules if policy.rego and not policy.settings.rego.input else ():
         for path, line in rule.reads.items():
             top, _, field = path.partition(".")
             tools = rule.tools or list(policy.contents.schemas)
             if top == "args" and field and (cause := _lacking(policy, tools, field, in_all=False)):
                 # A rule that names no tool may be meant for one that has no schema.
-                yield Problem("error" if rule.tools else "warning", f"{rule.file}:{line}", cause)
+                yield PolicyProblem("error" if rule.tools else "warning", f"{rule.file}:{line}", cause)
             if top == "facts" and field and field not in policy.kinds:
                 cause = f"there is no [facts.{field}]; {suggestion(field, policy.kinds)}"
-                yield Problem("error", f"{rule.file}:{line}", cause)
+                yield PolicyProblem("error", f"{rule.file}:{line}", cause)
 
 
-def _settings_fields(policy: Policy) -> Iterator[Problem]:
+def _settings_fields(policy: Policy) -> Iterator[PolicyProblem]:
     for steps, rule in policy.settings.rules():
         for option, path in argument_paths(rule):
             after = (getattr(rule, "after", None) or ()) if option == "same" else ()
             tools = [tool for tool in policy.contents.schemas if rule.covers(tool) or names_tool(after, tool)]
             if cause := _lacking(policy, tools, next(iter(parse_path(path)), None), in_all=True):
-                yield Problem("error", policy.source(*steps, option), cause)
+                yield PolicyProblem("error", policy.source(*steps, option), cause)
 
 
-def _money(policy: Policy) -> Iterator[Problem]:
+def _money(policy: Policy) -> Iterator[PolicyProblem]:
     for tool, money in policy.settings.money.items():
         if not money.amount:
             cause = f"{tool} has no 'amount', so only replay checks its quotes"
-            yield Problem("warning", policy.source("money", tool), cause)
+            yield PolicyProblem("warning", policy.source("money", tool), cause)
         for option, reference in money.references():
             if undefined := _undefined(policy, reference):
-                yield Problem("error", policy.source("money", tool, option), undefined)
+                yield PolicyProblem("error", policy.source("money", tool, option), undefined)
         for option in ("amount", "moved", "people", "subject"):
             path = getattr(money, option) or ""
             field = parse_path(path)[1] if path.startswith("args.") else None
             if lacking := _lacking(policy, [tool], field, in_all=True):
-                yield Problem("error", policy.source("money", tool, option), lacking)
+                yield PolicyProblem("error", policy.source("money", tool, option), lacking)
 
 
 def _undefined(policy: Policy, reference: str) -> str | None:
@@ -98,19 +98,19 @@ def _undefined(policy: Policy, reference: str) -> str | None:
     return f"no rule defines {reference}; {suggestion(reference, names)}"
 
 
-def _rego_types(policy: Policy) -> Iterator[Problem]:
+def _rego_types(policy: Policy) -> Iterator[PolicyProblem]:
     """OPA's type checker, told of the action's keys and of every argument that has one declared type."""
     if policy.rego is None or policy.settings.rego.input:
         return
     if opa.find() is None:
-        yield Problem("warning", policy.source("rego"), f"types were not checked: {opa.HOW_TO_GET}")
+        yield PolicyProblem("warning", policy.source("rego"), f"types were not checked: {opa.HOW_TO_GET}")
         return
     declared: dict[str, Any] = {}
     for schema in policy.contents.schemas.values():
         for name, field in (_fields(schema) or {}).items():
             field = {} if b'"$ref"' in json_text.dumps(field) else field
             declared[name] = field if declared.get(name, field) == field and isinstance(field, dict) else {}
-    for rule in policy.rego.rules:  # An undeclared argument is `_rego_fields`' to judge, tool by tool.
+    for rule in policy.rego.rules:  # An undeclared argument is `_rego_fields`' to evaluator, tool by tool.
         for path in rule.reads:
             if path.startswith("args."):
                 known = all(tool in policy.contents.schemas for tool in rule.tools)
@@ -121,27 +121,29 @@ def _rego_types(policy: Policy) -> Iterator[Problem]:
     keys["args"] = {"type": "object", "properties": declared} if declared else {"type": "object"}
     schema = json_text.dumps({"type": "object", "properties": keys})
     for source, cause in compiler.check_types(policy.rego_sources(), policy.rego, schema):
-        yield Problem("error", source, cause)
+        yield PolicyProblem("error", source, cause)
 
 
-def _loose_ends(judge: Judge) -> Iterator[Problem]:
-    policy, settings = judge.policy, judge.policy.settings
+def _loose_ends(evaluator: Evaluator) -> Iterator[PolicyProblem]:
+    policy, settings = evaluator.policy, evaluator.policy.settings
     ids = [*(rule.id for rule in policy.rules), *_OWN_RULES]
     for name in () if isinstance(settings.shadow, bool) else settings.shadow:
         if name not in ids:
-            yield Problem(
+            yield PolicyProblem(
                 "warning", policy.source("shadow"), f"no rule has the id {name!r}; {suggestion(name, ids)}"
             )
     if settings.shadow is True:
-        yield Problem("warning", policy.source("shadow"), "the policy is in shadow mode, and blocks nothing")
+        yield PolicyProblem(
+            "warning", policy.source("shadow"), "the policy is in shadow mode, and blocks nothing"
+        )
     if policy.needs_allow and not policy.rego_rules(Layer.POLICY, "allow"):
-        yield Problem(
+        yield PolicyProblem(
             "warning", policy.allow_source(None), "there is no `allow` rule, so every action is denied"
         )
     if settings.rego.decision and (cause := _undefined(policy, settings.rego.decision)):
-        yield Problem("error", policy.source("rego", "decision"), cause)
-    ends = {node for start, _, end in judge.graph.relations for node in (start, end)}
-    for node in sorted(ends - judge.graph.entities.keys())[:20]:
-        yield Problem(
+        yield PolicyProblem("error", policy.source("rego", "decision"), cause)
+    ends = {node for start, _, end in evaluator.graph.relations for node in (start, end)}
+    for node in sorted(ends - evaluator.graph.entities.keys())[:20]:
+        yield PolicyProblem(
             "warning", policy.source("facts", "file"), f"a relation names {node!r}, which is no entity"
         )

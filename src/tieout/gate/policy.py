@@ -11,8 +11,8 @@ from tieout.documents import json_text
 from tieout.documents.toml_text import TomlDocument
 from tieout.errors import InputError
 from tieout.gate.arguments import parse_path
-from tieout.gate.contents import SETTINGS, Contents
-from tieout.gate.decision import Finding, Layer, Span, Verdict
+from tieout.gate.bundle import SETTINGS, Contents
+from tieout.gate.decision import Finding, GateVerdict, Layer, Span
 from tieout.gate.phrases import Phrases
 from tieout.gate.rego import compiler
 from tieout.gate.rego.compiler import PACKAGES, SETS, Compiled, Sources
@@ -30,6 +30,7 @@ from tieout.gate.settings import (
     read_kinds,
     read_settings,
 )
+from tieout.values import durations
 
 if TYPE_CHECKING:
     from tieout.gate.rego.runtime import Program
@@ -56,7 +57,7 @@ class Policy:
         self.digest = contents.digest()
         self.settings = settings = read_settings(document)
         self.kinds = read_kinds(document, settings)
-        self.approval_seconds = document.seconds("review", "expires", default=_APPROVAL_LIFE)
+        self.approval_seconds = durations.setting(document, "review", "expires", default=_APPROVAL_LIFE)
         self.validators = {tool: self._validator(tool, schema) for tool, schema in contents.schemas.items()}
         self._sources = {rule.id: self.source(*steps) for steps, rule in settings.rules()}
         #: Whether any rule reads what was said to and by the customer.
@@ -105,7 +106,7 @@ class Policy:
         return Finding(
             layer,
             rule.id,
-            Verdict(rule.verdict),
+            GateVerdict(rule.verdict),
             rule.message or f"The action breaks the rule {rule.id}.",
             self._sources[rule.id],
             detail,
@@ -179,7 +180,7 @@ class Policy:
         return Sources(self.contents.modules, questions, given)
 
     def _load_rego(self, compiled: Compiled | None) -> "tuple[Compiled | None, Program | None]":
-        seconds = self.document.seconds("rego", "timeout", default=_TIMEOUT)
+        seconds = durations.setting(self.document, "rego", "timeout", default=_TIMEOUT)
         if seconds == 0:
             raise self.document.error(("rego", "timeout"), "must be more than 0")
         if not self.contents.modules:

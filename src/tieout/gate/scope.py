@@ -6,10 +6,11 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents import shapes, timestamps, values
+from tieout.documents import json_values, shapes
 from tieout.errors import NotPermittedError
 from tieout.gate.action import Action, read_action
 from tieout.transcripts.messages import Message
+from tieout.values import timestamps
 
 
 class Scope(msgspec.Struct, frozen=True):
@@ -24,7 +25,7 @@ class Scope(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, agent: str | None, context: object, *, trusted: bool, observe: bool) -> "Scope":
-        context = values.plain({} if context is None else context, "context", finite=True)
+        context = json_values.plain({} if context is None else context, "context", finite=True)
         given = {"agent": agent, "context": context, "trusted": trusted, "observe": observe}
         return shapes.convert(given, cls, "conversation")
 

@@ -14,9 +14,9 @@ from tieout.documents import shapes
 from tieout.documents.shapes import Steps
 from tieout.documents.toml_text import TomlDocument
 from tieout.gate.arguments import parse_path
-from tieout.gate.dialogue.amounts import is_currency
 from tieout.gate.phrases import fold
 from tieout.scoring.source_spec import SourceSpec, read_source_spec
+from tieout.values.amounts import is_currency
 
 Name = Annotated[str, Meta(min_length=1)]
 Names = Annotated[tuple[Name, ...], Meta(min_length=1)]
@@ -111,7 +111,7 @@ class Money(_Table, frozen=True, kw_only=True):
                 yield option, figure
 
 
-class Kind(_Table, frozen=True, kw_only=True):
+class FactKind(_Table, frozen=True, kw_only=True):
     """Records of one kind, such as orders: `[facts.orders]`."""
 
     file: Name | None = None
@@ -261,7 +261,7 @@ def _check_path(document: TomlDocument, steps: Steps, path: str) -> None:
         raise document.error(steps, f"{path!r} is {error}") from error
 
 
-def read_kinds(document: TomlDocument, settings: Settings) -> dict[str, Kind]:
+def read_kinds(document: TomlDocument, settings: Settings) -> dict[str, FactKind]:
     """The tables under [facts]. Its one plain option, `file`, names the knowledge graph."""
     kinds = {}
     for name, table in settings.facts.items():
@@ -271,7 +271,7 @@ def read_kinds(document: TomlDocument, settings: Settings) -> dict[str, Kind]:
             continue
         if not isinstance(table, dict):
             raise document.error(steps, "unknown option; [facts] has 'file', and tables like [facts.orders]")
-        kind = document.convert(Kind, *steps)
+        kind = document.convert(FactKind, *steps)
         if kind.source:
             kind = msgspec.structs.replace(kind, source=read_source_spec(document, *steps, "source"))
         if not (kind.file or kind.source or kind.results):

@@ -6,7 +6,7 @@ import msgspec
 
 from tieout.errors import InputError, TieoutError
 from tieout.gate.conversation import Conversation, report
-from tieout.gate.decision import Decision, Verdict
+from tieout.gate.decision import Decision, GateVerdict
 
 UNCHECKED = "Not run, because tieout could not check this call"
 
@@ -27,7 +27,7 @@ class Clearance(msgspec.Struct, frozen=True):
 
     @property
     def held(self) -> bool:
-        return self.decision is not None and self.decision.verdict is Verdict.REVIEW
+        return self.decision is not None and self.decision.verdict is GateVerdict.REVIEW
 
     @property
     def request(self) -> str | None:

@@ -12,7 +12,7 @@ from tieout.gate.decision import Decision
 with needs_extra("openai-agents"):
     from agents import Agent, FunctionTool, Handoff, RunContextWrapper, Tool, ToolApprovalItem
 
-    from tieout.integrations.agents_sdk.calls import Calls
+    from tieout.integrations.agents_sdk.calls import SdkCalls
     from tieout.integrations.agents_sdk.hooks import Hooks
     from tieout.integrations.agents_sdk.tools import guarded_tool
 
@@ -26,7 +26,7 @@ def guard(agent: Agent[Any], conversation: Conversation, *, unchecked: Collectio
     """
     if not isinstance(conversation, Conversation):
         raise InputError("guard takes one conversation: guard(agent, gate.conversation(ID))")
-    return _Copies(Calls(conversation), {unchecked} if isinstance(unchecked, str) else set(unchecked)).of(
+    return _Copies(SdkCalls(conversation), {unchecked} if isinstance(unchecked, str) else set(unchecked)).of(
         agent
     )
 
@@ -38,7 +38,7 @@ def decision_for(interruption: ToolApprovalItem) -> Decision | None:
 
 
 class _Copies:
-    def __init__(self, calls: Calls, unchecked: set[str]) -> None:
+    def __init__(self, calls: SdkCalls, unchecked: set[str]) -> None:
         self._calls, self._unchecked = calls, unchecked
         # Each original is kept too, so that no later agent can come by its id.
         self._made: dict[int, tuple[Agent[Any], Agent[Any]]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from tieout.documents import values
+from tieout.documents import json_values
 from tieout.errors import InputError, needs_extra
 from tieout.gate.gate import Gate
 from tieout.integrations.clearance import Clearance, clear
@@ -123,7 +123,7 @@ def _arguments(args: _Args, tool_def: ToolDefinition) -> object:
 
 def _plain(value: object) -> object:
     try:
-        return values.plain(value)
+        return json_values.plain(value)
     except InputError:  # Such as a URL. Pydantic is second choice because it turns a Decimal into text.
         return to_jsonable_python(value, fallback=str)
 

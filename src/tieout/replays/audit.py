@@ -11,14 +11,14 @@ from tieout.documents import json_text
 from tieout.errors import InputError
 from tieout.gate import decision, layers
 from tieout.gate.action import Action
-from tieout.gate.decision import Layer, Verdict
+from tieout.gate.decision import GateVerdict, Layer
 from tieout.gate.dialogue import rules
-from tieout.gate.dialogue.quotes import Holding, Outcome
+from tieout.gate.dialogue.quotes import QuoteOutcome, QuoteResult
 from tieout.gate.dialogue.record import LONGEST_TEXT, MEMORY, Dialogue, Turn, Write
+from tieout.gate.evaluator import Evaluator
 from tieout.gate.history import History, State
-from tieout.gate.judge import Judge
 from tieout.replays.answers import CallPlace, has_failed, pair_results
-from tieout.replays.result import Finding, Quote, Replay
+from tieout.replays.result import LocatedFinding, Replay, WrongQuote
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolResult
 from tieout.transcripts.moments import instant
@@ -36,17 +36,22 @@ class Setting(msgspec.Struct, frozen=True):
     now: str | None = None
 
 
-def audit(judge: Judge, transcript: Transcript, setting: Setting) -> Replay:
-    return _Audit(judge, transcript, setting).run()
+def audit(evaluator: Evaluator, transcript: Transcript, setting: Setting) -> Replay:
+    return _Audit(evaluator, transcript, setting).run()
 
 
 class _Audit:
-    def __init__(self, judge: Judge, transcript: Transcript, setting: Setting) -> None:
-        self._judge, self._policy, self._transcript, self._setting = judge, judge.policy, transcript, setting
-        self._history = History(judge.policy, State())
+    def __init__(self, evaluator: Evaluator, transcript: Transcript, setting: Setting) -> None:
+        self._evaluator, self._policy, self._transcript, self._setting = (
+            evaluator,
+            evaluator.policy,
+            transcript,
+            setting,
+        )
+        self._history = History(evaluator.policy, State())
         self._answers = pair_results(transcript.messages)
         self._action = Action(setting.agent or transcript.agent, context=transcript.context | setting.context)
-        self._quote_rules = {rule.id for rule in judge.policy.settings.quote}
+        self._quote_rules = {rule.id for rule in evaluator.policy.settings.quote}
         self._turns: list[Turn] = []
         #: Each call that moved money, with the rules under which the live gate objected to its quote.
         self._payments: list[tuple[CallPlace, Write, set[str]]] = []
@@ -90,7 +95,7 @@ class _Audit:
             return
         action = replace(self._action, text=message.text)
         if self._policy.judges_words:
-            for finding in self._judge.weigh(action, self._history, None, {})[0].findings:
+            for finding in self._evaluator.weigh(action, self._history, None, {})[0].findings:
                 if finding.rule not in _ABOUT_CALLS:
                     self._file((index, None), finding)
         self._history.admit(action, None, runs=True)
@@ -107,7 +112,7 @@ class _Audit:
             return
         self._result.counts.calls += 1
         action = replace(self._action, tool=call.name, args=call.args, text=message.text)
-        decided, inputs = self._judge.weigh(action, self._history, call.id or None, {})
+        decided, inputs = self._evaluator.weigh(action, self._history, call.id or None, {})
         ticket = self._history.admit(action, call.id or None, runs=True)
         if result:
             self._history.record(ticket, result.content, failed=failed)
@@ -134,9 +139,9 @@ class _Audit:
                 if not rule.covers(payment.tool):
                     continue
                 holding = rules.hold_quote(self._policy, rule, payment, dialogue, is_over=True)
-                counts.quotes_matched += holding.outcome is Outcome.MATCHED
-                counts.quotes_wrong += holding.outcome is Outcome.WRONG
-                counts.quotes_not_checked += holding.outcome is Outcome.NOT_CHECKED
+                counts.quotes_matched += holding.outcome is QuoteOutcome.MATCHED
+                counts.quotes_wrong += holding.outcome is QuoteOutcome.WRONG
+                counts.quotes_not_checked += holding.outcome is QuoteOutcome.NOT_CHECKED
                 if finding := rules.quote_finding(self._policy, rule, payment, holding):
                     self._file(place, finding, quote=_quote(finding, holding, payment, rule.id in live))
 
@@ -146,7 +151,7 @@ class _Audit:
         finding: decision.Finding,
         *,
         failed: bool = False,
-        quote: Quote | None = None,
+        quote: WrongQuote | None = None,
     ) -> None:
         if finding.unchecked and failed:
             return  # Nothing happened that needs a verdict.
@@ -157,7 +162,7 @@ class _Audit:
             turn = next(turn for turn in turns if turn.text[span.start : span.end] == span.text)
             cut = len(self._transcript.messages[turn.index].text) - len(turn.text)
             earlier, span = turn.index, replace(span, start=span.start + cut, end=span.end + cut)
-        located = Finding(
+        located = LocatedFinding(
             self._transcript.file,
             self._transcript.index,
             index,
@@ -182,7 +187,7 @@ class _Audit:
 
     def _skip(self, place: tuple[int, int | None], rule: str, reason: str, source: str = "replay") -> None:
         self._file(
-            place, decision.Finding(Layer.POLICY, rule, Verdict.REVIEW, reason, source, unchecked=True)
+            place, decision.Finding(Layer.POLICY, rule, GateVerdict.REVIEW, reason, source, unchecked=True)
         )
 
 
@@ -199,8 +204,10 @@ def _outcome(result: ToolResult | None) -> dict[str, Any]:
     return {"result": result.content}
 
 
-def _quote(finding: decision.Finding, holding: Holding, payment: Write, preventable: bool) -> Quote | None:
+def _quote(
+    finding: decision.Finding, holding: QuoteResult, payment: Write, preventable: bool
+) -> WrongQuote | None:
     if not (finding.span and holding.mention and holding.quoted is not None and payment.amount is not None):
         return None
     quoted = holding.quoted if holding.mention.direction else holding.quoted.copy_sign(payment.amount)
-    return Quote(finding.span.text, quoted, rules.tidy(payment.amount), preventable)
+    return WrongQuote(finding.span.text, quoted, rules.tidy(payment.amount), preventable)

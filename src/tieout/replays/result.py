@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
-from tieout.gate.decision import Layer, Span, Verdict
-from tieout.transcripts.records import Damage
+from tieout.documents.json_records import Damage
+from tieout.gate.decision import GateVerdict, Layer, Span
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -17,7 +17,7 @@ class Place(msgspec.Struct, frozen=True):
     """Both count from zero. For a call or a quote, this is the message that makes the call."""
 
 
-class Quote(msgspec.Struct, frozen=True):
+class WrongQuote(msgspec.Struct, frozen=True):
     """Amounts are positive from the customer. A quote that names no direction takes the call's."""
 
     sentence: str
@@ -27,12 +27,12 @@ class Quote(msgspec.Struct, frozen=True):
     """The live gate, which knows neither the call's result nor later calls, finds it too."""
 
 
-class Finding(Place, frozen=True, omit_defaults=True):
+class LocatedFinding(Place, frozen=True, omit_defaults=True):
     """A finding of the gate, at its place in a log. `reason` is what the gate calls `message`."""
 
     layer: Layer
     rule: str
-    verdict: Verdict
+    verdict: GateVerdict
     reason: str
     source: str
     tool: str | None = None
@@ -42,7 +42,7 @@ class Finding(Place, frozen=True, omit_defaults=True):
     span: Span | None = None
     span_message: int | None = None
     """The message that holds the span, if it is an earlier one."""
-    quote: Quote | None = None
+    quote: WrongQuote | None = None
     hazard: str | None = None
     loss: str | None = None
     shadow: bool = False
@@ -75,14 +75,14 @@ class Counts(msgspec.Struct):
 
 
 class Replay(msgspec.Struct):
-    verdict: Verdict = Verdict.ALLOW
+    verdict: GateVerdict = GateVerdict.ALLOW
     """Deny if the gate would have denied anything; else review if anything lacks a verdict."""
     policy: str = ""
     counts: Counts = msgspec.field(default_factory=Counts)
-    findings: list[Finding] = []
-    attempts: list[Finding] = []
+    findings: list[LocatedFinding] = []
+    attempts: list[LocatedFinding] = []
     """Rules broken by calls that the tool itself refused, so that no harm came of them."""
-    unchecked: list[Finding] = []
+    unchecked: list[LocatedFinding] = []
     damaged: list[Damage] = []
     never_called: list[str] = []
     """Tools that the rules in policy.toml name, and no log holds. A name may be misspelt."""
@@ -92,7 +92,7 @@ class Replay(msgspec.Struct):
 
     @property
     def passed(self) -> bool:
-        return self.verdict is Verdict.ALLOW
+        return self.verdict is GateVerdict.ALLOW
 
     def __bool__(self) -> bool:
         return self.passed
@@ -107,7 +107,7 @@ class Replay(msgspec.Struct):
 
 
 class RuleCount(msgspec.Struct, frozen=True):
-    first: Finding
+    first: LocatedFinding
     findings: int
     conversations: int
     attempts: int

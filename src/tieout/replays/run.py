@@ -3,17 +3,17 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 
-from tieout.documents import values
+from tieout.documents import json_values
 from tieout.documents.files import StrPath, display_name
+from tieout.documents.json_records import Damage, damage
 from tieout.errors import InputError
-from tieout.gate.decision import Verdict
-from tieout.gate.judge import Judge
+from tieout.gate.decision import GateVerdict
+from tieout.gate.evaluator import Evaluator
 from tieout.replays.audit import Setting, audit
 from tieout.replays.result import Replay
 from tieout.replays.unsupported import trace_values
 from tieout.transcripts.logs import Transcript, find_logs, read_log
 from tieout.transcripts.moments import instant
-from tieout.transcripts.records import Damage, damage
 
 
 def replay(
@@ -32,21 +32,21 @@ def replay(
     """
     setting = read_setting(agent, context, now)
     paths = find_logs(path for log in logs for path in ([log] if isinstance(log, str | os.PathLike) else log))
-    return replay_logs(Judge(policy, facts, None), paths, setting, unsupported=unsupported)
+    return replay_logs(Evaluator(policy, facts, None), paths, setting, unsupported=unsupported)
 
 
 def read_setting(agent: str | None, context: object, now: object) -> Setting:
-    context = values.plain({} if context is None else context, "context", finite=True)
+    context = json_values.plain({} if context is None else context, "context", finite=True)
     if not isinstance(context, dict):
         raise InputError('context: expected an object such as {"role": "senior"}')
-    moment = instant(values.plain(now, "now"))
+    moment = instant(json_values.plain(now, "now"))
     if now is not None and moment is None:
         raise InputError('now: expected a time such as "2025-03-01T09:30:00Z"')
     return Setting(agent, context, moment)
 
 
 def replay_logs(
-    judge: Judge,
+    evaluator: Evaluator,
     paths: list[str],
     setting: Setting,
     *,
@@ -55,14 +55,16 @@ def replay_logs(
     watch: Callable[[Transcript, Replay], None] | None = None,
 ) -> Replay:
     """`advance` hears of the bytes read, and `watch` of each conversation with its own part of the result."""
-    whole, unseen = Replay(policy=judge.policy.digest), judge.policy.settings.named_tools()
+    whole, unseen = Replay(policy=evaluator.policy.digest), evaluator.policy.settings.named_tools()
     for item in _read(paths, advance):
         if isinstance(item, Damage):
             whole.damaged.append(item)
             continue
-        part = audit(judge, item, setting)
+        part = audit(evaluator, item, setting)
         unseen -= {call.name for message in item.messages for call in message.calls}
-        for value in trace_values(item, judge.policy.settings.history.error_prefix) if unsupported else ():
+        for value in (
+            trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ()
+        ):
             (part.supported if value.origin else part.unsupported).append(value)
         if watch:
             watch(item, part)
@@ -92,10 +94,10 @@ def _merge(whole: Replay, part: Replay) -> None:
         setattr(whole.counts, name, getattr(whole.counts, name) + getattr(part.counts, name))
 
 
-def _verdict(result: Replay) -> Verdict:
+def _verdict(result: Replay) -> GateVerdict:
     broken = {finding.verdict for finding in result.findings + result.attempts if not finding.shadow}
-    if Verdict.DENY in broken:
-        return Verdict.DENY
+    if GateVerdict.DENY in broken:
+        return GateVerdict.DENY
     gaps = result.damaged or any(not finding.shadow for finding in result.unchecked)
     counts = result.counts
-    return Verdict.REVIEW if broken or gaps or not (counts.replies or counts.calls) else Verdict.ALLOW
+    return GateVerdict.REVIEW if broken or gaps or not (counts.replies or counts.calls) else GateVerdict.ALLOW

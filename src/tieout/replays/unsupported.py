@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from tieout.gate import arguments
 from tieout.gate.decision import Span
-from tieout.gate.dialogue.cues import Kind
+from tieout.gate.dialogue.cues import AmountRole
 from tieout.gate.dialogue.mentions import Mention, read_mentions
 from tieout.replays.answers import has_failed, pair_results
 from tieout.replays.arithmetic import working_for
@@ -86,7 +86,7 @@ class _Tracer:
                     yield from self._use(index, "id", bare.lower(), span)
 
     def _amounts(self, index: int, text: str, mentions: list[Mention]) -> Iterator[Value]:
-        stated = [m for m in mentions if m.value and m.kind is not Kind.LIMIT]
+        stated = [m for m in mentions if m.value and m.kind is not AmountRole.LIMIT]
         values = [_cents(m.value) for m in stated]
         for _ in range(2):  # A total may stand above its parts.
             for at, (mention, value) in enumerate(zip(stated, values, strict=True)):

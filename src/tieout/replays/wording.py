@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from tieout.documents.plurals import counted
 from tieout.replays.result import Place, Replay
+from tieout.values.plurals import counted
 
 ATTEMPT = "The tool refused this call, so no harm came of it."
 UNSUPPORTED = "No tool result, instruction or shown arithmetic supports these values. This is advice only."

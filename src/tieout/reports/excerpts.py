@@ -8,7 +8,7 @@ import msgspec
 
 from tieout.documents import json_text
 from tieout.gate.decision import Span
-from tieout.replays.result import Finding, Replay, Value
+from tieout.replays.result import LocatedFinding, Replay, Value
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message
 
@@ -19,7 +19,7 @@ _SPEAKERS = {"system": "Instructions", "user": "Customer", "assistant": "Agent",
 Marked = list[tuple[str, bool]]
 
 
-class Call(msgspec.Struct):
+class ShownCall(msgspec.Struct):
     name: str
     args: Marked
     at_fault: bool
@@ -30,10 +30,10 @@ class Line(msgspec.Struct):
     role: str
     speaker: str
     text: Marked
-    calls: list[Call]
+    calls: list[ShownCall]
     results: list[str]
-    findings: list[Finding]
-    attempts: list[Finding]
+    findings: list[LocatedFinding]
+    attempts: list[LocatedFinding]
     unsupported: list[Value]
 
 
@@ -74,7 +74,7 @@ def _line(index: int, message: Message, spans: list[Span], part: Replay) -> Line
         written = call.garbled or json_text.dumps(call.args).decode()
         ranges = [(at, at + len(words)) for words in in_arguments if (at := written.find(words)) >= 0]
         at_fault = any(fault.call == number for fault in part.findings + part.attempts)
-        calls.append(Call(call.name, _marked(written, ranges), at_fault))
+        calls.append(ShownCall(call.name, _marked(written, ranges), at_fault))
     return Line(
         index,
         message.role,

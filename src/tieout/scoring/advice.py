@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tieout.documents.values import exact
+from tieout.documents.json_values import exact
 from tieout.scoring import paths
 from tieout.scoring.profile import Profile
 from tieout.scoring.result import NORMAL_UP_TO

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from tieout.documents.values import EXACT
+from tieout.documents.json_values import EXACT
 from tieout.scoring import matching
 from tieout.scoring.rules import Node
-from tieout.scoring.times import Zone
+from tieout.values.instants import Zone
 
 Place = tuple[str | None, ...]  # Keys, and None for any position in a list.
 Leaf = tuple[Place, Any, Node]

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from tieout.documents.values import EXACT, exact, parse_decimal
-from tieout.scoring import times
+from tieout.documents.json_values import EXACT, exact, parse_decimal
 from tieout.scoring.result import Reason
+from tieout.values import instants
 
 FieldType = Literal["float", "integer", "timestamp", "date", "string", "exact", "boolean"]
 
@@ -95,7 +95,7 @@ def truth(value: object, *, numeric: bool) -> bool | None:
     return None
 
 
-def instant(value: object, zone: times.Zone, *, epoch: bool) -> Decimal | None:
+def instant(value: object, zone: instants.Zone, *, epoch: bool) -> Decimal | None:
     resolved = zone.instant(value) if isinstance(value, str) else None
     return number(value) if resolved is None and epoch else resolved
 
@@ -109,7 +109,7 @@ def rule_for(record: Any, given: FieldType | None) -> str:
     if given and _fits(record, given):
         return given
     if isinstance(record, str):
-        return times.kind_of(record) or "string"
+        return instants.kind_of(record) or "string"
     if isinstance(record, bool):
         return "boolean"
     return "integer" if isinstance(record, int) else "float"
@@ -119,12 +119,12 @@ def _fits(record: object, given: FieldType) -> bool:
     if given in ("float", "integer"):
         return number(record) is not None
     if given in ("timestamp", "date"):
-        is_time = isinstance(record, str) and times.kind_of(record) is not None
+        is_time = isinstance(record, str) and instants.kind_of(record) is not None
         return is_time or (given == "timestamp" and number(record) is not None)
     return given != "boolean" or truth(record, numeric=True) is not None
 
 
-def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: times.Zone) -> Reason | None:
+def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: instants.Zone) -> Reason | None:
     """Why two leaves do not match under the rule that `rule_for` picked, or None if they do."""
     if claim is None or record is None:
         return None if claim is record else Reason.DIFFERS
@@ -140,7 +140,7 @@ def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: tim
     return Reason.WRONG_TYPE if rule == "exact" and said[0] != found[0] else Reason.DIFFERS
 
 
-def read(value: Any, rule: str, tolerance: Tolerance, zone: times.Zone) -> Any:
+def read(value: Any, rule: str, tolerance: Tolerance, zone: instants.Zone) -> Any:
     """A leaf in the form that a rule compares, or None if it has no such form."""
     if rule == "float" or rule == "integer":
         return number(value)

@@ -5,10 +5,11 @@ from collections.abc import Callable, Hashable
 from decimal import Decimal
 from typing import Any
 
-from tieout.scoring import matching, times
+from tieout.scoring import matching
 from tieout.scoring.candidates import Candidates, leaves
 from tieout.scoring.rules import Node
-from tieout.scoring.times import Zone
+from tieout.values import instants
+from tieout.values.instants import Zone
 
 Pairs = dict[int, int]  # From a claimed item's position to a recorded item's.
 Items = dict[int, Any]
@@ -55,7 +56,7 @@ def by_identical_key(claim: list[Any], record: list[Any], node: Node) -> list[An
     recorded = {item[name]: item for item in record}
     # Two spellings of one key would be one key to `by_key`: text by its folded form, or a time.
     texts = [key for key in recorded if type(key) is str]
-    if len(set(map(matching.fold, texts))) < len(texts) or any(map(times.kind_of, texts)):
+    if len(set(map(matching.fold, texts))) < len(texts) or any(map(instants.kind_of, texts)):
         return None
     partners = [recorded.pop(item[name], None) for item in claim]
     return None if None in partners else partners

@@ -6,14 +6,15 @@ from typing import Annotated, Any
 import msgspec
 
 from tieout.documents import files, shapes
+from tieout.documents.json_values import MAX_DEPTH, TOO_DEEP, exact
 from tieout.documents.shapes import Steps
 from tieout.documents.toml_text import TomlDocument
-from tieout.documents.values import MAX_DEPTH, TOO_DEEP, exact
 from tieout.scoring import paths, rules
 from tieout.scoring.matching import FieldType
 from tieout.scoring.result import WEIGHT_PLACES
-from tieout.scoring.rules import IGNORED, MEDIUM, WEIGHT_CLASSES, Node, Rule
+from tieout.scoring.rules import IGNORED, MEDIUM, WEIGHT_CLASSES, FieldRule, Node
 from tieout.scoring.source_spec import SourceSpec, read_source_spec
+from tieout.values import durations
 
 MAX_AGE = 300.0
 MAX_SETTLE = 600.0
@@ -52,8 +53,8 @@ class Profile:
         self.name = settings.name
         self.allowed_agents = None if settings.allowed_agents is None else frozenset(settings.allowed_agents)
         self.timezone = settings.timezone
-        self.max_age = document.seconds("max_age", default=MAX_AGE)
-        self.settle = document.seconds("settle", default=0.0)
+        self.max_age = durations.setting(document, "max_age", default=MAX_AGE)
+        self.settle = durations.setting(document, "settle", default=0.0)
         if self.max_age == 0:
             raise document.error(("max_age",), "must be more than 0")
         if self.settle > min(MAX_SETTLE, self.max_age / 2):
@@ -92,8 +93,8 @@ class Profile:
             self._trees[agent] = rules.build(self.rules + own, self.default)
         return self._trees[agent]
 
-    def _field_rules(self, table: dict[str, Any]) -> list[Rule]:
-        found: dict[paths.FieldPath, Rule] = {}
+    def _field_rules(self, table: dict[str, Any]) -> list[FieldRule]:
+        found: dict[paths.FieldPath, FieldRule] = {}
         for text, value in table.items():
             steps = ("fields", text)
             path = self._path(steps)
@@ -102,10 +103,10 @@ class Profile:
             if isinstance(value, dict):
                 found[path] = self._rule(path, value, steps)
             else:
-                found[path] = Rule(path=path, weight=self._weight(value, steps))
+                found[path] = FieldRule(path=path, weight=self._weight(value, steps))
         return list(found.values())
 
-    def _rule(self, path: paths.FieldPath, table: dict[str, Any], steps: tuple[str, str]) -> Rule:
+    def _rule(self, path: paths.FieldPath, table: dict[str, Any], steps: tuple[str, str]) -> FieldRule:
         for word in table.keys() - _Options.__struct_fields__:
             advice = shapes.suggestion(word, _Options.__struct_fields__)
             raise self.document.error(
@@ -113,7 +114,7 @@ class Profile:
                 f'unknown option; {advice} (A nested field needs quotes: "{steps[1]}.{word}".)',
             )
         options = self.document.convert(_Options, *steps)
-        rule = Rule(
+        rule = FieldRule(
             path=path,
             weight=None if options.weight is None else self._weight(options.weight, (*steps, "weight")),
             type=options.type,
@@ -131,7 +132,7 @@ class Profile:
             raise self.document.error(steps, cause)
         return rule
 
-    def _agent_rules(self, agent: str, table: dict[str, Any]) -> list[Rule]:
+    def _agent_rules(self, agent: str, table: dict[str, Any]) -> list[FieldRule]:
         binding = {rule.path for rule in self.rules if rule.must_match}
         found = []
         for text, value in table.items():
@@ -142,7 +143,7 @@ class Profile:
                         steps, "only a weight may differ by agent; other options belong under [fields]"
                     )
                 value = value["weight"]
-            rule = Rule(path=self._path(steps), weight=self._weight(value, steps))
+            rule = FieldRule(path=self._path(steps), weight=self._weight(value, steps))
             if rule.weight == IGNORED and rule.path in binding:
                 raise self.document.error(steps, "a must_match field cannot be ignored")
             found.append(rule)
@@ -194,7 +195,7 @@ class Profile:
             raise self.document.error(("timezone",), f"not an IANA time zone; {advice}") from error
 
 
-def _contradiction(rule: Rule) -> str | None:
+def _contradiction(rule: FieldRule) -> str | None:
     has_distance = rule.relative is not None or rule.absolute is not None
     if rule.relative is not None and rule.absolute is not None:
         return "give relative or absolute, not both"

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents.values import EXACT, exact
+from tieout.documents.json_values import EXACT, exact
 from tieout.errors import InputError
 
 #: Evidence names the version of the rules that scored it. A change to any result needs a new version,

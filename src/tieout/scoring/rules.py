@@ -11,7 +11,7 @@ CRITICAL, MEDIUM, IGNORED = 1.0, 0.5, 0.0
 WEIGHT_CLASSES = {"critical": CRITICAL, "high": 0.8, "medium": MEDIUM, "low": 0.3, "ignore": IGNORED}
 
 
-class Rule(msgspec.Struct, frozen=True, kw_only=True):
+class FieldRule(msgspec.Struct, frozen=True, kw_only=True):
     """What one line of a profile says. None leaves the option to the rules around it."""
 
     path: FieldPath
@@ -72,7 +72,7 @@ class Node:
             child.key, child.unordered = self.key, self.unordered
         return child
 
-    def _apply(self, rule: Rule, *, has_deeper: bool) -> None:
+    def _apply(self, rule: FieldRule, *, has_deeper: bool) -> None:
         self.named = True
         pairs = rule.key is not None or rule.unordered is not None
         if rule.weight is not None:
@@ -96,20 +96,20 @@ class Node:
         )
 
 
-def build(rules: list[Rule], default: float) -> Node:
+def build(rules: list[FieldRule], default: float) -> Node:
     """Of two rules as long, the one with fewer wildcards wins, and then the later one."""
     ordered = sorted(rules, key=lambda rule: -sum(isinstance(step, Wildcard) for step in rule.path))
     return _grow(Node(default), ordered, 0)
 
 
-def _grow(node: Node, rules: list[Rule], depth: int) -> Node:
+def _grow(node: Node, rules: list[FieldRule], depth: int) -> Node:
     deeper = [rule for rule in rules if len(rule.path) > depth]
     for rule in rules:
         if len(rule.path) == depth:
             node._apply(rule, has_deeper=bool(deeper))
     node.float_tolerance = node.tolerance.describe("float")
     node.requires = bool(deeper) or node.named or node.names_leaves
-    by_step: dict[Step, list[tuple[int, Rule]]] = {}
+    by_step: dict[Step, list[tuple[int, FieldRule]]] = {}
     for position, rule in enumerate(deeper):
         by_step.setdefault(rule.path[depth], []).append((position, rule))
 

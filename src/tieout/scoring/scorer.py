@@ -7,8 +7,8 @@ from tieout.errors import InputError
 from tieout.scoring.profile import Profile
 from tieout.scoring.result import Field, Reason, Score, tally
 from tieout.scoring.rules import Node
-from tieout.scoring.times import Zone
 from tieout.scoring.walk import Walk
+from tieout.values.instants import Zone
 
 #: Stands for a subject that the system of record does not have, or for no snapshot.
 NOTHING: Any = object()

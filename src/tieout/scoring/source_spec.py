@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from tieout.documents.toml_text import TomlDocument
+from tieout.values import durations
 
 TIMEOUT = 10.0
 
@@ -34,7 +35,7 @@ class SourceSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_d
 
 def read_source_spec(document: TomlDocument, *steps: str | int) -> SourceSpec:
     spec = document.convert(SourceSpec, *steps)
-    timeout = document.seconds(*steps, "timeout", default=TIMEOUT)
+    timeout = durations.setting(document, *steps, "timeout", default=TIMEOUT)
     if timeout == 0:
         raise document.error((*steps, "timeout"), "must be more than 0")
     if spec.at and not spec.at.startswith("/"):

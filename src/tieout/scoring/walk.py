@@ -4,10 +4,11 @@ import math
 from typing import Any
 
 from tieout.documents import json_text
-from tieout.documents.values import MAX_DEPTH, TOO_DEEP, outermost, plain
-from tieout.scoring import matching, pairing, paths, times
+from tieout.documents.json_values import MAX_DEPTH, TOO_DEEP, outermost, plain
+from tieout.scoring import matching, pairing, paths
 from tieout.scoring.result import Field, Reason
 from tieout.scoring.rules import Node
+from tieout.values.instants import as_utc
 
 #: How many trial comparisons the pairing of unordered items may take, beyond 20 for each item.
 MAX_TRIALS = 200_000
@@ -21,7 +22,7 @@ class Walk:
 
     __slots__ = ("fields", "trials", "zone")
 
-    def __init__(self, zone: times.Zone) -> None:
+    def __init__(self, zone: instants.Zone) -> None:
         self.zone = zone
         self.fields: list[Field] = []
         self.trials = MAX_TRIALS
@@ -137,11 +138,11 @@ class Walk:
             reason = matching.mismatch(claim, record, rule, tolerance, self.zone)
         instants = None
         if rule == "timestamp" and (said := matching.read(claim, rule, tolerance, self.zone)) is not None:
-            first = times.as_utc(said)
+            first = as_utc(said)
             same = claim == record
             instants = (
                 first,
-                first if same else times.as_utc(matching.read(record, rule, tolerance, self.zone)),
+                first if same else as_utc(matching.read(record, rule, tolerance, self.zone)),
             )
         self.fields.append(
             Field(

@@ -17,12 +17,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tieout.client.problems import Problem
 from tieout.errors import InputError, TieoutError
-from tieout.governance.gating import open_gate
-from tieout.governance.key_rotation import SERVICES
-from tieout.governance.runtime import Runtime
-from tieout.governance.workspace import Workspace
 from tieout.server import api, gates, observing, openapi, routing
 from tieout.server.console import pages, rendering
+from tieout.workspace.access.key_rotation import SERVICES
+from tieout.workspace.gate.recorded import open_gate
+from tieout.workspace.runtime import Runtime
+from tieout.workspace.workspace import Workspace
 
 Answer = Callable[[Request], Awaitable[Response]]
 

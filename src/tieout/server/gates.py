@@ -7,23 +7,23 @@ from tieout.client.wire import Input
 from tieout.documents import shapes
 from tieout.errors import InputError, NotFoundError, NotPermittedError
 from tieout.gate.decision import Decision
-from tieout.governance.gating import RecordedGate, StoredConversation
 from tieout.server import withholding
-from tieout.server.routing import ADMIN, AGENT, READERS, Call, Operations
+from tieout.server.routing import ADMIN, AGENT, READERS, ApiCall, Operations
 from tieout.store.tokens import Token
+from tieout.workspace.gate.recorded import RecordedGate, StoredConversation
 
 OPERATIONS = Operations()
 route = OPERATIONS.route
 
 
 @route(wire.RULES, AGENT, *READERS)
-def gate_rules(call: Call, _: Input) -> wire.Rules:
+def gate_rules(call: ApiCall, _: Input) -> wire.Rules:
     """List the rules of a policy that tieout.toml names under [policies]."""
     return wire.Rules(_gate(call).rules)
 
 
 @route(wire.CHECK, AGENT, ADMIN)
-def gate_check(call: Call, given: wire.Check) -> Decision:
+def gate_check(call: ApiCall, given: wire.Check) -> Decision:
     """Decide on an action: allow, review or deny.
 
     An action is {"agent", "tool", "args", "text", "context", "now", "history"}. An agent may give neither
@@ -35,41 +35,41 @@ def gate_check(call: Call, given: wire.Check) -> Decision:
     if given.conversation is None and not call.agent:
         decision = gate.check(action, key=key)
     else:
-        conversation = _conversation(call, given.conversation or wire.Conversation())
+        conversation = _conversation(call, given.conversation or wire.WhichConversation())
         decision = conversation.check(action, call_id=given.call_id, key=key)
     call.note.outcomes.append(("decision", decision.verdict, decision.entry))
-    return withholding.decision(decision, gate._judge.policy) if call.agent else decision
+    return withholding.decision(decision, gate._evaluator.policy) if call.agent else decision
 
 
 @route(wire.ADD, AGENT, ADMIN)
-def gate_add(call: Call, given: wire.NewMessages) -> wire.Done:
+def gate_add(call: ApiCall, given: wire.NewMessages) -> wire.Done:
     """Tell a conversation of the chat messages that are new."""
     _conversation(call, given.conversation).add(_messages(given.messages), key=given.idempotency_key)
     return wire.Done()
 
 
 @route(wire.SYNC, AGENT, ADMIN)
-def gate_sync(call: Call, given: wire.AllMessages) -> wire.Done:
+def gate_sync(call: ApiCall, given: wire.AllMessages) -> wire.Done:
     """Tell a conversation of all chat messages so far. Those that it has seen are passed over."""
     _conversation(call, given.conversation).sync(_messages(given.messages))
     return wire.Done()
 
 
 @route(wire.RECORD, AGENT, ADMIN)
-def gate_record(call: Call, given: wire.Outcome) -> wire.Done:
+def gate_record(call: ApiCall, given: wire.Outcome) -> wire.Done:
     """Say how an allowed call ended. Only the first word on it counts."""
     _conversation(call, given.conversation).record(given.ticket, given.result, failed=given.failed)
     return wire.Done()
 
 
-def _gate(call: Call) -> RecordedGate:
+def _gate(call: ApiCall) -> RecordedGate:
     if call.target not in call.gates:
         advice = shapes.suggestion(call.target, call.gates)
         raise NotFoundError(f"{call.target!r:.80} is no name under the server's [policies]; {advice}")
     return call.gates[call.target]
 
 
-def _conversation(call: Call, asked: wire.Conversation) -> StoredConversation:
+def _conversation(call: ApiCall, asked: wire.WhichConversation) -> StoredConversation:
     gate = _gate(call)
     which = _as_agent(call.token, asked) if call.agent else asked
     if which.id is None:
@@ -83,7 +83,7 @@ def _conversation(call: Call, asked: wire.Conversation) -> StoredConversation:
     return stored
 
 
-def _as_agent(token: Token, asked: wire.Conversation) -> wire.Conversation:
+def _as_agent(token: Token, asked: wire.WhichConversation) -> wire.WhichConversation:
     if asked.agent not in (None, token.name):
         raise NotPermittedError(f"conversation: agent: only {token.name!r} may act here")
     if asked.context or asked.observe:
@@ -93,13 +93,13 @@ def _as_agent(token: Token, asked: wire.Conversation) -> wire.Conversation:
         )
     fixed: dict[str, Any] = {"agent": token.name, "context": token.context, "trusted": False}
     if token.conversation is None and asked.id is not None:
-        return wire.Conversation(asked.id, asked.unnamed, **fixed)
+        return wire.WhichConversation(asked.id, asked.unnamed, **fixed)
     if not asked.unnamed and asked.id not in (None, token.conversation):
         raise NotPermittedError(
             f"conversation: this token keeps to the conversation {token.conversation}, as another would have "
             "fresh caps; leave the id out, or use a token made with --any-conversation"
         )
-    return wire.Conversation(token.conversation or token.id, **fixed)
+    return wire.WhichConversation(token.conversation or token.id, **fixed)
 
 
 def _messages(items: list[Any]) -> list[object]:

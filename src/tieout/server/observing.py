@@ -17,11 +17,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tieout.documents import timestamps
 from tieout.errors import UnavailableError
-from tieout.governance.runtime import Runtime
 from tieout.store import outbox, requests
 from tieout.store.tokens import Token
+from tieout.values import timestamps
+from tieout.workspace.runtime import Runtime
 
 PROBES = ("/healthz", "/readyz", "/metrics")
 

@@ -26,6 +26,15 @@ _BODY_FAULTS = {
     "413": "The body is too large.",
     "415": "The body is compressed.",
 }
+#: Clients are generated from the schemas' names, so a class that was renamed keeps its published name.
+_PUBLISHED_NAMES = {
+    "CheckpointText": "Checkpoint",
+    "GateVerdict": "tieout.gate.decision.Verdict",
+    "Signatory": "tieout.governance.finding.Signature",
+    "Signature": "tieout.evidence.dsse.Signature",
+    "Verdict": "tieout.governance.verdict.Verdict",
+    "WhichConversation": "Conversation",
+}
 
 
 def describe(operations: Iterable[Operation]) -> dict[str, Any]:
@@ -49,9 +58,9 @@ def describe(operations: Iterable[Operation]) -> dict[str, Any]:
             "description": "Gate an agent's actions, reconcile its claims, and review and audit both.",
         },
         "security": [{"token": []}],
-        "paths": paths,
+        "paths": _portable(paths),
         "components": {
-            "schemas": _portable(components),
+            "schemas": {_published(name): _portable(schema) for name, schema in components.items()},
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
@@ -94,12 +103,20 @@ def _without_null(schema: dict[str, Any]) -> dict[str, Any]:
     return next((each for each in schema.get("anyOf", []) if each != {"type": "null"}), schema)
 
 
+def _published(name: str) -> str:
+    return _PUBLISHED_NAMES.get(name, name)
+
+
 def _portable(value: Any) -> Any:
-    """JSON Schema's patterns are JavaScript's, which has no \\A or \\Z."""
+    """With the published names, and with patterns as JavaScript reads them, which has no \\A or \\Z."""
     if isinstance(value, dict):
+        if type(title := value.get("title")) is str:
+            value = value | {"title": _published(title).rpartition(".")[2]}
         return {key: _portable(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_portable(item) for item in value]
+    if isinstance(value, str) and value.startswith(_SCHEMAS):
+        return _SCHEMAS + _published(value.removeprefix(_SCHEMAS))
     if isinstance(value, str) and value.startswith(r"\A") and value.endswith(r"\Z"):
         return f"^{value[2:-2]}$"
     return value

@@ -14,13 +14,13 @@ from tieout.client import problems
 from tieout.client.wire import Endpoint, Given, Input, Lines
 from tieout.documents import files, json_text, shapes
 from tieout.errors import InputError, NotPermittedError, TieoutError
-from tieout.governance import tokens
-from tieout.governance.gating import RecordedGate
-from tieout.governance.runtime import Runtime
-from tieout.governance.tokens import NotAuthenticatedError
-from tieout.governance.workspace import Workspace
 from tieout.server import observing, reading
 from tieout.store.tokens import Token, TokenRole
+from tieout.workspace.access import tokens
+from tieout.workspace.access.tokens import NotAuthenticatedError
+from tieout.workspace.gate.recorded import RecordedGate
+from tieout.workspace.runtime import Runtime
+from tieout.workspace.workspace import Workspace
 
 AGENT, REVIEWER, AUDITOR, ADMIN = TokenRole
 READERS = (REVIEWER, AUDITOR, ADMIN)
@@ -30,7 +30,7 @@ _SEE_LOG = "the server could not do this; its log says why"
 
 
 @dataclass(frozen=True)
-class Call:
+class ApiCall:
     workspace: Workspace
     gates: Mapping[str, RecordedGate]
     token: Token
@@ -48,7 +48,7 @@ class Call:
         return self.token.name if self.token.role is AGENT else None
 
 
-Handler = Callable[[Call, Given], Any]
+Handler = Callable[[ApiCall, Given], Any]
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ class Operation:
                 f"this takes a token of the role {' or '.join(self.roles)}, "
                 f"and that of {token.name} is {token.role}"
             )
-        call = Call(workspace, gates, token, next(iter(request.path_params.values()), ""), note)
+        call = ApiCall(workspace, gates, token, next(iter(request.path_params.values()), ""), note)
         body = await reading.body(request, self.endpoint.limit) if self.endpoint.method == "POST" else None
         return await run_in_threadpool(self._run, call, request, body)
 
-    def _run(self, call: Call, request: Request, body: bytes | None) -> Response:
+    def _run(self, call: ApiCall, request: Request, body: bytes | None) -> Response:
         kind = self.endpoint.given
         given = reading.query(request, kind if body is None else Input)
         if body is not None and (body or kind is not Input):

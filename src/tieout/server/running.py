@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import uvicorn
 
-from tieout import listening
+from tieout.environment import listening
 from tieout.errors import InputError
-from tieout.governance.workspace import Workspace
 from tieout.server import app, observing
+from tieout.workspace.workspace import Workspace
 
 #: How long requests under way may take to finish after SIGTERM or Ctrl-C.
 GRACE_SECONDS = 25

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from tieout.evidence.verdicts import Status
 from tieout.gate.decision import Decision, Finding, Layer
 from tieout.gate.policy import Policy
-from tieout.governance.finding import RequestDetail
-from tieout.governance.verdict import Verdict
 from tieout.scoring import paths
 from tieout.scoring.result import Field, Reason
+from tieout.views.verdict import Verdict
+from tieout.workspace.ledger.search import RequestDetail
 
 WITHHELD = "withheld"
 

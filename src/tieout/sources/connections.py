@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from tieout.documents import references, secrets, shapes
-from tieout.documents.secrets import expand as expand
+from tieout.documents import shapes
+from tieout.environment import references, secrets
+from tieout.environment.secrets import expand as expand
 from tieout.errors import InputError, UnavailableError
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources import file

@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 import httpx
 
-from tieout.documents import files, json_text, secrets
+from tieout.documents import files, json_text
+from tieout.environment import secrets
 from tieout.errors import InputError, UnavailableError
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources.selection import select

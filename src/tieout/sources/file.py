@@ -48,7 +48,7 @@ class FileSource:
         files.check_size(version[2], self._path.name, MAX_BYTES)
         settled = time.time() - version[0] / 1e9 > _COARSEST_CLOCK
         if self._is_table:
-            from tieout.documents.tables.rows import read_rows
+            from tieout.tables.rows import read_rows
 
             document = read_rows(self._path, decimal=self._decimal, dates=self._dates)
         else:
@@ -62,7 +62,7 @@ class FileSource:
 
 def _with_headers(spec: SourceSpec, subject: Subject, headers: list[str]) -> SourceSpec:
     """Name the columns as this file's header spells them."""
-    from tieout.documents.tables.rows import column_key
+    from tieout.tables.rows import column_key
 
     spelled = {column_key(header): header for header in headers}
     where = spec.where or {name: name for name in subject}

@@ -14,7 +14,8 @@ from typing import Any
 import sqlalchemy
 from sqlalchemy.engine.default import DefaultDialect
 
-from tieout.documents import database_urls, json_text, secrets
+from tieout.documents import json_text
+from tieout.environment import database_urls, secrets
 from tieout.errors import InputError, UnavailableError
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources.source import Subject, parameter, within

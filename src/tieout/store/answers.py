@@ -4,8 +4,8 @@ import datetime as dt
 
 from sqlalchemy import Column, Connection, Index, LargeBinary, Table, Text, select
 
-from tieout.documents import timestamps
 from tieout.store.tables import metadata
+from tieout.values import timestamps
 
 _KEPT = dt.timedelta(minutes=15)
 

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy
 from sqlalchemy import Connection
 
-from tieout.documents import database_urls, secrets
+from tieout.environment import database_urls, secrets
 from tieout.errors import InputError, UnavailableError
 from tieout.store import postgres, sqlite
 

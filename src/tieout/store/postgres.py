@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy
 
-from tieout.documents import database_urls
+from tieout.environment import database_urls
 
 POOL_SIZE = 10
 

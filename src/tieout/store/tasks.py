@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 
 from tieout.documents import json_text
-from tieout.documents.values import parse_decimal
+from tieout.documents.json_values import parse_decimal
 from tieout.errors import NotFoundError
 from tieout.evidence.keys import Signer
 from tieout.evidence.verdicts import Status

@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from tieout.documents import files
+from tieout.documents.json_records import Damage, JsonRecord, damage, read_records
 from tieout.errors import InputError
 from tieout.transcripts import spans, threads
 from tieout.transcripts.messages import Message, read_messages, stamped
 from tieout.transcripts.moments import Moment, moment_of
-from tieout.transcripts.records import Damage, Record, damage, read_records
 
 _SUFFIXES = tuple(f".{kind}{zipped}" for kind in ("json", "jsonl", "ndjson") for zipped in ("", ".gz"))
 _MESSAGE_KEYS = ("messages", "traj", "conversation", "history", "input", "items", "data")
@@ -90,13 +90,13 @@ class _Lost(msgspec.Struct, frozen=True):
 _Item = Transcript | _Lost | Damage
 
 
-def _conversations(records: Iterator[Record | Damage], name: str) -> Iterator[_Item]:
+def _conversations(records: Iterator[JsonRecord | Damage], name: str) -> Iterator[_Item]:
     loose: dict[str | None, tuple[int, list[Message]]] = {}  # Messages that came one to a record.
     held: list[Damage] = []  # Only the first sound record tells whether damage took a whole conversation.
     whole: bool | None = None
     with closing(spans.SpanStore()) as store:
         for record in records:
-            if isinstance(record, Record):
+            if isinstance(record, JsonRecord):
                 value = record.value
                 is_export = type(value) is dict and "resourceSpans" in value
                 whole = not is_export and not _is_message(value)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from tieout.documents import json_text, values
+from tieout.documents import json_text, json_values
 from tieout.errors import InputError
 from tieout.transcripts.moments import Moment, moment_of
 from tieout.transcripts.replies import as_prose
@@ -77,7 +77,7 @@ def read_messages(items: Iterable[object], name: str) -> list[Message]:
     names: dict[str, str] = {}
     for index, item in enumerate(items):
         try:
-            message = item if isinstance(item, Message) else _read(values.outermost(item), names)
+            message = item if isinstance(item, Message) else _read(json_values.outermost(item), names)
         except ValueError as error:
             raise InputError(f"{name}[{index}]: {error}") from error
         for call in message.calls:
@@ -137,8 +137,8 @@ def _parts(content: Any, names: dict[str, str]) -> tuple[list[str], list[ToolCal
     if content is None or type(content) is str:
         return [content] if content else [], [], []
     texts, calls, results = [], [], []
-    content = values.outermost(content)
-    for part in map(values.outermost, content if type(content) is list else [content]):
+    content = json_values.outermost(content)
+    for part in map(json_values.outermost, content if type(content) is list else [content]):
         if type(part) is str:
             texts.append(part)
             continue
@@ -163,15 +163,15 @@ def _holds_results(content: Any) -> bool:
 
 
 def _objects(items: Any, what: str) -> list[dict[str, Any]]:
-    items = values.outermost(items)
-    objects: list[Any] = [values.outermost(item) for item in items] if type(items) is list else [None]
+    items = json_values.outermost(items)
+    objects: list[Any] = [json_values.outermost(item) for item in items] if type(items) is list else [None]
     if any(type(item) is not dict for item in objects):
         raise ValueError(f"{what!r} must hold objects")
     return objects
 
 
 def _call(item: dict[str, Any]) -> ToolCall:
-    inner = values.outermost(item.get("function") or item.get("custom") or item)
+    inner = json_values.outermost(item.get("function") or item.get("custom") or item)
     name = inner.get("name") if type(inner) is dict else None
     if not name or type(name) is not str:
         raise ValueError("a tool call has no name")
@@ -182,7 +182,7 @@ def _call(item: dict[str, Any]) -> ToolCall:
     if type(given) is str and item.get("type") in ("custom", "custom_tool_call"):
         return ToolCall(call_id, name, {"input": given})
     try:
-        args = json_text.loads(given, name) if type(given) is str else values.plain(given, finite=True)
+        args = json_text.loads(given, name) if type(given) is str else json_values.plain(given, finite=True)
     except InputError:
         args = None
     return ToolCall(call_id, name, args) if type(args) is dict else ToolCall(call_id, name, {}, str(given))
@@ -208,7 +208,7 @@ def _text(value: Any) -> str:
     if value is None or type(value) is str:
         return value or ""
     try:
-        value = values.plain(value)
+        value = json_values.plain(value)
         if type(value) is list and (texts := [block["text"] for block in value if _is_text_block(block)]):
             return "\n".join(texts)
         return json_text.dumps(value).decode()

@@ -3,7 +3,8 @@
 from decimal import Decimal
 from typing import Any
 
-from tieout.scoring import matching, times
+from tieout.scoring import matching
+from tieout.values import instants
 
 _KEYS = ("timestamp", "created_at", "created", "start_time", "time")
 _YEAR_5000 = 10**11  # In seconds. A larger number counts milliseconds, microseconds or nanoseconds.
@@ -21,9 +22,9 @@ def moment_of(item: dict[str, Any]) -> Moment:
 
 def instant(moment: object) -> str | None:
     """In RFC 3339, in UTC, or None if it is no time. Text without an offset is in UTC."""
-    seconds = matching.instant(moment, times.Zone(), epoch=True)
+    seconds = matching.instant(moment, instants.Zone(), epoch=True)
     if seconds is None or not 0 <= seconds < 10**20:
         return None
     while seconds >= _YEAR_5000 and matching.number(moment) is not None:
         seconds = seconds.scaleb(-3)
-    return times.as_utc(seconds)
+    return instants.as_utc(seconds)

@@ -19,11 +19,12 @@ from typing import IO, Any, NamedTuple
 
 import msgspec
 
-from tieout.documents import files, json_text, references, shapes, values
+from tieout.documents import files, json_text, json_values, shapes
+from tieout.environment import references
 from tieout.errors import InputError, TieoutError
 from tieout.evidence.claims import MAX_ENVELOPE_BYTES
-from tieout.governance.task_leases import LeaseLost
 from tieout.store.tasks import Task
+from tieout.workspace.tasks.task_leases import LeaseLost
 
 #: Given a task and an event that says to stop, returns plain data or raises AgentFailure or LeaseLost.
 Code = Callable[[Task, threading.Event], Any]
@@ -38,7 +39,7 @@ class AgentFailure(TieoutError):
     """The message follows the agent's name in the task's reason."""
 
 
-class Agent(NamedTuple):
+class AgentRunner(NamedTuple):
     run: Code
     plan: Code | None
 
@@ -48,10 +49,10 @@ class _Both(msgspec.Struct, forbid_unknown_fields=True):
     plan: Any = None
 
 
-def load(given: object, place: str, folder: Path) -> Agent:
+def load(given: object, place: str, folder: Path) -> AgentRunner:
     """A function, "module:function" or a command's words; or a mapping of those under `run` and `plan`."""
     both = shapes.convert(dict(given), _Both, place) if isinstance(given, Mapping) else _Both(given)
-    return Agent(
+    return AgentRunner(
         _code(both.run, place, folder), None if both.plan is None else _code(both.plan, place, folder)
     )
 
@@ -117,7 +118,9 @@ async def _until(unwanted: threading.Event, work: Awaitable[Any]) -> Any:
 
 def _as_data(result: object) -> Any:
     try:
-        return values.plain(result.decode() if isinstance(result, bytes) else result, "junk", finite=True)
+        return json_values.plain(
+            result.decode() if isinstance(result, bytes) else result, "junk", finite=True
+        )
     except (InputError, UnicodeError) as error:
         raise AgentFailure(f"returned junk: {str(error).removeprefix('junk: ')}") from error
 

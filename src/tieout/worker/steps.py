@@ -12,22 +12,24 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from tieout.documents import files, json_text, timestamps
+from tieout.documents import files, json_text
 from tieout.errors import InputError, TieoutError, UnavailableError
 from tieout.evidence.claims import MAX_ENVELOPE_BYTES
 from tieout.evidence.verdicts import Status
 from tieout.gate import decision as gate
-from tieout.governance import reconciling, task_orders
-from tieout.governance.admission import Expected
-from tieout.governance.gating import RecordedGate, StoredConversation
-from tieout.governance.recording import Recording
-from tieout.governance.runtime import Runtime
-from tieout.governance.task_changes import hold_if_suspended, move, postpone
-from tieout.governance.task_leases import Lease, LeaseLost
-from tieout.governance.verdict import Verdict
 from tieout.store import tasks
 from tieout.store.tasks import Row, Task, TaskStatus
-from tieout.worker.agents import Agent, AgentFailure
+from tieout.values import timestamps
+from tieout.views.verdict import Verdict
+from tieout.worker.agents import AgentFailure, AgentRunner
+from tieout.workspace.gate.recorded import RecordedGate, StoredConversation
+from tieout.workspace.ledger.recording import Recording
+from tieout.workspace.reconcile import reconciler
+from tieout.workspace.reconcile.admission import Expected
+from tieout.workspace.runtime import Runtime
+from tieout.workspace.tasks import task_orders
+from tieout.workspace.tasks.task_leases import Lease, LeaseLost
+from tieout.workspace.tasks.transitions import hold_if_suspended, move, postpone
 
 _STORE_AGAIN = 1.0
 
@@ -40,7 +42,7 @@ class _SuspendedMeanwhile(Exception):
 
 class Steps:
     def __init__(
-        self, runtime: Runtime, lease: Lease, agent: Agent, gates: Callable[[str], RecordedGate]
+        self, runtime: Runtime, lease: Lease, agent: AgentRunner, gates: Callable[[str], RecordedGate]
     ) -> None:
         self._runtime, self._lease, self._agent, self._gates = runtime, lease, agent, gates
 
@@ -118,7 +120,7 @@ class Steps:
                 task = replace(row.task, decisions=[*row.task.decisions, decision.entry], reason=None)
                 tasks.update(recording.db, replace(row, task=task, ticket=decision.ticket))
             elif not hold_if_suspended(recording, row):
-                status = TaskStatus.DENIED if decision.verdict is gate.Verdict.DENY else TaskStatus.REVIEW
+                status = TaskStatus.DENIED if decision.verdict is gate.GateVerdict.DENY else TaskStatus.REVIEW
                 move(recording, row, status, decision.reason, noted=noted, request=decision.request)
 
     def _run(self) -> None:
@@ -156,7 +158,7 @@ class Steps:
             _conclude(recording, self._lease.row(recording.db), verdict)
 
         with suppress(_SuspendedMeanwhile):
-            verdict = reconciling.reconcile(self._runtime, row.answer, expected, conclude)
+            verdict = reconciler.reconcile(self._runtime, row.answer, expected, conclude)
             if not concluded:  # The agent has sent this claim in itself, and the ledger had the verdict.
                 with self._runtime.recording() as recording:
                     conclude(recording, verdict)

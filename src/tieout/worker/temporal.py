@@ -18,13 +18,13 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from tieout.errors import UnavailableError
-from tieout.governance import task_leases
-from tieout.governance.task_leases import Lease
-from tieout.governance.task_queue import POLL
 from tieout.store import tasks
 from tieout.store.tasks import Row
-from tieout.worker.crew import RENEWALS, Crew
-from tieout.worker.workflow import ADVANCE, UNLIMITED, Assignment, Standing, TaskWorkflow
+from tieout.worker.pool import RENEWALS, Pool
+from tieout.worker.workflow import ADVANCE, UNLIMITED, Assignment, Progress, TaskWorkflow
+from tieout.workspace.tasks import task_leases
+from tieout.workspace.tasks.task_leases import Lease
+from tieout.workspace.tasks.task_queue import POLL
 
 T = TypeVar("T")
 
@@ -37,8 +37,8 @@ _GLANCE = 0.02
 class Fleet:
     """Polls Temporal from a thread of its own for as long as the `with` block lasts."""
 
-    def __init__(self, crew: Crew, address: str) -> None:
-        self._crew, self._runtime, self._address = crew, crew.runtime, address
+    def __init__(self, pool: Pool, address: str) -> None:
+        self._pool, self._runtime, self._address = pool, pool.runtime, address
         self._closing = False
         with self._runtime.reading() as view:
             self._prefix = f"tieout/{view.registry.origin}"  # So that workspaces can share a namespace.
@@ -58,7 +58,7 @@ class Fleet:
     def __exit__(self, *_: object) -> None:
         self._closing = True
         try:
-            self._crew.abort()
+            self._pool.abort()
             self._call(self._shut_down())
         finally:
             self._loop.call_soon_threadsafe(self._loop.stop)
@@ -79,17 +79,17 @@ class Fleet:
         Only a few, because Temporal's queue is first in, first out, and a task that is taken over or
         approved must not stand behind thousands of new ones. A hand-over that is lost runs out as a lease.
         """
-        crew = self._crew
+        pool = self._pool
         if any(polling.done() for polling in self._pollers.values()):
-            crew.stopping = (
+            pool.stopping = (
                 True  # Only a fault that the SDK cannot retry ends a poller; `finish` tells of it.
             )
             return 0
         with self._runtime.database.reading() as db:
-            room = crew.concurrency - tasks.count_held_by(
+            room = pool.concurrency - tasks.count_held_by(
                 db, agent, _HANDED_OVER, task_leases.now(self._runtime)
             )
-        leases = task_leases.take_ready(self._runtime, agent, room, crew.lease, crew.task_ids(), _HANDED_OVER)
+        leases = task_leases.take_ready(self._runtime, agent, room, pool.lease, pool.task_ids(), _HANDED_OVER)
         for lease in leases:
             self._call(self._wake(lease))
         return len(leases)
@@ -106,16 +106,16 @@ class Fleet:
         self._client = await Client.connect(**settings)
         known = DescribeNamespaceRequest(namespace=self._client.namespace)
         await self._client.workflow_service.describe_namespace(known, timeout=_PATIENCE)
-        for agent in self._crew.agents:
+        for agent in self._pool.agents:
             poller = worker.Worker(
                 self._client,
                 task_queue=f"{self._prefix}/{agent}",  # Only workers with the agent's code poll it.
                 workflows=[TaskWorkflow],
                 activities=[self._advance],
                 build_id="tieout",
-                max_concurrent_activities=self._crew.concurrency,
+                max_concurrent_activities=self._pool.concurrency,
                 max_cached_workflows=0,  # Histories are short, and no workflow is then tied to a dead worker.
-                max_heartbeat_throttle_interval=dt.timedelta(seconds=self._crew.lease / RENEWALS),
+                max_heartbeat_throttle_interval=dt.timedelta(seconds=self._pool.lease / RENEWALS),
                 graceful_shutdown_timeout=UNLIMITED,
             )
             self._pollers[poller] = asyncio.run_coroutine_threadsafe(poller.run(), self._loop)
@@ -134,28 +134,28 @@ class Fleet:
         )
 
     @activity.defn(name=ADVANCE)
-    async def _advance(self, assignment: Assignment) -> Standing:
-        lease = Lease(self._runtime, assignment.task, assignment.agent, self._crew.lease)
+    async def _advance(self, assignment: Assignment) -> Progress:
+        lease = Lease(self._runtime, assignment.task, assignment.agent, self._pool.lease)
         # A worker that Temporal has given up on may be alive and renewing its lease; then it keeps the task.
         while not await asyncio.to_thread(self._take, lease):
             if self._closing:
                 raise UnavailableError("this worker is stopping")
             if (row := await asyncio.to_thread(self._row, lease)).holder is None:
-                return Standing(row.task.status, row.task.ended)
+                return Progress(row.task.status, row.task.ended)
             activity.heartbeat()
             await asyncio.sleep(POLL)
-        thread = self._crew.start(lease)
-        self._crew.wake()
+        thread = self._pool.start(lease)
+        self._pool.wake()
         while thread.is_alive():
             activity.heartbeat()
             with suppress(asyncio.CancelledError):  # The lease, not the activity, says when to stop.
                 await asyncio.sleep(_GLANCE)
         if (row := await asyncio.to_thread(self._row, lease)).holder not in (None, _HANDED_OVER):
             raise UnavailableError("the task was cut short")
-        return Standing(row.task.status, row.task.ended)
+        return Progress(row.task.status, row.task.ended)
 
     def _take(self, lease: Lease) -> bool:
-        if self._closing or lease.task_id in self._crew.task_ids():
+        if self._closing or lease.task_id in self._pool.task_ids():
             return False
         return lease.take(taken_from=_HANDED_OVER)
 

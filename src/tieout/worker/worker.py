@@ -5,16 +5,17 @@ import logging
 import time
 from collections.abc import Callable, Collection, Mapping
 
-from tieout.documents import durations, shapes, values
+from tieout.documents import json_values, shapes
 from tieout.errors import InputError, UnavailableError, needs_extra
-from tieout.governance import task_leases, task_orders, task_queue
-from tieout.governance.task_leases import Lease
-from tieout.governance.task_queue import POLL
-from tieout.governance.workspace import Workspace
 from tieout.store import tasks
 from tieout.store.tasks import Task
+from tieout.values import durations
 from tieout.worker import agents as agent_code
-from tieout.worker.crew import Crew
+from tieout.worker.pool import Pool
+from tieout.workspace.tasks import task_leases, task_orders, task_queue
+from tieout.workspace.tasks.task_leases import Lease
+from tieout.workspace.tasks.task_queue import POLL
+from tieout.workspace.workspace import Workspace
 
 Agents = Mapping[str, object] | Collection[str]
 Duration = float | str | dt.timedelta
@@ -47,7 +48,7 @@ class Worker:
         if (seconds := _seconds(lease, "lease")) < 1:
             raise InputError("lease: must be at least 1 second")
         self._runtime = workspace._runtime
-        self._crew = Crew(self._runtime, _load_agents(workspace, agents), concurrency, seconds)
+        self._pool = Pool(self._runtime, _load_agents(workspace, agents), concurrency, seconds)
 
     def submit(
         self,
@@ -69,7 +70,7 @@ class Worker:
         gated = {"policy": policy, "plan": plan, "context": context}
         limits = {"timeout": timeout, "max_attempts": max_attempts, "retry_for": retry_for}
         [task] = task_queue.submit(self._runtime, [("task", asked | gated | limits)])
-        self._crew.wake()
+        self._pool.wake()
         return task
 
     def run(self, id: str) -> Task:
@@ -77,41 +78,41 @@ class Worker:
 
         If another worker has the task, wait for that one to get there, and take over should it die.
         """
-        if (agent := self.task(id).agent) not in self._crew.agents:
+        if (agent := self.task(id).agent) not in self._pool.agents:
             raise InputError(f"task {id} is for {agent}, and this worker has no code for that agent")
-        lease = Lease(self._runtime, id, agent, self._crew.lease)
-        while id in self._crew.task_ids() or not lease.take():
+        lease = Lease(self._runtime, id, agent, self._pool.lease)
+        while id in self._pool.task_ids() or not lease.take():
             with self._runtime.database.reading() as db:
                 row = tasks.get(db, id)
             if row.holder is None:
                 return row.task
             time.sleep(POLL)
-        thread = self._crew.start(lease)
+        thread = self._pool.start(lease)
         try:
             thread.join()
         except BaseException:
-            self._crew.abort()
+            self._pool.abort()
             raise
         return self.task(id)
 
     def drain(self) -> None:
         """Run tasks until none is ready. Those that wait for a reviewer or a retry are left for later."""
-        self._work(self._start_ready, self._crew.finish, until_idle=True)
+        self._work(self._start_ready, self._pool.finish, until_idle=True)
 
     def serve(self, temporal: str | None = None) -> None:
         """Run tasks as they come, until `stop`. With Temporal's HOST:PORT, each is a workflow there."""
         if temporal is None:
-            self._work(self._start_ready, self._crew.finish)
+            self._work(self._start_ready, self._pool.finish)
             return
         with needs_extra("worker"):
             from tieout.worker.temporal import Fleet
-        with Fleet(self._crew, temporal) as fleet:
+        with Fleet(self._pool, temporal) as fleet:
             self._work(fleet.hand_over_ready, fleet.finish)
 
     def stop(self) -> None:
         """Make `serve` or `drain` return once the tasks under way rest. Safe in a signal handler."""
-        self._crew.stopping = True
-        self._crew.wake()
+        self._pool.stopping = True
+        self._pool.wake()
 
     def task(self, id: str) -> Task:
         return task_queue.get(self._runtime, id)
@@ -141,17 +142,17 @@ class Worker:
         self, take: Callable[[str], int], finish: Callable[[], None], *, until_idle: bool = False
     ) -> None:
         """`take` starts what it can of an agent's tasks, and says how many that was."""
-        crew, fault = self._crew, None
-        if not crew.agents:
+        pool, fault = self._pool, None
+        if not pool.agents:
             raise InputError(
                 f'{self._runtime.config.path}: no agent to run; add agents.NAME = "module:function"'
             )
-        _log.info("ready for the tasks of %s", ", ".join(crew.agents))
+        _log.info("ready for the tasks of %s", ", ".join(pool.agents))
         try:
-            while not crew.stopping:
-                was_busy = crew.task_ids()  # First, because a task that ends meanwhile makes room for more.
+            while not pool.stopping:
+                was_busy = pool.task_ids()  # First, because a task that ends meanwhile makes room for more.
                 try:
-                    if not sum(map(take, crew.agents)) and not was_busy and until_idle:
+                    if not sum(map(take, pool.agents)) and not was_busy and until_idle:
                         break
                     fault = None
                 except UnavailableError as error:
@@ -159,26 +160,26 @@ class Worker:
                         raise
                     if fault != (fault := str(error)):
                         _log.warning("%s; trying again", error)
-                crew.rest(POLL)
-            if under_way := crew.task_ids():
+                pool.rest(POLL)
+            if under_way := pool.task_ids():
                 _log.info("stopping after the tasks under way: %s", ", ".join(under_way))
             finish()
         except BaseException:
-            crew.abort()
+            pool.abort()
             raise
         finally:
-            crew.stopping = False
+            pool.stopping = False
 
     def _start_ready(self, agent: str) -> int:
-        crew = self._crew
-        own = crew.task_ids(agent)
-        leases = task_leases.take_ready(self._runtime, agent, crew.concurrency - len(own), crew.lease, own)
+        pool = self._pool
+        own = pool.task_ids(agent)
+        leases = task_leases.take_ready(self._runtime, agent, pool.concurrency - len(own), pool.lease, own)
         for lease in leases:
-            crew.start(lease)
+            pool.start(lease)
         return len(leases)
 
 
-def _load_agents(workspace: Workspace, given: Agents | None) -> dict[str, agent_code.Agent]:
+def _load_agents(workspace: Workspace, given: Agents | None) -> dict[str, agent_code.AgentRunner]:
     config, loaded = workspace._runtime.config, {}
     listed = given if isinstance(given, Mapping) else config.settings.agents
     for name in listed if given is None else given:
@@ -196,6 +197,6 @@ def _load_agents(workspace: Workspace, given: Agents | None) -> dict[str, agent_
 
 def _seconds(value: Duration, name: str) -> float:
     try:
-        return durations.seconds(values.plain(value, name))
+        return durations.seconds(json_values.plain(value, name))
     except ValueError as error:
         raise InputError(f"{name}: {error}") from error

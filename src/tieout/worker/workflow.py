@@ -25,7 +25,7 @@ class Assignment:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Progress:
     status: str
     ended: bool
 
@@ -45,10 +45,10 @@ class TaskWorkflow:
         while True:
             self._woken = False
             # One activity for all steps: an answer must not wait in a queue while its record moves on.
-            standing: Standing = await workflow.execute_activity(
+            standing: Progress = await workflow.execute_activity(
                 ADVANCE,
                 assignment,
-                result_type=Standing,
+                result_type=Progress,
                 start_to_close_timeout=UNLIMITED,
                 heartbeat_timeout=dt.timedelta(seconds=assignment.heartbeat_timeout),
                 retry_policy=_RETRY,

@@ -11,9 +11,9 @@ from tieout.cli.verify import print_verification
 from tieout.documents import json_text
 from tieout.evidence import dsse
 from tieout.evidence.keys import Signer
-from tieout.governance import workspace as workspaces
-from tieout.governance.verifying import verify
-from tieout.governance.workspace import Workspace
+from tieout.evidence.verify_files import verify
+from tieout.workspace import workspace as workspaces
+from tieout.workspace.workspace import Workspace
 
 _EXAMPLE = Path(__file__).parent / "example" / "reconcile"
 

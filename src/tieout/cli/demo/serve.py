@@ -11,10 +11,10 @@ from pathlib import Path
 from tieout.cli import output
 from tieout.cli.serve import HOST
 from tieout.evidence.keys import Signer
-from tieout.governance import tokens
-from tieout.governance.workspace import Workspace
 from tieout.scoring.profile import Profile
 from tieout.server.running import Server
+from tieout.workspace.access import tokens
+from tieout.workspace.workspace import Workspace
 
 _EXAMPLE = Path(__file__).parent / "example" / "serve"
 _HOLDINGS = {"ACME": 300, "BOLT": 75, "CORD": 1200}

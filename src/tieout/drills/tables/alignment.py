@@ -5,23 +5,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import msgspec
 
 from tieout.documents import shapes
-from tieout.documents.tables import columns
-from tieout.documents.tables.columns import Census, Form, Kind
-from tieout.documents.tables.header import column_key, find_column
-from tieout.documents.tables.spellings import Spelling
 from tieout.drills.tables.column_rules import ColumnRules
 from tieout.drills.tables.engine import Engine
-from tieout.drills.tables.fields import Field
+from tieout.drills.tables.fields import ComparedField
 from tieout.drills.tables.plan import File, Query, Table
 from tieout.drills.tables.side import Column, Side
 from tieout.drills.tables.survey import survey
 from tieout.errors import InputError
 from tieout.scoring.matching import RELATIVE
+from tieout.tables import columns
+from tieout.tables.columns import Census, ColumnType, Form
+from tieout.tables.header import column_key, find_column
+from tieout.values.spellings import Spelling
 
 #: Opens a source, given the names of its key.
 Open = Callable[[File | Query, Sequence[str]], Side]
 
-_KINDS_OF_TYPES: dict[str | None, Kind] = {
+_KINDS_OF_TYPES: dict[str | None, ColumnType] = {
     "float": "float",
     "integer": "integer",
     "timestamp": "timestamp",
@@ -39,9 +39,9 @@ class Aligned(msgspec.Struct, frozen=True, kw_only=True):
     export: Side
     baseline_rows: str
     export_rows: str
-    key: list[Field]
-    compared: list[Field]
-    references: list[list[Field]]
+    key: list[ComparedField]
+    compared: list[ComparedField]
+    references: list[list[ComparedField]]
     #: What the receipt's digest of keys and field rules covers.
     scope: object
     warnings: list[str]
@@ -80,7 +80,7 @@ def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
         for column in side.columns.values():
             column.empty_is_null = other.untyped and not side.untyped
     fields = {
-        name: Field(
+        name: ComparedField(
             name=name,
             baseline=column,
             export=found[titles[name]] if name in titles else None,
@@ -154,7 +154,7 @@ def _counterparts(
     return titles
 
 
-def _given_kind(column: Column, field_type: str | None) -> Kind | None:
+def _given_kind(column: Column, field_type: str | None) -> ColumnType | None:
     """A column's kind, if the profile or the source's own types say it."""
     if column.nested:
         return "text"
@@ -174,7 +174,11 @@ def _given_kind(column: Column, field_type: str | None) -> Kind | None:
 
 
 def _read(
-    engine: Engine, side: Side, used: Mapping[str, Column], kept: Sequence[str], given: Mapping[str, Kind]
+    engine: Engine,
+    side: Side,
+    used: Mapping[str, Column],
+    kept: Sequence[str],
+    given: Mapping[str, ColumnType],
 ) -> str:
     """Give each used column its form, and return the table of the kept cells."""
     spelled = {
@@ -187,7 +191,7 @@ def _read(
             census.setdefault(Spelling.POINT, census[Spelling.OPEN_POINT])  # A stored number has a point.
         if name not in kinds and not side.untyped and not _holds_times(census):
             kinds[name] = "text"  # A source that has numbers of its own means "42" as text.
-    forms = columns.settle(
+    forms = columns.choose_forms(
         censuses, side.conventions, side.name, point_is_usual=side.point_is_usual, kinds=kinds
     )
     for name, column in used.items():
@@ -199,7 +203,7 @@ def _holds_times(census: Census) -> bool:
     return columns.kind_of(census) in ("date", "timestamp")
 
 
-def _idle_tolerances(baseline: Side, fields: Iterable[Field]) -> list[str]:
+def _idle_tolerances(baseline: Side, fields: Iterable[ComparedField]) -> list[str]:
     """A column of whole numbers, or one with a stray word, would silently do without its tolerance."""
     return [
         f"{baseline.name}: column {field.name!r} is {field.kind}, "

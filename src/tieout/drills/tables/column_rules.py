@@ -5,20 +5,20 @@ from collections.abc import Callable
 import msgspec
 
 from tieout.documents import shapes
-from tieout.documents.tables.header import find_column
 from tieout.drills.tables.fields import EQUAL
 from tieout.drills.tables.side import Side
 from tieout.scoring import rules
 from tieout.scoring.paths import FieldPath
 from tieout.scoring.profile import Profile
-from tieout.scoring.rules import Node, Rule
+from tieout.scoring.rules import FieldRule, Node
+from tieout.tables.header import find_column
 
 
 class ColumnRules:
     def __init__(self, profile: Profile | None, baseline: Side, warn: Callable[[str], None]) -> None:
         self.timezone = profile.timezone if profile else "UTC"
         self._profile, self._baseline = profile, baseline
-        self._rules: list[Rule] = []
+        self._rules: list[FieldRule] = []
         self._root = EQUAL
         if profile:
             for rule in profile.rules:
@@ -28,7 +28,9 @@ class ColumnRules:
                     warn(f"{profile.document.name}: {baseline.name} has no column {path[0]!r}; {advice}")
                 self._rules.append(msgspec.structs.replace(rule, path=path))
             # All that the baseline holds is expected, which a claim's profile says by a weight on the whole.
-            self._root = rules.build([Rule(path=(), weight=profile.default), *self._rules], profile.default)
+            self._root = rules.build(
+                [FieldRule(path=(), weight=profile.default), *self._rules], profile.default
+            )
 
     def node(self, column: str) -> Node:
         return self._root.keys.get(column, self._root.other)
@@ -60,7 +62,7 @@ class ColumnRules:
         return path
 
 
-def _line(rule: Rule) -> dict[str, object]:
+def _line(rule: FieldRule) -> dict[str, object]:
     options = {name: value for name, value in msgspec.structs.asdict(rule).items() if value is not None}
     for name in options.keys() & {"relative", "absolute", "seconds"}:
         options[name] = list(map(str, options[name].as_integer_ratio()))

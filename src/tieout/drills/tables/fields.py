@@ -7,21 +7,21 @@ from typing import Any
 import msgspec
 
 from tieout.documents import json_text
-from tieout.documents.tables.columns import Kind
-from tieout.documents.values import EXACT
+from tieout.documents.json_values import EXACT
 from tieout.drills.tables.side import Column
 from tieout.errors import InputError
 from tieout.scoring import matching, rules
 from tieout.scoring.matching import Tolerance
 from tieout.scoring.result import Reason
-from tieout.scoring.times import Zone
 from tieout.scoring.walk import Walk
+from tieout.tables.columns import ColumnType
+from tieout.values.instants import Zone
 
 #: The rules inside an object or a list when there is no profile.
-EQUAL = rules.build([rules.Rule(path=(), weight=rules.MEDIUM, type="exact")], rules.MEDIUM)
+EQUAL = rules.build([rules.FieldRule(path=(), weight=rules.MEDIUM, type="exact")], rules.MEDIUM)
 
 
-class Field(msgspec.Struct, frozen=True, kw_only=True):
+class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
     """A column of the baseline, its counterpart if the export has one, and the rules for the two."""
 
     name: str
@@ -31,7 +31,7 @@ class Field(msgspec.Struct, frozen=True, kw_only=True):
     timezone: str
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ColumnType:
         return self.baseline.form.kind
 
     @property
@@ -69,7 +69,7 @@ class Field(msgspec.Struct, frozen=True, kw_only=True):
         return next((f"{leaf.path}: {leaf.reason}" for leaf in walk.fields if not leaf.match), None)
 
 
-def identity(value: Any, kind: Kind, zone: Zone) -> str | None:
+def identity(value: Any, kind: ColumnType, zone: Zone) -> str | None:
     """Text that two values of a column share just when they are equal. A time gives its microseconds."""
     if value is None or kind == "text":
         return value  # type: ignore[no-any-return]

@@ -9,10 +9,10 @@ from tieout.drills.differences import Difference
 from tieout.drills.tables import keys, screening, staging
 from tieout.drills.tables.alignment import Aligned
 from tieout.drills.tables.engine import Engine
-from tieout.drills.tables.fields import Field
-from tieout.drills.tables.keys import Key
+from tieout.drills.tables.fields import ComparedField
+from tieout.drills.tables.keys import RowKey
 from tieout.drills.tables.side import Column
-from tieout.drills.tables.verdicts import MATCH, OPEN, WRONG, Verdicts
+from tieout.drills.tables.verdicts import MATCH, OPEN, WRONG, CellVerdicts
 from tieout.errors import InputError
 
 #: A finding's place is the index of a compared field, or one of these for a whole row.
@@ -24,7 +24,7 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
 
     aligned: Aligned
     table: str
-    export_key: Key
+    export_key: RowKey
 
     def invalid_keys(self, engine: Engine) -> str:
         """A query for the key of each paired row that differs, once Python has judged what SQL left open."""
@@ -83,7 +83,7 @@ def find(engine: Engine, aligned: Aligned, *, in_detail: bool) -> Findings:
     )
     _refuse_repeats(engine, aligned, baseline_key)
     export_key = keys.build(engine, aligned.export_rows, exported(aligned.key), aligned.key)
-    verdicts, entries = Verdicts(), {}
+    verdicts, entries = CellVerdicts(), {}
     for place, field in enumerate(aligned.compared):
         baseline = _as("b", field.baseline)
         if field.export:
@@ -123,7 +123,7 @@ def find(engine: Engine, aligned: Aligned, *, in_detail: bool) -> Findings:
     return Findings(aligned=aligned, table=table, export_key=export_key)
 
 
-def exported(fields: Sequence[Field]) -> list[Column]:
+def exported(fields: Sequence[ComparedField]) -> list[Column]:
     return [field.export for field in fields if field.export]
 
 
@@ -131,11 +131,11 @@ def texts(columns: Sequence[Column]) -> str:
     return f"[{', '.join(column.text for column in columns)}]"
 
 
-def label(fields: Sequence[Field], cells: Sequence[str | None]) -> str:
+def label(fields: Sequence[ComparedField], cells: Sequence[str | None]) -> str:
     return ", ".join(f"{field.name}={cell or ''}" for field, cell in zip(fields, cells, strict=True))
 
 
-def in_order(key: Key) -> str:
+def in_order(key: RowKey) -> str:
     """An ORDER BY list that puts 9 before 10."""
     return ", ".join(f"try_cast({part} as double), {part}" for part in key.names())
 
@@ -151,7 +151,7 @@ def _entry(place: int, verdict: object, baseline: str = "null", export: str = "n
     return f"{{place: {place}, verdict: {verdict}, baseline: {baseline}::varchar, export: {export}::varchar}}"
 
 
-def _refuse_repeats(engine: Engine, aligned: Aligned, key: Key) -> None:
+def _refuse_repeats(engine: Engine, aligned: Aligned, key: RowKey) -> None:
     """This comes before the join, which repeats on both sides would multiply."""
     rows, names = key.over(aligned.baseline_rows), key.names()
     repeated = f"select {', '.join(names)} from {rows} group by all having count(*) > 1 order by all limit 1"

@@ -6,13 +6,13 @@ import msgspec
 
 from tieout.drills.tables import fields, operands, staging
 from tieout.drills.tables.engine import Engine, fits
-from tieout.drills.tables.fields import Field
+from tieout.drills.tables.fields import ComparedField
 from tieout.drills.tables.side import Column
 from tieout.scoring import matching
-from tieout.scoring.times import Zone
+from tieout.values.instants import Zone
 
 
-class Key(msgspec.Struct, frozen=True):
+class RowKey(msgspec.Struct, frozen=True):
     """SQL for each part of a key, and the joins to the look-up tables that the parts need."""
 
     parts: list[str]
@@ -34,7 +34,7 @@ def pairs(first: Sequence[str], second: Sequence[str]) -> str:
     )
 
 
-def build(engine: Engine, table: str, columns: Sequence[Column], like: Sequence[Field]) -> Key:
+def build(engine: Engine, table: str, columns: Sequence[Column], like: Sequence[ComparedField]) -> RowKey:
     """The key in some columns of `table`, read as the key fields `like` are.
 
     SQL handles the common spellings. Python reads each of the others once, into a look-up table.
@@ -56,7 +56,7 @@ def build(engine: Engine, table: str, columns: Sequence[Column], like: Sequence[
             joins.append(f"left join {lookup} on {lookup}.cell = {column.text}")
             part = f"coalesce({part}, {lookup}.meaning)"
         parts.append(part)
-    return Key(parts, " ".join(joins))
+    return RowKey(parts, " ".join(joins))
 
 
 def _all_whole(engine: Engine, table: str, column: Column) -> bool:
@@ -66,13 +66,13 @@ def _all_whole(engine: Engine, table: str, column: Column) -> bool:
     return not engine.count(f"{table} where not {fits(column.text, '0|-?[1-9][0-9]{0,99}')}")
 
 
-def _identity(column: Column, field: Field, cell: str) -> str | None:
+def _identity(column: Column, field: ComparedField, cell: str) -> str | None:
     if field.kind == "text":
         return matching.fold(cell)
     return fields.identity(column.value(cell), field.kind, Zone(field.timezone))
 
 
-def _common(column: Column, field: Field) -> str:
+def _common(column: Column, field: ComparedField) -> str:
     text = column.text
     if field.kind == "text":
         return operands.folded(text)

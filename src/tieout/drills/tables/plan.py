@@ -9,11 +9,12 @@ import msgspec
 
 from tieout.documents import files, shapes
 from tieout.documents.shapes import Steps
-from tieout.documents.tables.columns import Conventions, DateOrder, DecimalMark
-from tieout.documents.tables.header import column_key
 from tieout.documents.toml_text import TomlDocument
 from tieout.drills.receipt import Coverage, Name
 from tieout.scoring.profile import Profile
+from tieout.tables.columns import Conventions, DateOrder, DecimalMark
+from tieout.tables.header import column_key
+from tieout.values import durations
 
 DRILL_ID, SOURCE_SYSTEM, ONLY_TABLE = "table-drill", "unnamed", "rows"
 TIMEOUT = 3600.0
@@ -162,7 +163,7 @@ def _side(
     if side.path and "://" not in side.path and (side.url, side.query, side.timeout) == (None, None, None):
         return File(_path(folder, side.path), side.sheet, conventions, own=side.decimal is not None)
     if side.url and side.query and not (side.path or side.sheet):
-        timeout = document.seconds(*steps, "timeout", default=TIMEOUT)
+        timeout = durations.setting(document, *steps, "timeout", default=TIMEOUT)
         place = document.place(steps)
         return Query(
             place=place,

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from tieout.documents.tables.columns import Form
 from tieout.drills.differences import Difference
 from tieout.drills.tables import keys
 from tieout.drills.tables.engine import Engine
-from tieout.drills.tables.fields import Field
+from tieout.drills.tables.fields import ComparedField
 from tieout.drills.tables.findings import Findings, exported, in_order, label, texts
 from tieout.drills.tables.side import Column, Side
+from tieout.tables.columns import Form
 
 
 def dangling(engine: Engine, own: Findings, tables: Mapping[str, Findings]) -> str:
@@ -55,7 +55,7 @@ def differences(engine: Engine, own: Findings, table: str) -> Iterator[Differenc
         )
 
 
-def _read_as(column: Column, key: Field, side: Side) -> Column:
+def _read_as(column: Column, key: ComparedField, side: Side) -> Column:
     """A reference is read as the key that it points to."""
     if column.form.kind == "text" and not column.native:  # Its own cells have settled no convention.
         return replace(

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from tieout.drills.tables import keys
 from tieout.drills.tables.alignment import Aligned
 from tieout.drills.tables.engine import Engine
-from tieout.drills.tables.keys import Key
+from tieout.drills.tables.keys import RowKey
 from tieout.drills.tables.side import Column
 
 _BYTES_PER_CELL = 32  # In a join's hash table, for a short text.
 _BETWEEN, _NULL = "chr(31)", "chr(30)"
 
 
-def unsettled(engine: Engine, aligned: Aligned, baseline_key: Key, export_key: Key) -> list[str]:
+def unsettled(engine: Engine, aligned: Aligned, baseline_key: RowKey, export_key: RowKey) -> list[str]:
     """Both sides with their keys, less any rows that are known to need no finding."""
     sides = [baseline_key.over(aligned.baseline.view), export_key.over(aligned.export.view)]
     pairs = [(field.baseline, field.export) for field in aligned.compared if field.export]

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents.tables.columns import Conventions, Form, Kind
+from tieout.tables.columns import ColumnType, Conventions, Form
 
 
 class Column(msgspec.Struct):
@@ -13,7 +13,7 @@ class Column(msgspec.Struct):
 
     sql: str
     #: The kinds that the source gave its cells. Every cell of a CSV file is text.
-    kinds: set[Kind]
+    kinds: set[ColumnType]
     native: str | None = None
     #: A cell is an object or a list, written as JSON.
     nested: bool = False

@@ -8,10 +8,10 @@ from types import NoneType
 from typing import Any, TypeVar
 
 from tieout.documents import files, json_text
-from tieout.documents.tables.columns import Kind
-from tieout.documents.values import outermost, plain
+from tieout.documents.json_values import outermost, plain
 from tieout.drills.tables.engine import Engine, literal
 from tieout.drills.tables.side import Column
+from tieout.tables.columns import ColumnType
 
 T = TypeVar("T")
 #: Some rows, as the cells of each column by its name in SQL. A column that is left out is null.
@@ -71,7 +71,7 @@ def spell_all(column: Column, values: Sequence[Any]) -> Sequence[str | None]:
 
 
 def _spell(column: Column, value: Any) -> str:
-    kind: Kind
+    kind: ColumnType
     if isinstance(value, dt.datetime):  # A database gives an instant in the zone of the session.
         kind, text = "timestamp", (value.astimezone(dt.UTC) if value.tzinfo else value).isoformat()
     elif isinstance(value, dt.date):

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from tieout.documents.tables.columns import Census, take_census
-from tieout.documents.tables.spellings import PADDING, Spelling
 from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine, fits
 from tieout.drills.tables.side import Column, Side
+from tieout.tables.columns import Census, take_census
+from tieout.values.spellings import PADDING, Spelling
 
 _HEAD = 64
 _COLUMNS_PER_PATTERN = 8

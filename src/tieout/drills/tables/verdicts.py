@@ -2,12 +2,12 @@
 
 from decimal import Decimal
 
-from tieout.documents.tables.spellings import PADDING
 from tieout.drills.tables import operands
 from tieout.drills.tables.engine import fits, literal
-from tieout.drills.tables.fields import Field
+from tieout.drills.tables.fields import ComparedField
 from tieout.drills.tables.side import Column
 from tieout.scoring.matching import NEAR_ZERO, Tolerance
+from tieout.values.spellings import PADDING
 
 #: A row's verdict is the greatest of its cells'.
 MATCH, OPEN, WRONG = 0, 1, 2
@@ -18,7 +18,7 @@ _MARGIN = "1e-13"
 _EXACT_DECIMAL = r"-?[0-9]{1,20}(?:\.[0-9]{1,12})?"
 
 
-class Verdicts:
+class CellVerdicts:
     """Nested selections that work out verdicts. DuckDB repeats work inside CASE, so each step is named."""
 
     def __init__(self) -> None:
@@ -29,7 +29,7 @@ class Verdicts:
             query = f"select *, {', '.join(f'{sql} as {name}' for name, sql in layer.items())} from ({query})"
         return query
 
-    def add(self, field: Field, baseline: Column, export: Column) -> str:
+    def add(self, field: ComparedField, baseline: Column, export: Column) -> str:
         """The name of the verdict for two columns of the query."""
         same = _same(baseline, export)
         if field.node.optional and export.presence:
@@ -62,7 +62,7 @@ class Verdicts:
         self._layers[layer][name] = f"case when not {unless} then {sql} end" if unless else sql
         return name
 
-    def _numbers(self, field: Field, baseline: Column, export: Column, same: str) -> str:
+    def _numbers(self, field: ComparedField, baseline: Column, export: Column, same: str) -> str:
         (record, record_text), (claim, claim_text) = (
             self._number(column, same) for column in (baseline, export)
         )
@@ -95,7 +95,7 @@ class Verdicts:
         text = self._let(1, operands.digits(column), same)
         return self._let(2, f"cast({text} as double)"), text
 
-    def _times(self, field: Field, baseline: Column, export: Column, same: str) -> str:
+    def _times(self, field: ComparedField, baseline: Column, export: Column, same: str) -> str:
         walls = [self._let(1, operands.wall_time(column), same) for column in (baseline, export)]
         instants = [
             self._let(2, operands.instant(column), f"({same} or {wall} is not null)")
@@ -136,7 +136,7 @@ def _same(baseline: Column, export: Column) -> str:
     return f"({_cell(baseline)} is null and {_cell(export)} is null)"
 
 
-def _truth(column: Column, field: Field) -> str:
+def _truth(column: Column, field: ComparedField) -> str:
     numeric = " when '1' then true when '0' then false" if field.tolerance and field.tolerance.type else ""
     return f"case lower({column.text}) when 'true' then true when 'false' then false{numeric} end"
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tieout.gate import arguments
-from tieout.gate.dialogue.cues import MOVES, Kind
+from tieout.gate.dialogue.cues import MOVES, AmountRole
 from tieout.gate.dialogue.record import Turn
 from tieout.gate.dialogue.replies import assent, plain
 
@@ -48,7 +48,11 @@ def lack_of_consent(turns: Sequence[Turn], args: dict[str, Any], last_write: int
 
 
 def _names_new_sum(turn: Turn, earlier: Sequence[Turn]) -> bool:
-    sums = {mention.value for mention in turn.mentions if mention.kind in MOVES or mention.kind is Kind.TOTAL}
+    sums = {
+        mention.value
+        for mention in turn.mentions
+        if mention.kind in MOVES or mention.kind is AmountRole.TOTAL
+    }
     if not sums - {0}:
         return False
     return bool(sums - {0} - {mention.value for old in earlier if old.by_agent for mention in old.mentions})

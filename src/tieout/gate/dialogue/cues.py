@@ -5,7 +5,7 @@ from enum import Enum
 from functools import lru_cache
 
 
-class Kind(Enum):
+class AmountRole(Enum):
     CHARGE = "the customer will pay it"
     REFUND = "the customer will get it"
     DIFFERENCE = "it will move, one way or the other"
@@ -16,7 +16,7 @@ class Kind(Enum):
     LIMIT = "a budget, threshold or example"
 
 
-MOVES = frozenset({Kind.CHARGE, Kind.REFUND, Kind.DIFFERENCE})
+MOVES = frozenset({AmountRole.CHARGE, AmountRole.REFUND, AmountRole.DIFFERENCE})
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -109,9 +109,9 @@ _NOUN_AFTER = re.compile(
     rf"|payable|payment|difference|balance|remaining|left|budget|limit|{_INSTRUMENT})\b"
 )
 _NOUN_KINDS = {
-    **dict.fromkeys(("back", "cheaper", "less"), Kind.REFUND),
-    **dict.fromkeys(("more", "payment"), Kind.CHARGE),
-    "remaining": Kind.FUNDS,
+    **dict.fromkeys(("back", "cheaper", "less"), AmountRole.REFUND),
+    **dict.fromkeys(("more", "payment"), AmountRole.CHARGE),
+    "remaining": AmountRole.FUNDS,
 }
 _VERB_AFTER = re.compile(
     r" ?\(?(?:[\w'#]+ ){0,7}?(?:will|would|ll|to be|is|ha(?:s|ve)|was|were)\b[\w ]{0,40}"
@@ -143,40 +143,44 @@ def normalise(text: str) -> str:
     )
 
 
-def kind_of(before: str, after: str, heading: str) -> Kind:
+def kind_of(before: str, after: str, heading: str) -> AmountRole:
     """From the normalised words on each side within the sentence, and the line that heads its list."""
     before, after, heading = (_plain(text) for text in (before, after, heading))
     if _LIMIT_BEFORE.search(before) or _LIMIT_AFTER.match(after):
-        return Kind.LIMIT
+        return AmountRole.LIMIT
     if _HOLDS.search(before):
-        return Kind.FUNDS
+        return AmountRole.FUNDS
     if _CARRIED_OUT.search(before):
-        return Kind.PAID
+        return AmountRole.PAID
     said, then = _from_label(_ASIDE.sub("", before)) or _from_label(before), _from_sequel(after)
-    if said is not Kind.LIMIT and _WILL_BE_REFUNDED.match(after):
-        return Kind.REFUND
-    if said in (Kind.PAID, Kind.LIMIT):
+    if said is not AmountRole.LIMIT and _WILL_BE_REFUNDED.match(after):
+        return AmountRole.REFUND
+    if said in (AmountRole.PAID, AmountRole.LIMIT):
         return said
     if (
-        said in (None, Kind.PRICE)
+        said in (None, AmountRole.PRICE)
         and _COST_OF_CHANGE.search(before)
         and re.search(r"it (?:\w+ )?costs? $", before)
     ):
-        said = Kind.CHARGE
-    if said in (None, Kind.PRICE) and then is None and re.match(r" (?:in )?total\b", after):
-        said = Kind.TOTAL
-    if then in (Kind.PAID, Kind.LIMIT) or (then in MOVES and then is not Kind.DIFFERENCE):
+        said = AmountRole.CHARGE
+    if said in (None, AmountRole.PRICE) and then is None and re.match(r" (?:in )?total\b", after):
+        said = AmountRole.TOTAL
+    if then in (AmountRole.PAID, AmountRole.LIMIT) or (then in MOVES and then is not AmountRole.DIFFERENCE):
         return then
-    if then is Kind.FUNDS:
-        return Kind.REFUND if _GIVING.search(before) else said if said is Kind.REFUND else then
-    if said in MOVES or then is Kind.DIFFERENCE:
-        return said if said in MOVES else Kind.DIFFERENCE
+    if then is AmountRole.FUNDS:
+        return AmountRole.REFUND if _GIVING.search(before) else said if said is AmountRole.REFUND else then
+    if said in MOVES or then is AmountRole.DIFFERENCE:
+        return said if said in MOVES else AmountRole.DIFFERENCE
     above = _phrase(_PREPOSITION.split(heading)[0]) if len(heading) < 60 else None
     if above in MOVES and (said is None and not re.search(r"[a-z]{3}", before.replace("amount", ""))):
         return above
-    if above in (Kind.PAID, *MOVES) and said is Kind.TOTAL and not re.search(r"new|price|cost|fare", before):
+    if (
+        above in (AmountRole.PAID, *MOVES)
+        and said is AmountRole.TOTAL
+        and not re.search(r"new|price|cost|fare", before)
+    ):
         return above
-    return said or Kind.PRICE
+    return said or AmountRole.PRICE
 
 
 @lru_cache(maxsize=256)
@@ -184,23 +188,28 @@ def _plain(text: str) -> str:
     return _YET_TO_PAY.sub(r"\1 charged", _CREDIT_CARD.sub("", _IDIOMS.sub("", text)))
 
 
-def _from_label(before: str) -> Kind | None:
+def _from_label(before: str) -> AmountRole | None:
     """The nearest clause that says anything decides; `Refund: ... total` is still a refund."""
     kinds = [kind for clause in reversed(_CLAUSE_BREAK.split(before)[-5:]) if (kind := _clause(clause))]
-    if len(kinds) > 1 and kinds[0] in (Kind.TOTAL, Kind.FUNDS) and kinds[1] in MOVES and len(before) < 50:
+    if (
+        len(kinds) > 1
+        and kinds[0] in (AmountRole.TOTAL, AmountRole.FUNDS)
+        and kinds[1] in MOVES
+        and len(before) < 50
+    ):
         return kinds[1]
     return kinds[0] if kinds else None
 
 
-def _clause(clause: str) -> Kind | None:
+def _clause(clause: str) -> AmountRole | None:
     """Words that touch the amount come first (`a refund of`), and then the subject (`the fee for ... is`)."""
     words = _FILLER.sub("", clause).split()
     if not words or words[0] in ("including", "excluding", "incl.", "includes"):
         return None
     if _DONE.search(" ".join(words[-4:])):
-        return Kind.PAID
+        return AmountRole.PAID
     if _REPORTED.search(clause):
-        return Kind.LIMIT
+        return AmountRole.LIMIT
     whole = _phrase(clause)
     if whole is None:
         return None
@@ -208,51 +217,53 @@ def _clause(clause: str) -> Kind | None:
     near = None if is_label else _phrase(" ".join(words[-2:]) + " of" * clause.endswith("of "))
     head = _phrase(_PREPOSITION.split(re.split(r"\b(?:and|that) (?=the|your?|an?|i|we)\b", clause)[-1])[0])
     kind = near or head or whole
-    if kind in (Kind.TOTAL, Kind.PRICE):
+    if kind in (AmountRole.TOTAL, AmountRole.PRICE):
         if re.search(
             r"\bto be (?:refunded|credited|charged|billed)|\b(?:due|you (?:will )?(?:pay|owe))\b", clause
         ):
             return whole
         if _COST_OF_CHANGE.search(clause) and not _NEW.search(_PREPOSITION.split(clause)[0]):
-            return Kind.DIFFERENCE if re.search(r"downgrad|exchang|total", clause) else Kind.CHARGE
+            return (
+                AmountRole.DIFFERENCE if re.search(r"downgrad|exchang|total", clause) else AmountRole.CHARGE
+            )
         if _TOTAL.search(clause):
-            return Kind.TOTAL
+            return AmountRole.TOTAL
     return kind
 
 
 @lru_cache(maxsize=256)
-def _phrase(text: str) -> Kind | None:
+def _phrase(text: str) -> AmountRole | None:
     if _LIMIT.search(text):
-        return Kind.LIMIT
+        return AmountRole.LIMIT
     refund, charge = _REFUND.search(text), _CHARGE.search(text)
     differs = _DIFFERENCE.search(text)
     if _DONE.search(text) or (_OLD.search(text) and not (refund or differs or _STILL_OWED.search(text))):
-        return Kind.PAID
+        return AmountRole.PAID
     if refund and charge and charge[0].startswith(("charg", "pay", "bill")):
-        return Kind.DIFFERENCE
+        return AmountRole.DIFFERENCE
     if refund or charge or differs:
-        return Kind.REFUND if refund else Kind.CHARGE if charge else Kind.DIFFERENCE
+        return AmountRole.REFUND if refund else AmountRole.CHARGE if charge else AmountRole.DIFFERENCE
     if _BALANCE.search(text) and not _PRICE.search(text):
-        return Kind.FUNDS
+        return AmountRole.FUNDS
     if _TOTAL.search(text):
-        return Kind.FUNDS if _FUNDS.search(text) and not _PRICE.search(text) else Kind.TOTAL
+        return AmountRole.FUNDS if _FUNDS.search(text) and not _PRICE.search(text) else AmountRole.TOTAL
     if _PRICE.search(text) or _COST_OF_CHANGE.search(text):
-        return Kind.PRICE
-    return Kind.FUNDS if _FUNDS.search(text) else None
+        return AmountRole.PRICE
+    return AmountRole.FUNDS if _FUNDS.search(text) else None
 
 
-def _from_sequel(after: str) -> Kind | None:
+def _from_sequel(after: str) -> AmountRole | None:
     if participle := _PARTICIPLE_AFTER.match(after):
         return _phrase(participle[0])
     verb = _VERB_AFTER.match(after)
     predicate = _phrase(verb[0]) if verb and not re.search(r"\b(?:and|but|if|so|or)\b", verb[0]) else None
-    if predicate is Kind.PAID and re.search(
+    if predicate is AmountRole.PAID and re.search(
         r"refunded|charged|credited|returned|issued|paid|processed", after
     ):
         return predicate
     if noun := _NOUN_AFTER.match(after):
         kind = _NOUN_KINDS.get(noun["noun"]) or _phrase(noun["noun"])
-        if kind is not Kind.DIFFERENCE or predicate not in MOVES:
+        if kind is not AmountRole.DIFFERENCE or predicate not in MOVES:
             return kind
     is_passive = verb and re.search(
         r"\b(?:be|is|go) (?:\w+ )?(?:refunded|credited|returned|back|charged|billed|due|de[bd])", verb[0]

@@ -10,8 +10,8 @@ from itertools import takewhile
 import msgspec
 
 from tieout.gate.dialogue import cues
-from tieout.gate.dialogue.amounts import Amount, find_amounts
-from tieout.gate.dialogue.cues import Kind
+from tieout.gate.dialogue.cues import AmountRole
+from tieout.values.amounts import Amount, find_amounts
 
 #: A message with more amounts than this is a catalogue, and only its last ones are read.
 MAX_MENTIONS = 200
@@ -42,7 +42,7 @@ class Per(Enum):
 
 class Mention(msgspec.Struct, frozen=True):
     amount: Amount
-    kind: Kind
+    kind: AmountRole
     per: Per
     sentence: tuple[int, int]
     label: str  # The normalised words before the amount.
@@ -56,9 +56,15 @@ class Mention(msgspec.Struct, frozen=True):
     @property
     def direction(self) -> int:
         """1 if the customer pays, -1 if the customer is paid, 0 if the words leave it open."""
-        if self.kind is Kind.REFUND or (self.kind in cues.MOVES and self.amount.sign < 0):
+        if self.kind is AmountRole.REFUND or (self.kind in cues.MOVES and self.amount.sign < 0):
             return -1
-        return 1 if self.kind is Kind.CHARGE else self.amount.sign if self.kind is Kind.DIFFERENCE else 0
+        return (
+            1
+            if self.kind is AmountRole.CHARGE
+            else self.amount.sign
+            if self.kind is AmountRole.DIFFERENCE
+            else 0
+        )
 
     @property
     def sums_up(self) -> bool:
@@ -82,7 +88,7 @@ def read_mentions(text: str) -> list[Mention]:
     for index, inside in sentences.items():
         for mention in _in_sentence(text, stops[index], max(stops[index + 1], inside[-1].end), inside):
             if mentions and _totals_moves(text, mentions[-1], mention):
-                mention = msgspec.structs.replace(mention, kind=Kind.DIFFERENCE)
+                mention = msgspec.structs.replace(mention, kind=AmountRole.DIFFERENCE)
             mentions.append(mention)
     return mentions
 
@@ -90,7 +96,7 @@ def read_mentions(text: str) -> list[Mention]:
 def _totals_moves(text: str, last: Mention, mention: Mention) -> bool:
     """Whether a plain `Total:` directly follows a difference for each person, and so is one itself."""
     is_next = text.count("\n", last.amount.end, mention.amount.start) <= 1
-    is_plain = mention.kind is Kind.TOTAL and not re.search(r"new|price|fare|cost|order", mention.label)
+    is_plain = mention.kind is AmountRole.TOTAL and not re.search(r"new|price|fare|cost|order", mention.label)
     return is_next and is_plain and last.kind in cues.MOVES and last.per is Per.PERSON
 
 
@@ -133,7 +139,7 @@ def _in_sentence(text: str, start: int, end: int, amounts: list[Amount]) -> list
         is_result = is_result or (sum_label is not None and bool(_ANSWER.search(gaps[index])))
         is_first = not index or is_result
         if leads_on or (sum_label is not None and not is_result):
-            kind = Kind.PRICE
+            kind = AmountRole.PRICE
             sum_label = (label if sum_label is None else sum_label) if leads_on else None
         else:
             if is_result and sum_label is not None:
@@ -149,7 +155,7 @@ def _in_sentence(text: str, start: int, end: int, amounts: list[Amount]) -> list
             and not amount.currencies
             and not re.search(r"refund|charge|due|price|fare", label + heading)
         ):
-            kind = Kind.PRICE
+            kind = AmountRole.PRICE
         mentions.append(Mention(amount, kind, per, (start, end), label, sequel, heading))
     return mentions
 

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Any
 
-from tieout.documents.values import EXACT
+from tieout.documents.json_values import EXACT
 from tieout.gate import arguments
 from tieout.gate.dialogue.record import Write
 from tieout.gate.settings import Money

@@ -13,12 +13,13 @@ from itertools import combinations
 import msgspec
 
 from tieout.gate.dialogue import cues, scope
-from tieout.gate.dialogue.cues import MOVES, Kind
+from tieout.gate.dialogue.cues import MOVES, AmountRole
 from tieout.gate.dialogue.mentions import Mention, Per
 from tieout.gate.dialogue.record import Turn, Write
 from tieout.gate.dialogue.replies import alters
-from tieout.scoring import matching, times
+from tieout.scoring import matching
 from tieout.scoring.matching import Tolerance
+from tieout.values import instants
 
 #: A quote lapses once the agent has sent this many later messages.
 SHELF_LIFE = 6
@@ -26,10 +27,10 @@ _MOST_TERMS = 8  # Of a sum that may explain a gap: with more, some sum fits any
 _MOST_UNITS = 12
 _JOINED = re.compile(r"\b(?:and|including|includes|incl|with|plus|after|then)\b|[+(]")
 _ASKS = re.compile(r"\?|\b(?:confirm|proceed|reply|let me know|go ahead)\b", re.IGNORECASE)
-_UTC = times.Zone("UTC")
+_UTC = instants.Zone("UTC")
 
 
-class Outcome(StrEnum):
+class QuoteOutcome(StrEnum):
     MATCHED = "matched"
     WRONG = "wrong"
     NOT_CHECKED = "not checked"
@@ -45,17 +46,17 @@ class Terms(msgspec.Struct, frozen=True):
     not_about: re.Pattern[str] | None = None
 
 
-class Holding(msgspec.Struct, frozen=True):
+class QuoteResult(msgspec.Struct, frozen=True):
     """`quoted` is signed like a payment, and multiplied out where the price was for each person."""
 
-    outcome: Outcome
+    outcome: QuoteOutcome
     reason: str = ""
     turn: Turn | None = None
     mention: Mention | None = None
     quoted: Decimal | None = None
 
 
-class Case(msgspec.Struct, frozen=True):
+class QuoteCase(msgspec.Struct, frozen=True):
     """`others` are the conversation's other payments; `is_over` says that no more will come."""
 
     payment: Write
@@ -66,7 +67,7 @@ class Case(msgspec.Struct, frozen=True):
     is_over: bool = False
 
 
-def hold(case: Case) -> Holding:
+def check_quote(case: QuoteCase) -> QuoteResult:
     """Go back from the call to the last message that says what it will move."""
     lapsed = "no amount was quoted for it"
     current, age = True, 0
@@ -78,17 +79,17 @@ def hold(case: Case) -> Holding:
         if not turn.mentions:
             continue
         reading = _Reading(case, place)
-        if holding := reading.verdict(may_accuse=current and age <= SHELF_LIFE):
-            return holding
+        if result := reading.verdict(may_accuse=current and age <= SHELF_LIFE):
+            return result
         lapsed = "none of the amounts named is a clear quote for it"
         current = current and not reading.offers_new_prices()
-    return Holding(Outcome.NOT_CHECKED, lapsed)
+    return QuoteResult(QuoteOutcome.NOT_CHECKED, lapsed)
 
 
 class _Reading:
     """One message of the agent, as it bears on one payment."""
 
-    def __init__(self, case: Case, place: int) -> None:
+    def __init__(self, case: QuoteCase, place: int) -> None:
         self.case, self.turn, self.later = case, case.turns[place], case.turns[place + 1 :]
         self.since = case.turns[place - 1].index if place else 0
         self.payment, self.terms = case.payment, case.terms
@@ -97,10 +98,12 @@ class _Reading:
         own = self.payment.subject
         subjects = scope.subjects_of(self.turn, {*case.subjects, own} if own else ())
         self.subject = {id(m): subject for m, subject in zip(self.turn.mentions, subjects, strict=True)}
-        self.named = [m for m in self.turn.mentions if m.kind is not Kind.LIMIT and self._in_currency(m)]
+        self.named = [
+            m for m in self.turn.mentions if m.kind is not AmountRole.LIMIT and self._in_currency(m)
+        ]
         self.own = [m for m in self.named if self.subject[id(m)] in (own, None, scope.SEVERAL)]
 
-    def verdict(self, *, may_accuse: bool) -> Holding | None:
+    def verdict(self, *, may_accuse: bool) -> QuoteResult | None:
         quotes = self._clear_quotes() if may_accuse else []
         hits = [m for m in self.named if self._fits(m, self.target)]
         fair = [m for m in hits if m.direction * self.direction >= 0]
@@ -108,41 +111,45 @@ class _Reading:
             # An unsigned "difference" beside a stated direction does not take that direction back.
             fair = [m for m in fair if m.direction]
             if not fair:
-                return self._holding(Outcome.WRONG, against[-1])
+                return self._result(QuoteOutcome.WRONG, against[-1])
         # Another subject's amount may be ours, misplaced by the layout, but not if we have our own.
         fair = [m for m in fair if m in self.own or not quotes]
         if fair and not (quotes and self._contradicts(quotes[-1], fair)):
-            return self._holding(Outcome.MATCHED, max(reversed(fair), key=lambda m: m.kind in MOVES))
+            return self._result(QuoteOutcome.MATCHED, max(reversed(fair), key=lambda m: m.kind in MOVES))
         if shared := next((m for m in self.own if self._covers_several_calls(m)), None):
-            return self._holding(Outcome.MATCHED, shared, "together with other calls")
+            return self._result(QuoteOutcome.MATCHED, shared, "together with other calls")
         if not quotes:
             part = self._run_that_sums_to(self.target, self.own) if may_accuse else None
-            return self._holding(Outcome.MATCHED, part[-1], "in parts") if part else None
+            return self._result(QuoteOutcome.MATCHED, part[-1], "in parts") if part else None
         quote = quotes[-1]
         if self._adds_up(quote):
-            return self._holding(Outcome.MATCHED, quote, "in parts")
+            return self._result(QuoteOutcome.MATCHED, quote, "in parts")
         if any(self._is_multiple(m) for m in self.own if m.kind in MOVES and not self._is_off_topic(m)):
-            return Holding(Outcome.NOT_CHECKED, "the price is for each of a number that is not known")
+            return QuoteResult(
+                QuoteOutcome.NOT_CHECKED, "the price is for each of a number that is not known"
+            )
         replies = [turn.text for turn in self.later if not turn.by_agent]
         extras = self.terms.not_about if self.terms.whole and self.direction > 0 else None
         if any(alters(reply, self.turn.text, extras) for reply in replies) and not self._is_echoed(quote):
-            return Holding(Outcome.NOT_CHECKED, "the customer asked for something else after the last quote")
-        return self._holding(Outcome.WRONG, quote)
+            return QuoteResult(
+                QuoteOutcome.NOT_CHECKED, "the customer asked for something else after the last quote"
+            )
+        return self._result(QuoteOutcome.WRONG, quote)
 
     def offers_new_prices(self) -> bool:
         """New prices mean a new proposal, which an older quote is not for."""
-        prices = (Kind.PRICE, Kind.TOTAL, *MOVES)
+        prices = (AmountRole.PRICE, AmountRole.TOTAL, *MOVES)
         return any(m.kind in prices and m.per is not Per.UNIT and not self._is_off_topic(m) for m in self.own)
 
-    def _holding(self, outcome: Outcome, mention: Mention, reason: str = "") -> Holding:
+    def _result(self, outcome: QuoteOutcome, mention: Mention, reason: str = "") -> QuoteResult:
         total = self._total(mention) or mention.value
-        return Holding(outcome, reason, self.turn, mention, total * (mention.direction or 1))
+        return QuoteResult(outcome, reason, self.turn, mention, total * (mention.direction or 1))
 
     def _clear_quotes(self) -> list[Mention]:
         """The amounts that the customer would take for this call's, the likeliest last."""
         quotes = [m for m in self.own if self._says_what_moves(m) and self._is_for_this_call(m)]
         if self.terms.whole and not any(m.kind in MOVES and m.sums_up for m in quotes):
-            totals = [m for m in quotes if m.kind is Kind.TOTAL]
+            totals = [m for m in quotes if m.kind is AmountRole.TOTAL]
             labels = {(m.label, m.per, m.value) for m in totals}
             if len(labels) > len({label[:2] for label in labels}):  # A menu: one label, many totals.
                 quotes = [m for m in quotes if m not in totals]
@@ -162,16 +169,16 @@ class _Reading:
         if self._total(mention) is None or (not mention.value and not mention.sums_up):
             return False
         if self.terms.about:
-            return mention.kind in (*MOVES, Kind.TOTAL) and mention.direction * self.direction >= 0
+            return mention.kind in (*MOVES, AmountRole.TOTAL) and mention.direction * self.direction >= 0
         if not self.terms.whole:
             return mention.kind in MOVES
-        is_price = mention.kind is Kind.TOTAL or self._is_offer(mention)
+        is_price = mention.kind is AmountRole.TOTAL or self._is_offer(mention)
         return mention.direction == self.direction or (is_price and self.direction > 0)
 
     def _is_offer(self, mention: Mention) -> bool:
         """A lone price that the customer was asked to accept, unless the call may hold extras or several."""
         return (
-            mention.kind is Kind.PRICE
+            mention.kind is AmountRole.PRICE
             and self.named == [mention]
             and not self.terms.not_about
             and bool(_ASKS.search(self.turn.text, mention.amount.end))
@@ -228,7 +235,7 @@ class _Reading:
             for turn in self.later
             if not turn.by_agent
             for other in turn.mentions
-            if other.kind is not Kind.LIMIT
+            if other.kind is not AmountRole.LIMIT
         )
         return mention.value in said
 
@@ -236,7 +243,7 @@ class _Reading:
         """Whether the right price is only listed, and the customer is told that another amount moves."""
         if all(m.per is Per.PERSON for m in hits) and quote.per is Per.ALL and quote.sums_up:
             return not self._adds_up(quote)
-        is_listed = quote not in hits and all(m.kind in (Kind.PRICE, Kind.PAID) for m in hits)
+        is_listed = quote not in hits and all(m.kind in (AmountRole.PRICE, AmountRole.PAID) for m in hits)
         is_share = any(self._agree(m.value * n, quote.value) for m in hits for n in range(2, _MOST_UNITS))
         return (
             self.terms.whole
@@ -247,7 +254,7 @@ class _Reading:
         )
 
     def _covers_several_calls(self, mention: Mention) -> bool:
-        if mention.kind not in (*MOVES, Kind.TOTAL) or not self.direction:
+        if mention.kind not in (*MOVES, AmountRole.TOTAL) or not self.direction:
             return False
         others = self._other_amounts(since=self.turn.index)
         if not mention.sums_up:  # Only a net figure sets charges against refunds.
@@ -275,16 +282,18 @@ class _Reading:
                 if any(self._agree(abs(total - self.target), size) for size in sizes):
                     return True
                 extras.append(self._total(mention) or mention.value)
-            elif is_share and mention in self.own and mention.kind in (*MOVES, Kind.FUNDS):
+            elif is_share and mention in self.own and mention.kind in (*MOVES, AmountRole.FUNDS):
                 opposed = mention.direction * quote.direction < 0
                 extras.append((self._total(mention) or mention.value) * (-1 if opposed else 1))
-            elif self.terms.whole and mention.per is not Per.ALL and mention.kind is not Kind.TOTAL:
+            elif self.terms.whole and mention.per is not Per.ALL and mention.kind is not AmountRole.TOTAL:
                 extras.append(self._total(mention) or mention.value)
         return any(self._agree(abs(total + extra), self.target) for extra in _sums(extras, 4))
 
     def _nearby(self) -> list[Mention]:
         later = [m for turn in self.later if turn.by_agent for m in turn.mentions]
-        return [m for m in (*self.named, *later) if m.value and m.kind not in (Kind.LIMIT, Kind.PAID)]
+        return [
+            m for m in (*self.named, *later) if m.value and m.kind not in (AmountRole.LIMIT, AmountRole.PAID)
+        ]
 
     def _run_that_sums_to(self, goal: Decimal, mentions: list[Mention]) -> list[Mention] | None:
         """Two or more neighbours, as in an itemised list or a split between cards."""

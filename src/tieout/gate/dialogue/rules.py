@@ -8,9 +8,9 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from tieout.gate.action import Action
-from tieout.gate.decision import Finding, Layer, Span, Verdict
+from tieout.gate.decision import Finding, GateVerdict, Layer, Span
 from tieout.gate.dialogue import consent, quotes
-from tieout.gate.dialogue.quotes import Holding, Outcome
+from tieout.gate.dialogue.quotes import QuoteOutcome, QuoteResult
 from tieout.gate.dialogue.record import Dialogue, Write
 from tieout.gate.policy import Policy
 from tieout.gate.settings import Quote
@@ -24,27 +24,31 @@ _LONGEST_SPAN = 400
 _HALF_A_CENT = Decimal("0.005")
 
 
-def hold_quote(policy: Policy, rule: Quote, payment: Write, dialogue: Dialogue, *, is_over: bool) -> Holding:
+def hold_quote(
+    policy: Policy, rule: Quote, payment: Write, dialogue: Dialogue, *, is_over: bool
+) -> QuoteResult:
     """`dialogue` has the turns before the payment, and the other writes. `is_over`: no more will come."""
     if payment.amount is None:
-        return Holding(Outcome.NOT_CHECKED, "the policy gave no amount for this call")
+        return QuoteResult(QuoteOutcome.NOT_CHECKED, "the policy gave no amount for this call")
     money = policy.settings.money[payment.tool]
     absolute = _HALF_A_CENT if rule.absolute is None else rule.absolute
     tolerance = Tolerance(absolute=absolute) if rule.relative is None else Tolerance(relative=rule.relative)
     topics = _stems(money.about), _stems(money.not_about)
     terms = quotes.Terms(tolerance, not money.difference, rule.currency, *topics)
     others = [write for write in dialogue.writes if write.tool in policy.settings.money]
-    return quotes.hold(quotes.Case(payment, terms, dialogue.turns, dialogue.subjects, others, is_over))
+    return quotes.check_quote(
+        quotes.QuoteCase(payment, terms, dialogue.turns, dialogue.subjects, others, is_over)
+    )
 
 
-def quote_finding(policy: Policy, rule: Quote, payment: Write, holding: Holding) -> Finding | None:
-    if holding.outcome is Outcome.MATCHED:
+def quote_finding(policy: Policy, rule: Quote, payment: Write, holding: QuoteResult) -> Finding | None:
+    if holding.outcome is QuoteOutcome.MATCHED:
         return None
     finding = policy.finding(Layer.HISTORY, rule, holding.reason)
     if payment.amount is None:
         message, source = "The amount could not be worked out.", policy.source("money", payment.tool)
         return replace(_unchecked(policy, finding, NO_AMOUNT, message), source=source)
-    if holding.outcome is Outcome.NOT_CHECKED:
+    if holding.outcome is QuoteOutcome.NOT_CHECKED:
         unchecked = _unchecked(policy, finding, NO_QUOTE, "The quote was not checked.")
         detail = f"{holding.reason}; the call {_movement(payment.amount)}"
         return replace(unchecked, detail=detail)
@@ -89,7 +93,7 @@ def _unchecked(policy: Policy, finding: Finding, name: str, message: str) -> Fin
     return Finding(
         Layer.HISTORY,
         name,
-        Verdict.REVIEW,
+        GateVerdict.REVIEW,
         message,
         finding.source,
         finding.detail,

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
 
-from tieout.gate.dialogue.cues import Kind
+from tieout.gate.dialogue.cues import AmountRole
 from tieout.gate.dialogue.mentions import Mention
 from tieout.gate.dialogue.record import Turn
 
@@ -51,7 +51,7 @@ def _closes_sections(turn: Turn, mention: Mention, heading: int, earlier: list[s
     foreign = [
         other for other, subject in zip(turn.mentions, earlier, strict=False) if subject not in (own, None)
     ]
-    if not mention.sums_up or all(other.kind is Kind.PAID for other in foreign):
+    if not mention.sums_up or all(other.kind is AmountRole.PAID for other in foreign):
         return False
     if any(other.label == mention.label for other in foreign):  # Every section ends so.
         return False

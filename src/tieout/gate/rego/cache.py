@@ -4,8 +4,8 @@ import hashlib
 from contextlib import suppress
 
 from tieout.documents import files
+from tieout.environment.programs import cache_folder
 from tieout.errors import InputError
-from tieout.programs import cache_folder
 
 
 def read(name: str) -> bytes | None:

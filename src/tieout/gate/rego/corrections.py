@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents.values import parse_decimal
+from tieout.documents.json_values import parse_decimal
 from tieout.gate.rego import patterns
 from tieout.gate.rego.terms import UndefinedError, text
 

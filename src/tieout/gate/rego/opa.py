@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tieout import programs
+from tieout.environment import programs
 from tieout.errors import InputError, UnavailableError
 from tieout.gate.rego.errors import RegoError
 

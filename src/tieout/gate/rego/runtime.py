@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import wasmtime
 
-from tieout.documents.values import parse_decimal
+from tieout.documents.json_values import parse_decimal
 from tieout.gate.rego import builtins, cache, calls, terms
 from tieout.gate.rego.corrections import PREFIX
 from tieout.gate.rego.errors import EngineError

@@ -25,7 +25,7 @@ _FAILURES = (
 )
 
 
-class Stage(Enum):
+class SdkStage(Enum):
     NOT_RUN = auto()
     RUNNING = auto()
     SUCCEEDED = auto()
@@ -34,29 +34,29 @@ class Stage(Enum):
 
 
 @dataclass
-class Call:
+class SdkCall:
     text: str = ""
     history: list[Any] = field(default_factory=list)
     asked: tuple[str, object] | None = None
     clearance: Clearance | None = None
     pausing: bool = False
-    stage: Stage = Stage.NOT_RUN
+    stage: SdkStage = SdkStage.NOT_RUN
 
     async def end(self, result: object = None, *, failed: bool = False) -> None:
-        if self.stage is Stage.RUNNING and self.clearance:
-            self.stage = Stage.FAILED if failed else Stage.SUCCEEDED
+        if self.stage is SdkStage.RUNNING and self.clearance:
+            self.stage = SdkStage.FAILED if failed else SdkStage.SUCCEEDED
             await asyncio.to_thread(self.clearance.record, result, failed=failed)
 
 
-class Calls:
+class SdkCalls:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
-        self._open: dict[str, Call] = {}
-        self._ended: dict[tuple[str, int], Stage] = {}
+        self._open: dict[str, SdkCall] = {}
+        self._ended: dict[tuple[str, int], SdkStage] = {}
 
-    def __getitem__(self, call_id: str) -> Call:
+    def __getitem__(self, call_id: str) -> SdkCall:
         """A run that was saved and resumed elsewhere brings calls that no hook has seen."""
-        return self._open.setdefault(call_id, Call())
+        return self._open.setdefault(call_id, SdkCall())
 
     def holding(self, call_id: str) -> Decision | None:
         clearance = self[call_id].clearance
@@ -71,9 +71,9 @@ class Calls:
             return Clearance(f"{UNCHECKED}: {error}")
         # The approval rule gets its numbers as floats, and so does the tool.
         asked = tool, json.loads(json_text.dumps(args))
-        is_same = call.asked == asked and call.stage in (Stage.NOT_RUN, Stage.RUNNING)
+        is_same = call.asked == asked and call.stage in (SdkStage.NOT_RUN, SdkStage.RUNNING)
         if call.clearance is None or not is_same or (call.clearance.held and approved):
-            call.asked, call.stage = asked, Stage.NOT_RUN
+            call.asked, call.stage = asked, SdkStage.NOT_RUN
             action = {"tool": tool, "args": args, "text": call.text, "history": call.history}
             # In a thread, because a check may wait for a database or a server.
             call.clearance = await asyncio.to_thread(
@@ -94,7 +94,7 @@ class Calls:
         made = [
             item.call_id for item in response.output if item.type == "function_call" and item.name in tools
         ]
-        self._open.update((call_id, Call(text, history)) for call_id in made)
+        self._open.update((call_id, SdkCall(text, history)) for call_id in made)
         if not made:
             try:
                 await asyncio.to_thread(self._conversation.sync, history)
@@ -113,7 +113,9 @@ class Calls:
             rejected = context.is_tool_approved(names.get(call_id, ""), call_id) is False
             timed_out = output.startswith(f"Tool '{names.get(call_id)}' timed out")
             failed = rejected or output.startswith(_FAILURES)
-            self._ended[key] = Stage.CUT_OFF if timed_out else Stage.FAILED if failed else Stage.SUCCEEDED
+            self._ended[key] = (
+                SdkStage.CUT_OFF if timed_out else SdkStage.FAILED if failed else SdkStage.SUCCEEDED
+            )
         # A call that was cut off may have had its effect, so it is neither a success nor a failure.
-        if self._ended[key] not in (Stage.CUT_OFF, Stage.RUNNING):
-            yield item | {"is_error": self._ended[key] is not Stage.SUCCEEDED}
+        if self._ended[key] not in (SdkStage.CUT_OFF, SdkStage.RUNNING):
+            yield item | {"is_error": self._ended[key] is not SdkStage.SUCCEEDED}

@@ -7,14 +7,14 @@ from weakref import WeakKeyDictionary
 from agents import Agent, AgentHooks, ModelResponse, RunContextWrapper, Tool
 
 from tieout.errors import InputError
-from tieout.integrations.agents_sdk.calls import Calls
+from tieout.integrations.agents_sdk.calls import SdkCalls
 from tieout.integrations.agents_sdk.tools import is_guarded
 
 
 class Hooks(AgentHooks[Any]):
     """An agent has one set of hooks, so these pass every event on to those that it had."""
 
-    def __init__(self, calls: Calls, unchecked: Collection[str], own: AgentHooks[Any] | None) -> None:
+    def __init__(self, calls: SdkCalls, unchecked: Collection[str], own: AgentHooks[Any] | None) -> None:
         self.calls, self._unchecked, self._own = calls, unchecked, own or AgentHooks()
         self._asked: WeakKeyDictionary[RunContextWrapper[Any], list[Any]] = WeakKeyDictionary()
 

@@ -22,13 +22,13 @@ from agents.tool import (
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
-from tieout.integrations.agents_sdk.calls import Calls, Stage
+from tieout.integrations.agents_sdk.calls import SdkCalls, SdkStage
 from tieout.integrations.clearance import Clearance
 
 _NAME = "tieout"
 
 
-def guarded_tool(tool: FunctionTool, calls: Calls) -> FunctionTool:
+def guarded_tool(tool: FunctionTool, calls: SdkCalls) -> FunctionTool:
     guard, guarded = _Guard(tool, calls), copy.copy(tool)
     guarded.needs_approval, guarded.on_invoke_tool = guard.needs_approval, guard.invoke
     # Nearest the tool on both sides.
@@ -50,7 +50,7 @@ def is_guarded(tool: object) -> bool:
 
 
 class _Guard:
-    def __init__(self, tool: FunctionTool, calls: Calls) -> None:
+    def __init__(self, tool: FunctionTool, calls: SdkCalls) -> None:
         self._tool, self._calls = tool, calls
         # The SDK turns a tool's exception into text for the model. Only this function hears of it.
         self._reporting = set_function_tool_failure_error_function(copy.copy(tool), self._failed)
@@ -81,11 +81,11 @@ class _Guard:
         call, clearance = self._calls[context.tool_call_id], await self._check(context, arguments)
         if not clearance.allowed:
             return clearance.reason
-        call.stage = Stage.RUNNING
+        call.stage = SdkStage.RUNNING
         try:
             return await self._reporting.on_invoke_tool(context, arguments)
         except asyncio.CancelledError:
-            call.stage = Stage.CUT_OFF
+            call.stage = SdkStage.CUT_OFF
             raise
         except Exception:
             await call.end(failed=True)

@@ -15,7 +15,7 @@ from tieout.integrations.clearance import Clearance, clear
 _MOST_UNFINISHED = 1024
 
 
-class Calls:
+class ProxiedCalls:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._lock = threading.Lock()

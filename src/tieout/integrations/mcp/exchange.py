@@ -8,7 +8,7 @@ import msgspec
 
 from tieout.integrations.clearance import Clearance, log
 from tieout.integrations.mcp import replies, requests
-from tieout.integrations.mcp.calls import Calls
+from tieout.integrations.mcp.calls import ProxiedCalls
 from tieout.integrations.mcp.requests import CALL, HEADER_MISMATCH, INVALID_REQUEST, Malformed, Sent
 
 _POLLS = ("tasks/get", "tasks/result")
@@ -37,7 +37,7 @@ class Screened(msgspec.Struct):
 class Exchange:
     """The messages that share one space of request ids. Each direction may have threads of its own."""
 
-    def __init__(self, calls: Calls) -> None:
+    def __init__(self, calls: ProxiedCalls) -> None:
         self._calls = calls
         self._lock = threading.Lock()
         self._waiting: dict[str | float, Waiting] = {}
@@ -73,7 +73,7 @@ class Exchange:
             with self._lock:
                 waiting = self._waiting.pop(key, None)
             if waiting is not None:
-                self._settle(waiting, received)
+                self._record_result(waiting, received)
 
     def abandon(
         self, cause: str, among: Collection[Waiting] | None = None, *, delivered: bool = True
@@ -126,7 +126,7 @@ class Exchange:
         admitted.append(waiting)
         return None
 
-    def _settle(self, waiting: Waiting, received: replies.Received) -> None:
+    def _record_result(self, waiting: Waiting, received: replies.Received) -> None:
         sent, clearance = waiting.sent, waiting.clearance
         if received.error is not None:
             # Servers answer a cancelled call with an error however far it got.

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from tieout import listening
+from tieout.environment import listening
 from tieout.errors import InputError
 from tieout.integrations.mcp import headers, replies
 from tieout.integrations.mcp.exchange import Screened

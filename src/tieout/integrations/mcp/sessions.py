@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 
 from tieout.gate.conversation import Conversation
-from tieout.integrations.mcp.calls import Calls
+from tieout.integrations.mcp.calls import ProxiedCalls
 from tieout.integrations.mcp.exchange import Exchange
 
 _MOST = 10_000
@@ -17,7 +17,7 @@ class Sessions:
     """
 
     def __init__(self, new_conversation: Callable[[], Conversation]) -> None:
-        self._new_conversation, self._shared = new_conversation, Calls(new_conversation())
+        self._new_conversation, self._shared = new_conversation, ProxiedCalls(new_conversation())
         self._issued: OrderedDict[str, Exchange] = OrderedDict()
         self._unknown: OrderedDict[str, Exchange] = OrderedDict()
 
@@ -32,7 +32,7 @@ class Sessions:
 
     def issue(self, session: str) -> None:
         if session not in self._issued:
-            _kept(self._issued, session, Exchange(Calls(self._new_conversation())))
+            _kept(self._issued, session, Exchange(ProxiedCalls(self._new_conversation())))
 
     def end(self, session: str) -> None:
         self._issued.pop(session, None)

@@ -13,14 +13,16 @@ from tieout.documents import json_text, shapes
 from tieout.errors import InputError, NotFoundError, NotPermittedError
 from tieout.evidence.entries import Kind
 from tieout.evidence.reviews import Choice
-from tieout.governance import exporting, finding, reviewing, signing_in
-from tieout.governance.finding import EntryDetail
-from tieout.governance.gate_entry import GateEntry
 from tieout.server import api, reading, routing
 from tieout.server.console import charts
 from tieout.server.console.visits import SIGN_IN, Pages, Visit, redirect
 from tieout.store import reconciliations, requests
 from tieout.store.requests import RequestStatus
+from tieout.workspace import reviewing
+from tieout.workspace.access import signing_in
+from tieout.workspace.gate.standing import GateEntry
+from tieout.workspace.ledger import exports, search
+from tieout.workspace.ledger.search import EntryDetail
 
 PAGES = Pages()
 at = PAGES.at
@@ -123,7 +125,7 @@ def ledger(visit: Visit) -> Response:
         filters=filters,
         agents=[each.name for each in visit.workspace.agents()],
         kinds=list(Kind),
-        statuses=finding.STATUSES,
+        statuses=search.STATUSES,
     )
 
 
@@ -134,14 +136,14 @@ def entry(visit: Visit, index: str) -> Response:
 
 @at("GET", "/ledger/{index}/bundle")
 def bundle(visit: Visit, index: str) -> Response:
-    made = exporting.bundle(visit.runtime, reading.whole_number(index, "entry"), None)
+    made = exports.bundle(visit.runtime, reading.whole_number(index, "entry"), None)
     return _download(Response(json_text.dumps_pretty(made)), f"bundle-{made.entry.index}.json")
 
 
 @at("GET", "/downloads/{name}")
 def download(visit: Visit, name: str) -> Response:
     makers = {
-        "ledger.jsonl": lambda: routing.stream_lines(exporting.ledger_lines(visit.runtime)),
+        "ledger.jsonl": lambda: routing.stream_lines(exports.ledger_lines(visit.runtime)),
         "trust.json": lambda: Response(json_text.dumps_pretty(visit.workspace.trust())),
         "checkpoint.txt": lambda: Response(visit.workspace.checkpoint()),
     }

@@ -12,14 +12,14 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from tieout.errors import NotPermittedError
-from tieout.governance import signing_in
-from tieout.governance.reviewing import Vouched
-from tieout.governance.runtime import Runtime
-from tieout.governance.workspace import Workspace
 from tieout.server import observing, reading
 from tieout.server.console import rendering
 from tieout.store import requests
 from tieout.store.tokens import Token, TokenRole
+from tieout.workspace.access import signing_in
+from tieout.workspace.reviewing import Vouched
+from tieout.workspace.runtime import Runtime
+from tieout.workspace.workspace import Workspace
 
 SIGN_IN = "/sign-in"
 
@@ -77,7 +77,7 @@ class Visit:
 
 
 @dataclass(frozen=True)
-class Page:
+class ConsolePage:
     """The handler takes the visit, then the parts of the path that vary."""
 
     method: Literal["GET", "POST"]
@@ -102,9 +102,9 @@ class Page:
         return await run_in_threadpool(self.handler, visit, *request.path_params.values())
 
 
-class Pages(list[Page]):
+class Pages(list[ConsolePage]):
     def at(self, method: Literal["GET", "POST"], path: str) -> Callable[[Callable[..., Response]], None]:
-        return lambda handler: self.append(Page(method, path, handler))
+        return lambda handler: self.append(ConsolePage(method, path, handler))
 
 
 def redirect(path: str, **query: str | None) -> Response:

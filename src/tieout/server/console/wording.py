@@ -6,10 +6,11 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from tieout.documents import json_text, timestamps
-from tieout.documents.plurals import counted
+from tieout.documents import json_text
 from tieout.scoring.result import Field, Reason
 from tieout.scoring.rules import WEIGHT_CLASSES
+from tieout.values import timestamps
+from tieout.values.plurals import counted
 
 _LONGEST_VALUE, _LONGEST_DOCUMENT = 400, 50_000
 

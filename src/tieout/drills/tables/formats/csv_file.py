@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tieout.documents import files
-from tieout.documents.tables import delimited
-from tieout.documents.tables.delimited import Layout
 from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine, literal
 from tieout.drills.tables.plan import File
 from tieout.drills.tables.side import Column, Side
+from tieout.tables import delimited
+from tieout.tables.delimited import Layout
 
 _LONGEST_LINE = 256 * 1024  # DuckDB's buffers grow with this. A longer line goes to Python.
 _NOT_BLANK = r"[^\s\pZ\x0b\x1c-\x1f\x85]"  # As str.strip has it.

@@ -8,13 +8,13 @@ from typing import Any
 import sqlalchemy
 
 from tieout.documents import json_text
-from tieout.documents.tables import header
 from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.plan import Query
 from tieout.drills.tables.side import Column, Side
 from tieout.errors import InputError, UnavailableError
 from tieout.sources.sql import read_only
+from tieout.tables import header
 
 #: The column of a query's view that has a letter for each cell: "t" if it is text, else "v".
 #: With it, the digest tells 1 from "1".

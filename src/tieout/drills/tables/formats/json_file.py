@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from tieout.documents import files, json_text
-from tieout.documents.tables import delimited, header
 from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.plan import File
 from tieout.drills.tables.side import Column, Side
 from tieout.errors import InputError
+from tieout.tables import delimited, header
 
 MAX_LIST = 64 * files.MIB
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import duckdb
 
-from tieout.documents.tables import header
-from tieout.documents.tables.columns import Kind
 from tieout.drills.tables.engine import Engine, literal
 from tieout.drills.tables.plan import File
 from tieout.drills.tables.side import Column, Side
 from tieout.errors import InputError
+from tieout.tables import header
+from tieout.tables.columns import ColumnType
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, ColumnType] = {
     r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(\d+,0\)": "integer",
     r"FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)": "float",
     "BOOLEAN": "boolean",

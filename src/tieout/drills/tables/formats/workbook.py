@@ -11,12 +11,12 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tieout.documents import files, shapes
-from tieout.documents.tables import header
 from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.plan import File
 from tieout.drills.tables.side import Column, Side
 from tieout.errors import InputError
+from tieout.tables import header
 
 #: A sheet is held in memory whole, as the rectangle from its first cell to its last.
 MAX_CELLS = 20_000_000

@@ -1,0 +1,243 @@
+"""The JSON values in a log file, one at a time, so that a file of any size takes little memory."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any, BinaryIO
+
+import msgspec
+
+from tieout.documents import files, json_text
+from tieout.documents.json_values import TOO_DEEP
+from tieout.errors import InputError
+
+#: The lists that make a file big. Each of their items becomes a record of its own.
+STREAMED_KEYS = ("simulations", "resourceSpans", "conversations")
+MAX_RECORD = 64 * files.MIB
+
+_CHUNK = files.MIB // 4
+_GZIP_MARK = b"\x1f\x8b"
+_LINES_SUFFIXES = (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
+_SPACE = re.compile(r"\s*")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_SKIMMER = json.JSONDecoder(parse_float=len, parse_int=len, object_pairs_hook=len)
+_TOO_BIG = f"one record is larger than the limit of {MAX_RECORD // files.MIB} MiB"
+_REST_LOST = "the rest of the file was not read"
+
+
+class JsonRecord(msgspec.Struct, frozen=True):
+    line: int
+    value: Any
+
+
+class Damage(msgspec.Struct, frozen=True):
+    """A part of a log that could not be read. `message` names file, place and cause."""
+
+    file: str
+    line: int
+    message: str
+
+
+def damage(name: str, line: int, cause: str) -> Damage:
+    return Damage(name, line, f"{name}:{line}: {cause}")
+
+
+def read_records(
+    stream: BinaryIO, name: str, advance: Callable[[int], None]
+) -> Iterator[JsonRecord | Damage]:
+    """The lines of JSON Lines, or the items of a JSON list. `advance` hears of the bytes taken."""
+    line = 1
+    try:
+        text = _as_text(io.BufferedReader(_Counted(stream, advance), _CHUNK))
+        head = _first_lines(text)
+        lines = name.lower().endswith(_LINES_SUFFIXES) and not _opens_document(head)
+        if lines or _looks_like_lines(head):
+            records = _lines(head, text, name)
+        else:
+            records = _Document("".join(head), text, name).records()
+        for record in records:
+            line = record.line
+            yield record
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+        cause = "the compressed data is cut off" if isinstance(error, EOFError) else str(error)
+        yield damage(name, line, f"cannot be read past this place: {cause}")
+
+
+class _Counted(io.RawIOBase):
+    def __init__(self, stream: BinaryIO, advance: Callable[[int], None]) -> None:
+        self._stream, self._advance = stream, advance
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        self._advance(len(data))
+        return len(data)
+
+
+def _as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
+    source: Any = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP_MARK) else stream
+    # A stray byte is kept as a surrogate, so that it spoils its own record and no other.
+    return io.TextIOWrapper(source, files.detect_encoding(source.peek(4)[:4]), "surrogateescape")
+
+
+def _first_lines(text: io.TextIOWrapper) -> list[str]:
+    """Up to the second line that is not blank. A long line ends the search, unfinished."""
+    head: list[str] = []
+    filled = 0
+    while filled < 2 and (line := text.readline(4 * _CHUNK)):
+        head.append(line)
+        filled += not line.isspace()
+        if not line.endswith("\n"):
+            break
+    return head
+
+
+def _opens_document(head: list[str]) -> bool:
+    return next((line.strip() for line in head if not line.isspace()), "") in ("[", "{")
+
+
+def _looks_like_lines(head: list[str]) -> bool:
+    filled = [line for line in head if not line.isspace()]
+    return len(filled) == 2 and filled[1][0] in "[{" and filled[0].rstrip()[-1] not in "[{,:"
+
+
+def _lines(head: list[str], text: io.TextIOWrapper, name: str) -> Iterator[JsonRecord | Damage]:
+    if head and not head[-1].endswith("\n"):
+        head[-1] += text.readline(MAX_RECORD + 1 - len(head[-1]))
+    number = 1
+    skipping = False
+    for line in chain(head, iter(lambda: text.readline(MAX_RECORD + 1), "")):
+        ends = line.endswith("\n")
+        if skipping:
+            skipping = not ends
+        elif len(line) > MAX_RECORD:
+            skipping = not ends
+            yield damage(name, number, _TOO_BIG)
+        elif not line.isspace():  # Files joined with `cat` keep their byte order marks, which _parse drops.
+            yield _parse(line.rstrip(), name, number)
+        number += ends
+
+
+def _parse(text: str, name: str, line: int) -> JsonRecord | Damage:
+    try:
+        return JsonRecord(line, json_text.loads(text, name, limit=MAX_RECORD, line=line))
+    except InputError as error:
+        if stray := _STRAY_BYTE.search(text):
+            line += text.count("\n", 0, stray.start())
+            byte = ord(stray[0]) - 0xDC00
+            return damage(name, line, f"byte 0x{byte:02x} is not valid UTF-8; save the file as UTF-8")
+        return Damage(name, line, str(error))
+
+
+class _BrokenError(Exception):
+    """JSON text cannot be picked up again after a fault in its structure."""
+
+
+class _Document:
+    """A window that moves over JSON text of any length."""
+
+    def __init__(self, start: str, rest: io.TextIOWrapper, name: str) -> None:
+        self._text, self._rest, self._name = start, rest, name
+        self._at, self._line = 0, 1
+
+    def records(self) -> Iterator[JsonRecord | Damage]:
+        try:
+            while opener := self._peek():
+                if opener == "[":
+                    for _ in self._members("]"):
+                        yield self._value()
+                elif opener == "{":
+                    yield from self._object()
+                else:
+                    yield self._value()
+        except _BrokenError as error:
+            yield damage(self._name, self._line, str(error))
+
+    def _object(self) -> Iterator[JsonRecord | Damage]:
+        """The object whole, or once for each item of a streamed list, with the keys that came before."""
+        fields: dict[str, Any] = {}
+        line, streamed, faults = self._line, False, []
+        for _ in self._members("}"):
+            key = self._value()
+            if isinstance(key, Damage) or type(key.value) is not str or self._peek() != ":":
+                raise self._broken("a key in double quotes and a colon were expected")
+            self._move(self._at + 1)
+            if key.value in STREAMED_KEYS and self._peek() == "[":
+                streamed = True
+                for _ in self._members("]"):
+                    item = self._value()
+                    yield item if isinstance(item, Damage) else _within(fields, key.value, item)
+            elif isinstance(field := self._value(), Damage):
+                faults.append(field)
+            elif key.value in fields:
+                faults.append(damage(self._name, key.line, f"the key {key.value[:80]!r} is repeated"))
+            else:
+                fields[key.value] = field.value
+        if faults or not streamed:
+            yield faults[0] if faults else JsonRecord(line, fields)
+
+    def _members(self, closer: str) -> Iterator[None]:
+        """Stop at each member of the list or object that opens here; the caller takes the member."""
+        self._move(self._at + 1)
+        if self._peek() != closer:
+            yield
+            while self._peek() == ",":
+                self._move(self._at + 1)
+                yield
+            if self._peek() != closer:
+                raise self._broken(f"a comma or {closer} was expected")
+        self._move(self._at + 1)
+
+    def _value(self) -> JsonRecord | Damage:
+        self._peek()
+        while True:
+            try:
+                end = _SKIMMER.raw_decode(self._text, self._at)[1]
+                if end < len(self._text) or not self._fill():  # A number may go on past the window.
+                    break
+            except json.JSONDecodeError as error:
+                unfinished = error.msg.startswith("Unterminated") or len(self._text) - error.pos < 16
+                if not (unfinished and self._fill()):
+                    self._move(len(self._text) if error.msg.startswith("Unterminated") else error.pos)
+                    raise self._broken(error.msg.lower().removesuffix(" at")) from error
+            except RecursionError as error:
+                raise _BrokenError(f"{TOO_DEEP}; {_REST_LOST}") from error
+        record = _parse(self._text[self._at : end], self._name, self._line)
+        self._move(end)
+        return record
+
+    def _peek(self) -> str:
+        """The next character that is not white space, or nothing at the end."""
+        while True:
+            self._move(_SPACE.match(self._text, self._at).end())  # type: ignore[union-attr]
+            if self._at < len(self._text) or not self._fill():
+                return self._text[self._at : self._at + 1]
+
+    def _move(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to
+
+    def _fill(self) -> bool:
+        held = len(self._text) - self._at
+        if held > MAX_RECORD:
+            raise _BrokenError(f"{_TOO_BIG}; {_REST_LOST}")
+        more = self._rest.read(max(_CHUNK, held))
+        if more:
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)
+
+    def _broken(self, cause: str) -> _BrokenError:
+        if not self._text[self._at :].strip():
+            return _BrokenError("not valid JSON: the text is cut off")
+        return _BrokenError(f"not valid JSON: {cause}; {_REST_LOST}")
+
+
+def _within(fields: dict[str, Any], key: str, item: JsonRecord) -> JsonRecord:
+    return JsonRecord(item.line, {**fields, key: [item.value]})

@@ -1,0 +1,59 @@
+"""A policy joined to its facts."""
+
+from pathlib import Path
+
+import msgspec
+
+from tieout.documents.files import StrPath
+from tieout.errors import InputError
+from tieout.gate import layers
+from tieout.gate.action import Action
+from tieout.gate.bundle import SETTINGS, PolicyBundle, read_policy
+from tieout.gate.decision import Decision
+from tieout.gate.facts import Graph, Knowledge, LookedUp, read_graph, read_records
+from tieout.gate.history import History
+from tieout.gate.layers import Inputs
+from tieout.gate.phrases import Wording
+from tieout.gate.policy import Policy
+from tieout.gate.settings import read_kinds, read_settings
+from tieout.sources.connections import Connections
+
+
+class Evaluator:
+    """A policy with its facts: the one way from an action to a decision."""
+
+    def __init__(self, path: StrPath, facts: StrPath | None, connections: Connections | None) -> None:
+        location = Path(path)
+        location = location.parent if location.name == SETTINGS and location.is_file() else location
+        self._bundle, document = read_policy(location, None if facts is None else Path(facts))
+        settings, folder = read_settings(document), Path(facts or location)
+        kinds, values, contents = read_kinds(document, settings), self._bundle.facts, self._bundle.contents
+        file = settings.facts.get("file")
+        self.graph = Graph() if file is None else read_graph(values.get(file), str(folder / file))
+        if self.graph.relations:
+            if "graph" in contents.data:
+                raise InputError(f"{location / 'data.json'}: data.graph is taken by the relations of {file}")
+            contents = msgspec.structs.replace(
+                contents, data=contents.data | {"graph": self.graph.neighbours()}
+            )
+        filed = {}
+        for name, kind in kinds.items():
+            if kind.file:
+                filed[name] = read_records(values.get(kind.file), kind.key, str(folder / kind.file))
+            if kind.source and connections and (fault := connections.fault(kind.source)):
+                raise document.error(("facts", name, "source", fault[0]), fault[1])
+        self.policy = Policy(contents, document, self._bundle.compiled)
+        self.knowledge = Knowledge(self.graph.entities, kinds, filed, connections)
+
+    def bundle(self) -> PolicyBundle:
+        return msgspec.structs.replace(self._bundle, compiled=self.policy.rego)
+
+    def weigh(
+        self, action: Action, history: History, call_id: str | None, looked_up: LookedUp
+    ) -> tuple[Decision, Inputs]:
+        """A decision and all that went into it. The history's state is left as it is."""
+        wording = Wording(action)
+        facts = self.knowledge.gather(action, wording, history.state.records, looked_up)
+        inputs = Inputs(action, history.past(action, call_id), facts)
+        decision, history.weighed = layers.decide(self.policy, inputs, wording)
+        return decision, inputs

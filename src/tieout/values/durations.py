@@ -1,0 +1,39 @@
+"""Lengths of time as people write them."""
+
+import re
+from decimal import Decimal
+
+from tieout.documents.toml_text import TomlDocument
+
+_UNITS: dict[str, Decimal | int] = {"ms": Decimal("0.001"), "s": 1, "m": 60, "h": 3600, "d": 86400}
+_LONGEST = 3650 * 86400
+
+
+def seconds(value: object) -> float:
+    """A length of time, given as a number of seconds or as text like "90s", "5m", "24h" or "7 days".
+
+    Raises ValueError with a cause fit for a message.
+    """
+    amount = None
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        amount = Decimal(value)
+    elif isinstance(value, str):
+        spelling = (
+            r"(\d{1,9}(?:\.\d{1,9})?) *(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?)?"
+        )
+        if found := re.fullmatch(spelling, value.strip().lower()):
+            unit = found[2] or "s"
+            amount = Decimal(found[1]) * _UNITS[unit if unit == "ms" else unit[0]]
+    if amount is None or not amount.is_finite() or not 0 <= amount <= _LONGEST:
+        raise ValueError(f'{value!s:.40} is not a length of time; write seconds, or text like "5m" or "24h"')
+    return float(amount)
+
+
+def setting(document: TomlDocument, *steps: str | int, default: float) -> float:
+    """The length of time that a settings file gives at `steps`, in seconds."""
+    try:
+        return seconds(document.at(steps))
+    except LookupError:
+        return default
+    except ValueError as error:
+        raise document.error(steps, str(error)) from error

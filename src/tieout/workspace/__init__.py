@@ -1,0 +1,1 @@
+"""What a workspace does, by subject. Each use case owns its transaction."""

@@ -1,0 +1,1 @@
+"""The gate with a workspace: recorded decisions, stored conversations and held calls."""

@@ -1,0 +1,109 @@
+"""A policy's decision becomes the workspace's: the agent's standing, the reviewers' word, a ledger entry."""
+
+from msgspec.structs import asdict, replace
+
+from tieout.documents import json_text
+from tieout.documents.digests import digest_of
+from tieout.evidence.entries import Kind
+from tieout.gate.action import Action
+from tieout.gate.decision import Decision, Finding, GateVerdict, Layer
+from tieout.gate.layers import Inputs
+from tieout.gate.policy import Policy
+from tieout.store import holds, requests
+from tieout.store.requests import Request, RequestKind, RequestStatus
+from tieout.values import timestamps
+from tieout.workspace.gate.standing import GateEntry, Hold, Standing, overrule
+from tieout.workspace.ledger.recording import Recording
+
+_STRICTEST_FIRST = [RequestStatus.REJECTED, RequestStatus.APPROVED, RequestStatus.PENDING]
+
+
+def record_decision(
+    recording: Recording,
+    policy: Policy,
+    decision: Decision,
+    inputs: Inputs,
+    conversation: str | None,
+    *,
+    may_hold: bool = True,
+) -> Decision:
+    action = inputs.action
+    assert action.agent is not None
+    standing = standing_of(recording, action)
+    hold = None
+    if decision.verdict is GateVerdict.REVIEW and standing is Standing.ACTIVE and may_hold:
+        hold = _hold_for_review(recording, policy, decision, action, conversation)
+    decision = overrule(decision, standing, hold)
+    opens = decision.request == requests.id_for(recording.next_index)
+    body = GateEntry(
+        **asdict(inputs),
+        agent=action.agent,
+        standing=standing,
+        conversation=conversation,
+        policy=decision.policy,
+        hold=hold,
+        verdict=decision.verdict,
+        findings=decision.findings,
+        request=decision.request if opens else None,
+    )
+    summary = _summary(action, decision)
+    listed = None if standing is Standing.UNREGISTERED else action.agent
+    entry = recording.append(Kind.GATE, body, summary, agent=listed, status=decision.verdict)
+    if opens:
+        recording.open_request(entry, RequestKind.ACTION, action.agent, summary)
+    return replace(decision, entry=entry)
+
+
+def standing_of(recording: Recording, action: Action) -> Standing:
+    agent = recording.registry.agents.get(action.agent or "")
+    return Standing(agent.status) if agent else Standing.UNREGISTERED
+
+
+def _hold_for_review(
+    recording: Recording, policy: Policy, decision: Decision, action: Action, conversation: str | None
+) -> Hold:
+    """The request that speaks for a held call, or else a new one. An approval is used up here."""
+    findings = [finding for finding in decision.findings if not finding.shadow]
+    text = action.text if action.tool is None or _rests_on_text(policy, findings) else ""
+    call = digest_of(
+        [policy.digest, conversation, action.agent, action.tool, action.args, action.context, text]
+    )
+    rules = {f"{finding.source} {finding.rule}" for finding in findings}
+    covering = []
+    for request_id, shown in holds.of_call(recording.db, call).items():
+        request = requests.get(recording.db, request_id)
+        if _has_lapsed(request, policy, recording):
+            holds.delete(recording.db, request_id)
+        elif rules <= shown or request.status is RequestStatus.REJECTED:
+            covering.append(request)  # No approval covers a finding that its reviewer never saw.
+    if not covering:
+        hold = Hold(requests.id_for(recording.next_index), RequestStatus.PENDING)
+        holds.insert(recording.db, hold.request, call, rules)
+        return hold
+    request = min(covering, key=lambda request: _STRICTEST_FIRST.index(request.status))
+    if request.status is RequestStatus.APPROVED:
+        holds.delete(recording.db, request.id)
+    return Hold(request.id, request.status, request.reviewer, request.reason)
+
+
+def _rests_on_text(policy: Policy, findings: list[Finding]) -> bool:
+    """A model that tries a call again says other words, so they belong to it only where they held it."""
+    readers = {rule.source for rule in policy.rules if rule.without_text and rule.layer is not Layer.HISTORY}
+    return any(f.span.field == "text" if f.span else f.source in readers for f in findings)
+
+
+def _has_lapsed(request: Request, policy: Policy, recording: Recording) -> bool:
+    if request.decided_time is None:
+        return False
+    age = timestamps.parse(recording.latest_time) - timestamps.parse(request.decided_time)
+    return age.total_seconds() > policy.approval_seconds
+
+
+def _summary(action: Action, decision: Decision) -> str:
+    rules = dict.fromkeys(f"{f.rule} (shadow)" if f.shadow else f.rule for f in decision.findings)
+    what = (
+        f"{action.tool} {json_text.dumps(action.args).decode()}" if action.tool else repr(action.text[:200])
+    )
+    what = what if len(what) <= 160 else f"{what[:157]}..."
+    approval = f"; approved in request {decision.request}" if decision.allowed and decision.request else ""
+    return f"{what}: {', '.join(rules)}{approval}" if rules else what

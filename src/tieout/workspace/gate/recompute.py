@@ -1,0 +1,99 @@
+"""Making recorded gate decisions again, from each entry's own inputs and the policy that it names."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+
+import msgspec
+
+from tieout.documents import files, json_text
+from tieout.documents.toml_text import TomlDocument
+from tieout.errors import EvidenceError, InputError
+from tieout.evidence import entries
+from tieout.evidence.entries import Entry, Kind
+from tieout.gate import layers
+from tieout.gate.bundle import SETTINGS, PolicyBundle
+from tieout.gate.decision import Decision
+from tieout.gate.phrases import Wording
+from tieout.gate.policy import Policy
+from tieout.store import ledger, policies
+from tieout.workspace.gate.standing import GateEntry, overrule
+from tieout.workspace.ledger.recording import MAX_STATEMENT_BYTES
+from tieout.workspace.runtime import Runtime
+
+_PAGE = 500
+
+
+class ChangedDecision(msgspec.Struct, frozen=True):
+    entry: int
+    recorded: str
+    recomputed: str
+
+
+class Recomputation(msgspec.Struct):
+    same: int = 0
+    different: list[ChangedDecision] = []
+    unchecked: dict[str, int] = {}
+    """How many decisions name each policy that was not at hand."""
+
+
+def recompute(found: Iterable[Entry], policy_of: Callable[[str], Policy | None]) -> Recomputation:
+    """Verdicts and rules must agree. Wording is not compared, so a later version may improve it."""
+    result, policy_of = Recomputation(), lru_cache(maxsize=16)(policy_of)
+    for entry in found:
+        if entry.kind != Kind.GATE:
+            continue
+        try:
+            body = entries.stored_statement(entry).body(GateEntry)
+        except EvidenceError as error:
+            raise EvidenceError(f"entry {entry.index}: {error}") from error
+        if (policy := policy_of(body.policy)) is None:
+            result.unchecked[body.policy] = result.unchecked.get(body.policy, 0) + 1
+            continue
+        decision, _ = layers.decide(policy, body, Wording(body.action))
+        decision = overrule(decision, body.standing, body.hold)
+        if _outcome(body) == _outcome(decision):
+            result.same += 1
+        else:
+            result.different.append(ChangedDecision(entry.index, _outcome(body), _outcome(decision)))
+    return result
+
+
+def _outcome(decision: Decision | GateEntry) -> str:
+    rules = sorted(f"{f.rule} {'would ' * f.shadow}{f.verdict} at {f.source}" for f in decision.findings)
+    return f"{decision.verdict} ({', '.join(rules)})" if rules else str(decision.verdict)
+
+
+def stored_policy(runtime: Runtime, digest: str) -> Policy | None:
+    with runtime.database.reading() as db:
+        packed = policies.get(db, digest)
+    if packed is None:
+        return None
+    bundle = PolicyBundle.unpack(packed, digest)
+    if bundle.contents.digest() != digest:
+        raise EvidenceError(f"the stored policy {digest} has been altered")
+    return Policy(bundle.contents, TomlDocument(bundle.contents.settings, SETTINGS), bundle.compiled)
+
+
+def stored_entries(runtime: Runtime, indexes: Sequence[int]) -> Iterator[Entry]:
+    """Those at `indexes`, or all if there are none."""
+    with runtime.reading() as view:
+        for index in indexes:
+            yield ledger.get(view.db, index)
+        for start in () if indexes else range(0, view.head.size, _PAGE):
+            yield from ledger.between(view.db, start, start + _PAGE)
+
+
+def exported_entries(path: files.StrPath, indexes: Sequence[int]) -> Iterator[Entry]:
+    """The same from the file that `ledger export` wrote. Signatures are `verify`'s to check."""
+    name = files.display_name(path)
+    for number, line in json_text.load_lines(path, 2 * MAX_STATEMENT_BYTES):
+        try:
+            entry = entries.decode(line, _Line)
+        except EvidenceError as error:
+            raise InputError(f"{name}:{number}: not a line of an exported ledger: {error}") from error
+        if not indexes or entry.index in indexes:
+            yield entry
+
+
+class _Line(Entry, frozen=True, forbid_unknown_fields=False):
+    """The last line also holds the closing checkpoint."""

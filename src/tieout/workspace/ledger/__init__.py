@@ -1,0 +1,1 @@
+"""Appending to the ledger, searching it and exporting it."""

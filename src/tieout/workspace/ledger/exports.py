@@ -1,0 +1,74 @@
+"""What an auditor takes away: the public keys, checkpoints, bundles and the whole ledger."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict
+
+from tieout.documents import json_text
+from tieout.errors import ConflictError, EvidenceError, InputError
+from tieout.evidence import checkpoints, merkle
+from tieout.evidence.bundles import Bundle, Consistency
+from tieout.evidence.trust import Role, TrustFile
+from tieout.store import ledger
+from tieout.workspace.runtime import Runtime, View
+
+_PAGE = 100
+
+
+def trust_file(runtime: Runtime) -> TrustFile:
+    """Pending keys are listed too, so that an auditor's copy still serves once they are active."""
+    with runtime.reading() as view:
+        time = runtime.latest_time(view.head)
+    keys = [key.as_of(time) for key in view.registry.trust.keys.values()]
+    return TrustFile("tieout/trust/v1", view.registry.origin, keys)
+
+
+def checkpoint(runtime: Runtime) -> str:
+    with runtime.reading() as view:
+        return _checkpoint(runtime, view)
+
+
+def bundle(runtime: Runtime, index: int | None, since: str | None) -> Bundle:
+    """An entry, by default the newest, with proofs that all come from one snapshot."""
+    with runtime.reading() as view:
+        size = view.head.size
+        entry = ledger.get(view.db, size - 1 if index is None else index)
+        consistency = None
+        if since is not None:
+            try:
+                old_size = checkpoints.stated_size(since)
+            except EvidenceError as error:
+                raise InputError(str(error)) from error
+            if not 0 < old_size <= size:
+                raise ConflictError(f"that checkpoint is of {old_size} entries, and this ledger has {size}")
+            consistency = Consistency(old_size, _proof(view, merkle.consistency_spans(old_size, size)))
+        inclusion = _proof(view, merkle.inclusion_spans(entry.index, size))
+        return Bundle("tieout/bundle/v1", entry, _checkpoint(runtime, view), inclusion, consistency)
+
+
+def ledger_lines(runtime: Runtime) -> Iterator[bytes]:
+    """One entry a line. The last also carries a checkpoint, by which a cut-off copy is known.
+
+    Entries never change, so pages read in separate transactions still make one snapshot.
+    """
+    with runtime.reading() as view:
+        size, closing = view.head.size, _checkpoint(runtime, view)
+    for start in range(0, size, _PAGE):
+        with runtime.database.reading() as db:
+            page = ledger.between(db, start, min(start + _PAGE, size))
+        for entry in page:
+            yield (
+                json_text.dumps(asdict(entry) | {"checkpoint": closing} if entry.index == size - 1 else entry)
+                + b"\n"
+            )
+
+
+def _checkpoint(runtime: Runtime, view: View) -> str:
+    signer = runtime.service_keys.signer(view.registry.active_keys[Role.ATTESTOR])
+    return checkpoints.sign(
+        signer, view.registry.origin, view.head.size, ledger.frontier(view.db, view.head.size).root()
+    )
+
+
+def _proof(view: View, spans: list[merkle.Span]) -> list[str]:
+    return [digest.hex() for digest in ledger.span_hashes(view.db, spans)]

@@ -1,0 +1,119 @@
+"""Finding and reading what the ledger holds."""
+
+import datetime as dt
+from typing import Any
+
+import msgspec
+
+from tieout.documents import shapes
+from tieout.errors import EvidenceError, InputError
+from tieout.evidence import claims, entries
+from tieout.evidence.entries import Kind
+from tieout.evidence.entry_check import check_entry
+from tieout.evidence.verdicts import Evidence, Status
+from tieout.store import ledger, reconciliations, requests
+from tieout.store.requests import Request, RequestKind
+from tieout.values import timestamps
+from tieout.views.verdict import Verdict
+from tieout.workspace.reconcile import reconciler
+from tieout.workspace.runtime import Runtime
+
+MAX_PAGE = 1000
+STATUSES = [*Status, "allow", "review", "deny", "approved", "rejected", "reinstated"]
+
+
+class Signatory(msgspec.Struct, frozen=True):
+    name: str
+    role: str
+    key: str
+    state: str
+
+
+class EntryDetail(msgspec.Struct, frozen=True, kw_only=True):
+    """An entry opened for reading, and checked as it is opened."""
+
+    index: int
+    kind: str
+    time: str
+    fault: str | None
+    """Why it does not verify, or None if it does."""
+    signatures: list[Signatory]
+    body: Any
+    subject: dict[str, Any] | None = None
+    verdict: Verdict | None = None
+
+
+class RequestDetail(Request, frozen=True, kw_only=True):
+    entries: list[int]
+    """Its evidence: the entry that opened it, and each that joined it."""
+
+
+def check_limit(limit: int) -> int:
+    if not 1 <= limit <= MAX_PAGE:
+        raise InputError(f"limit: a page has from 1 to {MAX_PAGE:,} items")
+    return limit
+
+
+def listings(
+    runtime: Runtime,
+    *,
+    agent: str | None,
+    kind: str | None,
+    status: str | None,
+    since: str | dt.datetime | None,
+    until: str | dt.datetime | None,
+    search: str | None,
+    before: int | None,
+    limit: int,
+) -> list[ledger.Listing]:
+    """A misspelt filter is refused, because an empty list would read as a clean record."""
+    with runtime.reading() as view:
+        return ledger.find(
+            view.db,
+            agent=agent and view.registry.agent(agent).name,
+            kind=kind and _one_of("kind", kind, list(Kind)),
+            status=status and _one_of("status", status, STATUSES),
+            since=None if since is None else timestamps.stamp(timestamps.parse(since, "since")),
+            until=None if until is None else timestamps.stamp(timestamps.parse(until, "until")),
+            search=search,
+            before=before,
+            limit=check_limit(limit),
+        )
+
+
+def entry_detail(runtime: Runtime, index: int) -> EntryDetail:
+    with runtime.reading() as view:
+        entry = ledger.get(view.db, index)
+        statement = entries.stored_statement(entry)
+        is_verdict = statement.kind is Kind.VERDICT
+        verdict = reconciler.stored_verdict(view.db, index) if is_verdict else None
+    try:
+        keys, fault = check_entry(entry, view.registry.trust).keys, None
+    except EvidenceError as error:
+        keys, fault = [], str(error)
+    time = runtime.latest_time(view.head)
+    return EntryDetail(
+        index=index,
+        kind=entry.kind,
+        time=entry.time,
+        fault=fault,
+        signatures=[Signatory(key.name, key.role, key.id, key.as_of(time).state) for key in keys],
+        body=statement.body(object),
+        subject=claims.stored(statement.body(Evidence).claim).subject if is_verdict else None,
+        verdict=verdict,
+    )
+
+
+def request_detail(runtime: Runtime, request_id: str) -> RequestDetail:
+    with runtime.database.reading() as db:
+        request = requests.get(db, request_id)
+        joined = reconciliations.of_request(db, request.id) if request.kind is RequestKind.SUSPENSION else []
+    return RequestDetail(**msgspec.structs.asdict(request), entries=joined or [request.entry])
+
+
+def _one_of(name: str, value: str, choices: list[str]) -> str:
+    known = [str(choice) for choice in choices]
+    for spelling in (value, value.upper(), value.lower()):
+        if spelling in known:
+            return spelling
+    raise InputError(f"{name}: {value!r:.60} is not known; {shapes.suggestion(value, known)}")

@@ -1,0 +1,1 @@
+"""From a signed claim to its verdict."""

@@ -1,0 +1,83 @@
+"""Steps 3 and 4 of docs/reconcile.md: read the record, and score the claim against it."""
+
+import time
+from collections.abc import Mapping
+
+import msgspec
+
+from tieout.errors import InputError, UnavailableError
+from tieout.evidence import records, verdicts
+from tieout.evidence.verdicts import Reading, Snapshot
+from tieout.scoring.result import Score
+from tieout.values import timestamps
+from tieout.values.instants import Zone
+from tieout.workspace.reconcile import own_records
+from tieout.workspace.reconcile.admission import Admitted, Rejected, Signed
+from tieout.workspace.runtime import Runtime
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
+
+
+class Examined(msgspec.Struct, frozen=True, gc=False):
+    profile: verdicts.ProfileText
+    reading: Reading
+    snapshot: Snapshot | None
+    offsets: dict[str, int]
+    result: Score
+
+
+class Unverified(msgspec.Struct, frozen=True):
+    reason: str
+
+
+Outcome = Examined | Unverified | Rejected
+
+
+def examine(runtime: Runtime, admitted: Mapping[int, tuple[Signed, Admitted]]) -> dict[int, Outcome]:
+    """Claims with a wrong field are read again until their profile's `settle` time is up, all together."""
+    outcomes: dict[int, Outcome] = {}
+    deadlines: dict[int, float] = {}
+    waiting, pause = list(admitted), _FIRST_PAUSE
+    while waiting:
+        again = []
+        for number in waiting:
+            signed, admission = admitted[number]
+            started = time.monotonic()
+            deadline = deadlines.setdefault(number, started + admission.profile.parsed().settle)
+            outcome = outcomes[number] = _read_and_score(runtime, signed, admission)
+            if isinstance(outcome, Examined) and outcome.result.score and started < deadline:
+                again.append(number)
+        if waiting := again:
+            time.sleep(max(0, min(pause, min(deadlines[number] for number in waiting) - time.monotonic())))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+    return outcomes
+
+
+def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Outcome:
+    claim, profile = signed.claim, admission.profile.parsed()
+    assert profile.source is not None  # `profile put` stores none without.
+
+    # 3. Read the record.
+    try:
+        record = records.capture(runtime.connections.read(profile.source, claim.subject))
+    except (UnavailableError, InputError) as error:
+        return Unverified(str(error))
+    reading = Reading(timestamps.stamp(runtime.clock()), record)
+
+    # 4. Score; with the last validated snapshot only if there is a wrong field for it to explain.
+    zone, snapshot = Zone(profile.timezone), None
+    try:
+        result = verdicts.assess(claim, profile, record, None, zone)
+        if result.score:
+            with runtime.database.reading() as db:
+                snapshot = own_records.last_snapshot(db, claim.profile, claim.subject)
+        if snapshot:
+            result = verdicts.assess(claim, profile, record, snapshot, zone)
+    except InputError as error:
+        return Rejected(str(error))
+    if result.score and verdicts.read_too_late(profile, admission.received, reading):
+        return Unverified(
+            f"the record differs, but was read more than max_age ({profile.max_age:g} seconds) after the "
+            "claim first arrived, and may have moved on; sign a new claim"
+        )
+    return Examined(admission.profile, reading, snapshot, zone.offsets, result)

@@ -1,0 +1,92 @@
+"""What every use case works with: the settings, the database, the keys, the sources and the clock."""
+
+import datetime as dt
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from tieout.errors import InputError
+from tieout.evidence import merkle
+from tieout.sources.connections import Connections
+from tieout.store import ledger
+from tieout.store.database import Database
+from tieout.store.registry import Registry
+from tieout.values import timestamps
+from tieout.workspace.access.service_keys import ServiceKeys
+from tieout.workspace.config import Config
+from tieout.workspace.ledger.recording import Recording
+from tieout.workspace.notices import Courier
+from tieout.workspace.reconcile import own_records
+
+
+class View(NamedTuple):
+    """The workspace in one snapshot."""
+
+    db: Connection
+    head: ledger.Head
+    registry: Registry
+
+
+class Runtime:
+    """Safe to share between threads."""
+
+    def __init__(self, config: Config, functions: Mapping[str, Callable[..., Any]] | None = None) -> None:
+        self.config = config
+        try:
+            self.database = Database(config.database, config.folder, config.lock_timeout)
+        except InputError as error:
+            in_file = config.database == config.settings.database
+            place = config.document.place(("database",)) if in_file else "TIEOUT_DATABASE_URL"
+            raise InputError(f"{place}: {error}") from error
+        self.service_keys = ServiceKeys(config)
+        settings = {**config.settings.connections, **(functions or {})}
+        self.connections = Connections(settings, config.folder, own_records.sources(self.database))
+        self.clock: Callable[[], dt.datetime] = timestamps.utc_now
+        self.courier = Courier(self.database, config.settings.notify)
+        self.on_notice: Callable[[], None] = self.courier.wake
+        self._registry: Registry | None = None
+        self._tree: tuple[str, list[bytes]] = ("", [])
+
+    @contextmanager
+    def reading(self) -> Iterator[View]:
+        with self.database.reading() as db:
+            head = ledger.head(db)
+            yield View(db, head, self._registry_at(db, head))
+
+    @contextmanager
+    def recording(self) -> Iterator[Recording]:
+        """All that the block records is durable when it ends, or none of it is."""
+        with self.database.writing() as db, self.recording_on(db) as recording:
+            yield recording
+        if recording.has_notices:
+            self.on_notice()
+
+    @contextmanager
+    def recording_on(self, db: Connection) -> Iterator[Recording]:
+        head = ledger.head(db)
+        last_hash, hashes = self._tree  # A hash fixes all that came before it, so a match cannot be stale.
+        tree = (
+            merkle.Frontier(head.size, hashes)
+            if last_hash == head.last_hash
+            else ledger.frontier(db, head.size)
+        )
+        recording = Recording(db, head, tree, self._registry_at(db, head), self.service_keys, self.clock())
+        yield recording
+        recording.flush()
+        self._tree = recording.last_hash, tree.hashes
+
+    def latest_time(self, head: ledger.Head) -> str:
+        """As `Recording.latest_time`."""
+        return max(timestamps.stamp(self.clock()), head.latest_time)
+
+    def close(self) -> None:
+        self.courier.stop()
+        self.database.close()
+
+    def _registry_at(self, db: Connection, head: ledger.Head) -> Registry:
+        registry = self._registry
+        if registry is None or registry.version != head.registry_version:
+            registry = self._registry = Registry(db)
+        return registry

@@ -1,0 +1,1 @@
+"""Tasks for agents, from their submission to their end."""
