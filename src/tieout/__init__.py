@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tieout.errors import TieoutError as TieoutError
     from tieout.errors import UnavailableError as UnavailableError
     from tieout.evidence.keys import Signer as Signer
-    from tieout.evidence.verify_files import Verification as Verification
+    from tieout.evidence.verification import Verification as Verification
     from tieout.evidence.verify_files import verify as verify
     from tieout.gate.conversation import Conversation as Conversation
     from tieout.gate.decision import Blocked as Blocked
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from tieout.store.tasks import Task as Task
     from tieout.views.verdict import Verdict as Verdict
     from tieout.worker.worker import Worker as Worker
+    from tieout.workspace.local import open as open
     from tieout.workspace.workspace import Workspace as Workspace
-    from tieout.workspace.workspace import open as open
 
 _HOMES = {
     "InputError": "errors",
@@ -42,14 +42,14 @@ _HOMES = {
     "Score": "scoring.result",
     "score": "scoring.scorer",
     "Signer": "evidence.keys",
-    "open": "workspace.workspace",
+    "open": "workspace.local",
     "Workspace": "workspace.workspace",
     "connect": "client.remote",
     "Worker": "worker.worker",
     "Task": "store.tasks",
     "Verdict": "views.verdict",
     "verify": "evidence.verify_files",
-    "Verification": "evidence.verify_files",
+    "Verification": "evidence.verification",
     "Gate": "gate.gate",
     "Conversation": "gate.conversation",
     "Decision": "gate.decision",

@@ -27,8 +27,16 @@ class NotPermittedError(InputError):
     """The caller's key or token does not allow this."""
 
 
+class NotAuthenticatedError(NotPermittedError):
+    """There is no token, or none that counts."""
+
+
 class UnavailableError(TieoutError):
     """A database, source or program could not answer. Nothing was decided, and a retry may work."""
+
+
+class UnknownOutcomeError(UnavailableError):
+    """The connection was lost during a write, so either all of it is stored or none of it."""
 
 
 class EvidenceError(TieoutError):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tieout.documents import files, json_text
+from tieout.documents import files, json_records, json_text
 from tieout.errors import InputError
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -17,8 +17,8 @@ def test_every_usual_encoding_reads_like_a_clean_file(tmp_path, encoding, newlin
     path = tmp_path / "a.json"
     path.write_bytes(f'{{{newline}"naïve": 0.10}}{newline}'.encode(encoding))
     assert repr(json_text.load(path)) == "{'naïve': Decimal('0.10')}"
-    path.write_bytes(f'"é"{newline}{newline}2{newline}'.encode(encoding))
-    assert [(number, json.loads(line)) for number, line in json_text.load_lines(path)] == [(1, "é"), (3, 2)]
+    path.write_bytes(f'["é"]{newline}{newline}[2]{newline}'.encode(encoding))
+    assert json_records.load_all(path, 100) == ([(f"{path}:1", ["é"]), (f"{path}:3", [2])], True)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,9 @@ import pytest
 import tieout
 from tieout.documents import json_text
 from tieout.errors import EvidenceError
-from tieout.evidence import attestor, dsse, entries, keys, verdicts
+from tieout.evidence import dsse, entries, keys, signing
 from tieout.evidence.entry_check import check_entry
+from tieout.evidence.kinds import verdict
 from tieout.workspace.reconcile import examination
 
 FIELD = ("result", "fields", 0)
@@ -55,14 +56,14 @@ def resign(desk):
 
 
 def test_it_signs_what_is_unaltered(resign):
-    assert json.loads(json_text.dumps(attestor.attest(*resign({})))) == resign.stored["envelope"]
+    assert json.loads(json_text.dumps(signing.attest(*resign({})))) == resign.stored["envelope"]
 
 
 def test_it_refuses_every_alteration_and_so_does_an_auditor(resign):
     for changes in ALTERATIONS.values():
         envelope, signer, trust, profiles = resign(changes)
         with pytest.raises(EvidenceError):
-            attestor.attest(envelope, signer, trust, profiles)
+            signing.attest(envelope, signer, trust, profiles)
         if ("offsets",) not in changes:  # An auditor takes the offsets that the attestor confirmed.
             both = keys.countersign(signer, envelope, dsse.from_base64(envelope.payload))
             entry = resign.stored | {
@@ -76,7 +77,7 @@ def test_it_refuses_every_alteration_and_so_does_an_auditor(resign):
 def test_it_refuses_a_profile_that_is_not_the_stored_one(resign):
     text = resign({})[3]["account"].text
     with pytest.raises(EvidenceError, match="not the stored version"):
-        attestor.attest(*resign({("profile", "text"): f"{text}# Same weights, other text.\n"}))
+        signing.attest(*resign({("profile", "text"): f"{text}# Same weights, other text.\n"}))
 
 
 def test_a_reconciler_at_fault_gives_unverified_and_no_request(desk, monkeypatch):
@@ -95,6 +96,6 @@ def test_a_reconciler_at_fault_gives_unverified_and_no_request(desk, monkeypatch
 
 def test_evidence_of_later_rules_is_unchecked_rather_than_tampered(desk, monkeypatch):
     bundle = desk.workspace.bundle(desk.reconcile().entry)
-    monkeypatch.setattr(verdicts, "RULES_VERSION", 0)
+    monkeypatch.setattr(verdict, "RULES_VERSION", 0)
     with pytest.raises(tieout.UnavailableError, match="upgrade"):
         tieout.verify(bundle, desk.workspace.trust())

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 import tieout
 from support.desk import Desk
 from tieout.evidence import checkpoints
-from tieout.evidence.entries import Kind
-from tieout.evidence.reviews import Choice, Review, Ruling
+from tieout.evidence.kinds.review import REVIEW, Choice, Review, Ruling
 from tieout.store import registry
 
 
@@ -167,7 +166,7 @@ def test_a_suspension_without_the_attestors_request_shows(desk):
     with desk.runtime.recording() as recording:
         names = {"origin": recording.registry.origin, "agent": "trader", "reviewer": "risk"}
         ruling = Ruling(request="r1", choice=Choice.APPROVE, reason="On a whim.", **names)
-        recording.append(Kind.REVIEW, Review(ruling=ruling, method="token", credential="t"), "")
+        recording.append(REVIEW, Review(ruling=ruling, method="token", credential="t"), "")
     assert desk.verify().reason == "it decides request r1, which was not pending"
 
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,6 @@ from alembic import command
 import tieout
 from support.desk import TRUE_STATE, Desk
 from support.policies import call
-from tieout.evidence.entries import Kind
 from tieout.workspace.access import tokens
 
 
@@ -40,7 +40,8 @@ def test_exported_evidence_verifies(release, evidence):
     folder = release / "sqlite"
     verification = tieout.verify(folder / evidence, folder / "trust.json", folder / "checkpoint.txt")
     assert verification.verified
-    assert verification.entries.keys() == (set(Kind) if evidence == "ledger.jsonl" else {"verdict"})
+    lines = [json.loads(line) for line in (folder / evidence).read_text().splitlines()]
+    assert verification.entries == Counter(line.get("entry", line)["kind"] for line in lines)
 
 
 def test_a_workspace_opens_whole_and_goes_on(restored, tmp_path, cli):

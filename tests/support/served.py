@@ -21,7 +21,7 @@ class Served:
     """
 
     def __init__(self, workspace, **options):
-        self.workspace, self._server = workspace, Server(workspace, "127.0.0.1", 0, **options)
+        self.workspace, self._server = workspace, Server(workspace._runtime, "127.0.0.1", 0, **options)
         self.url, self._clients = self._server.url, ExitStack()
         self._thread = threading.Thread(target=self._server.run)
 

@@ -13,8 +13,7 @@ from tieout.cli.workspace import config_option, open_workspace
 from tieout.documents import files, json_text
 
 if TYPE_CHECKING:
-    from tieout.store.ledger import Listing
-    from tieout.workspace.ledger.search import EntryDetail
+    from tieout.views.entries import EntryDetail, Listing
 
 
 def page_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -12,7 +12,7 @@ import click
 
 from tieout.cli import output
 from tieout.cli.gate import facts_option
-from tieout.cli.workspace import config_option, given_config, in_workspace, open_workspace
+from tieout.cli.workspace import config_option, given_config, in_workspace, open_runtime
 from tieout.documents import json_text
 from tieout.environment import secrets
 from tieout.errors import InputError, needs_extra
@@ -108,9 +108,10 @@ def _gate(policy: str, facts: str | None, agent: str | None, no_workspace: bool)
 
     if not agent:
         raise InputError("in a workspace, say who makes the calls with --agent; or pass --no-workspace")
-    workspace = open_workspace()
-    workspace.agent(agent)  # An unknown name is better refused now than in every call.
-    return open_gate(workspace._runtime, policy, facts)
+    runtime = open_runtime()
+    with runtime.reading() as view:
+        view.registry.agent(agent)  # An unknown name is better refused now than in every call.
+    return open_gate(runtime, policy, facts)
 
 
 def _remote_gate(url: str, policy: str, facts: str | None, no_workspace: bool) -> "Gate":

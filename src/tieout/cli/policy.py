@@ -143,7 +143,8 @@ def recompute(
     """Make the ledger's gate decisions again, and compare. Without ENTRY, all of them.
 
     Each entry holds its action and facts, and the workspace keeps every policy that it has run. This
-    checks no signature: `tieout verify` does. Exits 3 if a decision's policy is not at hand.
+    checks no signature: `tieout verify` does. Exits 3 if a decision's policy is not at hand, or if an
+    earlier version of the gate's rules gave another answer.
 
     \b
     Examples:
@@ -167,7 +168,7 @@ def recompute(
         result = recomputing.recompute(recomputing.exported_entries(ledger, indexes), given.get)
     else:
         raise InputError("--ledger needs --policy: an export names each policy only by its digest")
-    total = result.same + len(result.different) + sum(result.unchecked.values())
+    total = result.same + len(result.different) + len(result.earlier_rules) + sum(result.unchecked.values())
     if total < max(1, len(set(indexes))):
         raise InputError(f"{'not every ENTRY is a' if indexes else 'the ledger holds no'} gate decision")
     if as_json:
@@ -175,10 +176,16 @@ def recompute(
     else:
         for each in result.different:
             output.say(("differs", BAD), f"  entry {each.entry}: {each.recorded}, but now {each.recomputed}")
+        for each in result.earlier_rules:
+            output.say(
+                ("decided under earlier rules", CAUTION),
+                f"  entry {each.entry}: {each.recorded}, but now {each.recomputed}",
+            )
         for digest, count in result.unchecked.items():
             output.say(("not checked", CAUTION), f"  {counted(count, 'decision')} under the policy {digest}")
         output.say(f"{result.same:,} of {counted(total, 'decision')} came out the same.")
-    sys.exit(Exit.FAILED if result.different else Exit.NO_VERDICT if result.unchecked else Exit.PASSED)
+    is_open = result.unchecked or result.earlier_rules
+    sys.exit(Exit.FAILED if result.different else Exit.NO_VERDICT if is_open else Exit.PASSED)
 
 
 @click.command()

@@ -11,7 +11,7 @@ from tieout.cli import output
 from tieout.cli.output import Exit
 from tieout.cli.score import print_fields
 from tieout.cli.workspace import config_option, open_workspace
-from tieout.documents import files, json_text
+from tieout.documents import files, json_records, json_text
 from tieout.errors import InputError
 from tieout.scoring.result import Score
 
@@ -39,7 +39,7 @@ def sign(claim: str, key: str, claim_id: str | None, as_json: bool) -> None:
     from tieout.evidence.keys import Signer
 
     signer = Signer.load(key)
-    values, _ = json_text.load_one_or_lines(claim, files.MAX_BYTES)
+    values, _ = json_records.load_all(claim, files.MAX_BYTES)
     if claim_id is not None and len(values) > 1:
         raise InputError("--id names one claim, and the file has several")
     envelopes = []
@@ -68,7 +68,7 @@ def reconcile(envelope: str, evidence_out: str | None, as_json: bool) -> None:
     """
     from tieout.evidence.claims import MAX_ENVELOPE_BYTES
 
-    values, is_lines = json_text.load_one_or_lines(envelope, MAX_ENVELOPE_BYTES)
+    values, is_lines = json_records.load_all(envelope, MAX_ENVELOPE_BYTES)
     if evidence_out and (is_lines or evidence_out == files.STDIN):
         raise InputError("--evidence-out takes one claim and a file; for many, use `tieout ledger export`")
     for place, value in values:

@@ -14,8 +14,8 @@ from tieout.cli.workspace import config_option, open_runtime, open_workspace
 from tieout.errors import InputError
 
 if TYPE_CHECKING:
-    from tieout.store.requests import Request
-    from tieout.workspace.ledger.search import EntryDetail, RequestDetail
+    from tieout.views.entries import EntryDetail
+    from tieout.views.requests import Request, RequestDetail
 
 _MOST_EVIDENCE = 5
 

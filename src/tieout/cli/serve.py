@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import closing
 
 import click
 
@@ -45,15 +46,15 @@ def serve(
       tieout serve
       tieout serve --host 0.0.0.0 --tls-cert chain.pem --tls-key key.pem
     """
-    from tieout.workspace.workspace import open
+    from tieout.workspace.local import open_runtime
 
     with needs_extra("server"):
         from tieout.server.running import Server
 
     if tls_key and not tls_cert:
         raise InputError("--tls-key needs --tls-cert")
-    with open(given_config()) as workspace:
-        server = Server(workspace, host, port, tls=(tls_cert, tls_key) if tls_cert else None, proxies=proxies)
+    with closing(open_runtime(given_config())) as runtime:
+        server = Server(runtime, host, port, tls=(tls_cert, tls_key) if tls_cert else None, proxies=proxies)
         server.take_over_process(logging.INFO)
         if not (server.is_loopback or tls_cert or proxies):
             output.warn(

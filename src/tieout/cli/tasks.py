@@ -10,7 +10,7 @@ from tieout.cli import output
 from tieout.cli.output import Exit
 from tieout.cli.reconcile import print_verdict
 from tieout.cli.workspace import config_option, open_runtime
-from tieout.documents import files, json_text
+from tieout.documents import files, json_records, json_text
 from tieout.errors import InputError
 from tieout.values import durations
 from tieout.values.plurals import counted
@@ -54,7 +54,7 @@ def submit(file: str, following: bool, timeout: str | None, as_json: bool) -> No
     if timeout and not following:
         raise InputError("--timeout goes with --follow; a task's own time-out is a key in its file")
     seconds = _seconds(timeout)
-    given, several = json_text.load_one_or_lines(file, files.MAX_BYTES)
+    given, several = json_records.load_all(file, files.MAX_BYTES)
     if not several and isinstance(listed := given[0][1], list) and listed:
         given, several = [(f"{given[0][0]}: [{n}]", each) for n, each in enumerate(listed)], True
     runtime = open_runtime()

@@ -9,7 +9,7 @@ from tieout.cli import output
 from tieout.cli.output import Exit
 
 if TYPE_CHECKING:
-    from tieout.evidence.verify_files import Verification
+    from tieout.evidence.verification import Verification
 
 
 @click.command()

@@ -43,7 +43,7 @@ def worker(temporal: str | None, only: tuple[str, ...], concurrency: int, lease:
       tieout worker --temporal localhost:7233 --concurrency 16
     """
     from tieout.worker.worker import Worker
-    from tieout.workspace.workspace import open
+    from tieout.workspace.local import open
 
     if drain and temporal:
         raise InputError(

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,15 +36,17 @@ def given_config() -> str | None:
 
 def open_workspace() -> "Workspace":
     """The workspace, closed when the command ends."""
-    from tieout.workspace.workspace import open
+    from tieout.workspace.local import LocalWorkspace
 
-    workspace = click.get_current_context().with_resource(open(given_config()))
-    workspace._runtime.on_notice = partial(_send_notices_apart, workspace._runtime)
-    return workspace
+    return LocalWorkspace(open_runtime())
 
 
 def open_runtime() -> "Runtime":
-    return open_workspace()._runtime
+    from tieout.workspace import local
+
+    runtime = click.get_current_context().with_resource(closing(local.open_runtime(given_config())))
+    runtime.on_notice = partial(_send_notices_apart, runtime)
+    return runtime
 
 
 def _send_notices_apart(runtime: "Runtime") -> None:

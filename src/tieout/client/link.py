@@ -21,10 +21,10 @@ from tieout.errors import (
     NotFoundError,
     TieoutError,
     UnavailableError,
+    UnknownOutcomeError,
 )
 from tieout.evidence import entries
-from tieout.store.database import UnknownOutcomeError
-from tieout.workspace.ledger.search import MAX_PAGE
+from tieout.views.entries import MAX_PAGE
 
 Query = TypeVar("Query", bound=Paging)
 

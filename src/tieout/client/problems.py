@@ -6,13 +6,13 @@ from tieout.errors import (
     ConflictError,
     EvidenceError,
     InputError,
+    NotAuthenticatedError,
     NotFoundError,
     NotPermittedError,
     TieoutError,
     UnavailableError,
+    UnknownOutcomeError,
 )
-from tieout.store.database import UnknownOutcomeError
-from tieout.workspace.access.tokens import NotAuthenticatedError
 
 MEDIA_TYPE = "application/problem+json"
 

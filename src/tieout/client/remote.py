@@ -12,19 +12,19 @@ from tieout.client import wire
 from tieout.client.link import Link
 from tieout.documents import files, json_text, shapes
 from tieout.errors import ConflictError, InputError, NotPermittedError
-from tieout.evidence import claims, reviews, verify_files
+from tieout.evidence import claims, signing, verify_files
 from tieout.evidence.dsse import Envelope
-from tieout.evidence.keys import Signer, key_id, public_bytes
-from tieout.evidence.reviews import Choice, Ruling
-from tieout.evidence.trust import Key, KeyState
+from tieout.evidence.keys import Signer
+from tieout.evidence.kinds.review import Choice, Ruling
+from tieout.evidence.public_keys import key_id, public_bytes
+from tieout.evidence.trust import SERVICES, Key, KeyState
 from tieout.scoring.profile import Profile
-from tieout.store.ledger import Listing
-from tieout.store.registry import Agent, StoredProfile
-from tieout.store.requests import Request, RequestStatus
 from tieout.values import timestamps
+from tieout.views.entries import EntryDetail, Listing
+from tieout.views.registry import Agent, StoredProfile
+from tieout.views.requests import Request, RequestDetail, RequestStatus
 from tieout.views.verdict import Verdict
-from tieout.workspace.access import key_rotation
-from tieout.workspace.ledger.search import EntryDetail, RequestDetail
+from tieout.workspace.access.key_files import removed_on_failure
 from tieout.workspace.names import check_reason
 from tieout.workspace.workspace import Workspace, as_json
 
@@ -130,7 +130,7 @@ class RemoteWorkspace(Workspace):
         public_key: str | None = None,
         pending: bool = False,
     ) -> Key:
-        if name in key_rotation.SERVICES and key_out is not None:
+        if name in SERVICES and key_out is not None:
             raise InputError(f"the {name}'s key is kept in the workspace's key folder; leave out --key-out")
         if key_out is None and public_key is None:  # The server would make another key for each repeat.
             return self._link.call(wire.ROTATE_KEY, wire.NewKey(name, None, pending), repeatable=False)
@@ -197,7 +197,7 @@ class RemoteWorkspace(Workspace):
         ruling = Ruling(
             origin=origin, request=request, agent=agent, choice=choice, reviewer=reviewer.name, reason=reason
         )
-        return reviews.sign(reviewer, ruling)
+        return signing.sign_ruling(reviewer, ruling)
 
     def _decide(self, id: str, choice: Choice, reviewer: Signer, reason: str) -> Request:
         agent, reason = self.request(id).agent, check_reason(reason)
@@ -224,7 +224,7 @@ class RemoteWorkspace(Workspace):
             raise InputError(
                 "give either a file to write a new key to (--key-out) or a public key (--public-key)"
             )
-        with key_rotation.removed_on_failure() as written:
+        with removed_on_failure() as written:
             if key_out is not None:
                 public_key = Signer.create(name, key_out).public_key
                 written.append(Path(key_out))

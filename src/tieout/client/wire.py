@@ -10,13 +10,12 @@ from tieout.documents import files, toml_text
 from tieout.evidence import claims
 from tieout.evidence.bundles import Bundle
 from tieout.evidence.dsse import Envelope
+from tieout.evidence.kinds.token import Token
 from tieout.evidence.trust import Key, TrustFile
-from tieout.store.ledger import Listing
-from tieout.store.registry import Agent, StoredProfile
-from tieout.store.requests import Request, RequestStatus
-from tieout.store.tokens import Token
+from tieout.views.entries import MAX_PAGE, EntryDetail, Listing
+from tieout.views.registry import Agent, StoredProfile
+from tieout.views.requests import Request, RequestDetail, RequestStatus
 from tieout.views.verdict import Verdict
-from tieout.workspace.ledger.search import MAX_PAGE, EntryDetail, RequestDetail
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")

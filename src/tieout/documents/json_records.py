@@ -1,11 +1,12 @@
-"""The JSON values in a log file, one at a time, so that a file of any size takes little memory."""
+"""The one reader that tells JSON from JSON Lines. It gives a file's values one at a time."""
 
 import gzip
 import io
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -15,8 +16,6 @@ from tieout.documents import files, json_text
 from tieout.documents.json_values import TOO_DEEP
 from tieout.errors import InputError
 
-#: The lists that make a file big. Each of their items becomes a record of its own.
-STREAMED_KEYS = ("simulations", "resourceSpans", "conversations")
 MAX_RECORD = 64 * files.MIB
 
 _CHUNK = files.MIB // 4
@@ -25,7 +24,6 @@ _LINES_SUFFIXES = (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
 _SPACE = re.compile(r"\s*")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SKIMMER = json.JSONDecoder(parse_float=len, parse_int=len, object_pairs_hook=len)
-_TOO_BIG = f"one record is larger than the limit of {MAX_RECORD // files.MIB} MiB"
 _REST_LOST = "the rest of the file was not read"
 
 
@@ -35,7 +33,7 @@ class JsonRecord(msgspec.Struct, frozen=True):
 
 
 class Damage(msgspec.Struct, frozen=True):
-    """A part of a log that could not be read. `message` names file, place and cause."""
+    """A part of a file that could not be read. `message` names file, place and cause."""
 
     file: str
     line: int
@@ -46,25 +44,85 @@ def damage(name: str, line: int, cause: str) -> Damage:
     return Damage(name, line, f"{name}:{line}: {cause}")
 
 
-def read_records(
-    stream: BinaryIO, name: str, advance: Callable[[int], None]
-) -> Iterator[JsonRecord | Damage]:
-    """The lines of JSON Lines, or the items of a JSON list. `advance` hears of the bytes taken."""
-    line = 1
-    try:
-        text = _as_text(io.BufferedReader(_Counted(stream, advance), _CHUNK))
-        head = _first_lines(text)
-        lines = name.lower().endswith(_LINES_SUFFIXES) and not _opens_document(head)
-        if lines or _looks_like_lines(head):
-            records = _lines(head, text, name)
-        else:
-            records = _Document("".join(head), text, name).records()
-        for record in records:
-            line = record.line
+class JsonFile:
+    """The records in a stream, each of at most `limit` characters. `advance` hears of the bytes taken.
+
+    A record is a line of JSON Lines, or else the whole document. With `streamed`, a document's top list,
+    and its lists under these keys, are read item by item, so that a file of any size takes little memory.
+    """
+
+    def __init__(
+        self,
+        stream: BinaryIO,
+        name: str,
+        limit: int = MAX_RECORD,
+        *,
+        streamed: Collection[str] | None = None,
+        advance: Callable[[int], None] = lambda size: None,
+    ) -> None:
+        self.name, self._stream, self._limit = name, stream, limit
+        self._streamed, self._advance = streamed, advance
+        #: Both are known once the first record has been read.
+        self.is_lines, self.start = False, ""
+
+    def records(self) -> Iterator[JsonRecord | Damage]:
+        line = 1
+        try:
+            for record in self._read():
+                line = record.line
+                yield record
+        except (OSError, EOFError, zlib.error, UnicodeError) as error:
+            cause = "the compressed data is cut off" if isinstance(error, EOFError) else str(error)
+            yield damage(self.name, line, f"cannot be read past this place: {cause}")
+
+    def sound_records(self) -> Iterator[JsonRecord]:
+        """For a reader that takes all of a file or nothing: damage raises InputError."""
+        for record in self.records():
+            if isinstance(record, Damage):
+                raise InputError(record.message)
             yield record
-    except (OSError, EOFError, zlib.error, UnicodeError) as error:
-        cause = "the compressed data is cut off" if isinstance(error, EOFError) else str(error)
-        yield damage(name, line, f"cannot be read past this place: {cause}")
+
+    def _read(self) -> Iterator[JsonRecord | Damage]:
+        text = _as_text(io.BufferedReader(_Counted(self._stream, self._advance), _CHUNK))
+        head = _first_lines(text, self._limit + 1 if self._streamed is None else 4 * _CHUNK)
+        self.start = "".join(line[:200] for line in head)
+        is_named_so = self.name.lower().endswith(_LINES_SUFFIXES) and not _opens_document(head)
+        self.is_lines = is_named_so or _looks_like_lines(head)
+        if self.is_lines:
+            yield from _lines(head, text, self.name, self._limit)
+        elif self._streamed is not None:
+            yield from _Window("".join(head), text, self.name, self._streamed).records()
+        else:
+            yield self._whole(head, text)
+
+    def _whole(self, parts: list[str], text: io.TextIOWrapper) -> JsonRecord | Damage:
+        size = sum(map(len, parts))
+        while size <= self._limit and (more := text.read(16 * _CHUNK)):
+            parts.append(more)
+            size += len(more)
+        if size > self._limit:
+            return damage(self.name, 1, _too_big(self._limit))
+        return _parse("".join(parts), self.name, 1)
+
+
+@contextmanager
+def opened(path: files.StrPath, limit: int) -> Iterator[JsonFile]:
+    with files.open_binary(path) as stream:
+        yield JsonFile(stream, files.display_name(path), limit)
+
+
+def load_all(path: files.StrPath, limit: int) -> tuple[list[tuple[str, Any]], bool]:
+    """One JSON value or JSON Lines, each with its place, and whether it is the latter."""
+    with opened(path, limit) as file:
+        records = list(file.sound_records())
+    if not records:
+        raise InputError(f"{file.name}: empty, where JSON was expected")
+    placed = [(f"{file.name}:{each.line}" if file.is_lines else file.name, each.value) for each in records]
+    return placed, file.is_lines
+
+
+def _too_big(limit: int) -> str:
+    return f"one record is larger than the limit of {limit / files.MIB:g} MiB"
 
 
 class _Counted(io.RawIOBase):
@@ -87,11 +145,11 @@ def _as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
     return io.TextIOWrapper(source, files.detect_encoding(source.peek(4)[:4]), "surrogateescape")
 
 
-def _first_lines(text: io.TextIOWrapper) -> list[str]:
+def _first_lines(text: io.TextIOWrapper, longest: int) -> list[str]:
     """Up to the second line that is not blank. A long line ends the search, unfinished."""
     head: list[str] = []
     filled = 0
-    while filled < 2 and (line := text.readline(4 * _CHUNK)):
+    while filled < 2 and (line := text.readline(longest)):
         head.append(line)
         filled += not line.isspace()
         if not line.endswith("\n"):
@@ -108,18 +166,18 @@ def _looks_like_lines(head: list[str]) -> bool:
     return len(filled) == 2 and filled[1][0] in "[{" and filled[0].rstrip()[-1] not in "[{,:"
 
 
-def _lines(head: list[str], text: io.TextIOWrapper, name: str) -> Iterator[JsonRecord | Damage]:
+def _lines(head: list[str], text: io.TextIOWrapper, name: str, limit: int) -> Iterator[JsonRecord | Damage]:
     if head and not head[-1].endswith("\n"):
-        head[-1] += text.readline(MAX_RECORD + 1 - len(head[-1]))
+        head[-1] += text.readline(limit + 1 - len(head[-1]))
     number = 1
     skipping = False
-    for line in chain(head, iter(lambda: text.readline(MAX_RECORD + 1), "")):
+    for line in chain(head, iter(lambda: text.readline(limit + 1), "")):
         ends = line.endswith("\n")
         if skipping:
             skipping = not ends
-        elif len(line) > MAX_RECORD:
+        elif len(line) > limit:
             skipping = not ends
-            yield damage(name, number, _TOO_BIG)
+            yield damage(name, number, _too_big(limit))
         elif not line.isspace():  # Files joined with `cat` keep their byte order marks, which _parse drops.
             yield _parse(line.rstrip(), name, number)
         number += ends
@@ -127,7 +185,7 @@ def _lines(head: list[str], text: io.TextIOWrapper, name: str) -> Iterator[JsonR
 
 def _parse(text: str, name: str, line: int) -> JsonRecord | Damage:
     try:
-        return JsonRecord(line, json_text.loads(text, name, limit=MAX_RECORD, line=line))
+        return JsonRecord(line, json_text.loads(text, name, limit=len(text), line=line))
     except InputError as error:
         if stray := _STRAY_BYTE.search(text):
             line += text.count("\n", 0, stray.start())
@@ -140,11 +198,11 @@ class _BrokenError(Exception):
     """JSON text cannot be picked up again after a fault in its structure."""
 
 
-class _Document:
+class _Window:
     """A window that moves over JSON text of any length."""
 
-    def __init__(self, start: str, rest: io.TextIOWrapper, name: str) -> None:
-        self._text, self._rest, self._name = start, rest, name
+    def __init__(self, start: str, rest: io.TextIOWrapper, name: str, streamed: Collection[str]) -> None:
+        self._text, self._rest, self._name, self._streamed = start, rest, name, streamed
         self._at, self._line = 0, 1
 
     def records(self) -> Iterator[JsonRecord | Damage]:
@@ -169,7 +227,7 @@ class _Document:
             if isinstance(key, Damage) or type(key.value) is not str or self._peek() != ":":
                 raise self._broken("a key in double quotes and a colon were expected")
             self._move(self._at + 1)
-            if key.value in STREAMED_KEYS and self._peek() == "[":
+            if key.value in self._streamed and self._peek() == "[":
                 streamed = True
                 for _ in self._members("]"):
                     item = self._value()
@@ -227,7 +285,7 @@ class _Document:
     def _fill(self) -> bool:
         held = len(self._text) - self._at
         if held > MAX_RECORD:
-            raise _BrokenError(f"{_TOO_BIG}; {_REST_LOST}")
+            raise _BrokenError(f"{_too_big(MAX_RECORD)}; {_REST_LOST}")
         more = self._rest.read(max(_CHUNK, held))
         if more:
             self._text, self._at = self._text[self._at :] + more, 0

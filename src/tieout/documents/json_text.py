@@ -3,8 +3,7 @@
 import json
 import re
 from array import array
-from collections.abc import Iterator
-from itertools import accumulate, chain, islice
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -48,45 +47,6 @@ def loads(data: bytes | str, name: str, *, limit: int = files.MAX_BYTES, line: i
     if data.count(b":") != _ENCODER.encode(value).count(b":") or _ESCAPED_COLON.search(data):
         _refuse_tokens(data.decode(), name, line)
     return value
-
-
-def load_lines(path: files.StrPath, limit: int = files.MAX_BYTES) -> Iterator[tuple[int, bytes]]:
-    """The numbered, non-blank lines of a JSON Lines file as UTF-8, streamed. `limit` is for each line."""
-    name = files.display_name(path)
-    with files.open_binary(path) as stream:
-        lines: Iterator[bytes] = iter(lambda: stream.readline(limit + 1), b"")
-        for number, line in enumerate(lines, 1):
-            files.check_size(len(line), f"{name}:{number}", limit)
-            if number == 1 and files.detect_encoding(line[:4]).startswith(("utf-16", "utf-32")):
-                whole = line + stream.read(8 * limit)
-                files.check_size(len(whole), f"{name} (not UTF-8, so read whole)", 8 * limit)
-                parts = enumerate(files.decode(whole, name).encode().split(b"\n"), 1)
-                yield from ((count, part) for count, part in parts if part.strip())
-                return
-            line = line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line
-            if not line.isspace() and line:
-                yield number, line
-
-
-def load_one_or_lines(path: str, limit: int) -> tuple[list[tuple[str, Any]], bool]:
-    """One JSON value or JSON Lines, each with its place, and whether it is the latter."""
-    name = files.display_name(path)
-    lines = load_lines(path, limit)
-    head = list(islice(lines, 2))
-    is_lines = path.lower().endswith((".jsonl", ".ndjson")) or (
-        len(head) == 2 and all(line.startswith(b"{") and line.rstrip().endswith(b"}") for _, line in head)
-    )
-    if is_lines and head:
-        numbered = [*head, *lines]
-        return [
-            (f"{name}:{number}", loads(line, name, limit=limit, line=number)) for number, line in numbered
-        ], True
-    whole, last = bytearray(), 1
-    for number, line in chain(head, lines):
-        whole += b"\n" * (number - last) + line.rstrip(b"\n")
-        last = number
-        files.check_size(len(whole), name, limit)
-    return [(name, loads(bytes(whole), name, limit=limit))], False
 
 
 def dumps(value: object, *, sort_keys: bool = False) -> bytes:

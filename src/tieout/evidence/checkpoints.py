@@ -6,7 +6,8 @@ from hashlib import sha256
 import msgspec
 
 from tieout.errors import EvidenceError
-from tieout.evidence import dsse, keys
+from tieout.evidence import dsse
+from tieout.evidence.public_keys import public_bytes
 from tieout.evidence.trust import Key, KeyState, Role, Trust
 
 _ED25519 = b"\x01"
@@ -20,12 +21,6 @@ class Checkpoint(msgspec.Struct, frozen=True):
     size: int
     root: bytes
     signer: Key
-
-
-def sign(signer: keys.Signer, origin: str, size: int, root: bytes) -> str:
-    text = f"{origin}\n{size}\n{dsse.to_base64(root)}\n"
-    signature = _key_hash(origin, signer.public_key) + keys.sign_bytes(signer, text.encode())
-    return f"{text}\n— {origin} {dsse.to_base64(signature)}\n"
 
 
 def stated_size(note: str) -> int:
@@ -45,7 +40,7 @@ def verify(note: str, trust: Trust) -> Checkpoint:
         _, name, encoded = line.split(" ")
         signature = dsse.from_base64(encoded)
         for key in attestors:
-            if name == trust.origin and signature[:4] == _key_hash(name, key.public_key):
+            if name == trust.origin and signature[:4] == key_hash(name, key.public_key):
                 canonical = dsse.to_base64(signature) == encoded
                 if not canonical or not trust.is_signed(key, found["text"].encode(), signature[4:]):
                     raise EvidenceError("the checkpoint's signature does not fit its text")
@@ -55,8 +50,8 @@ def verify(note: str, trust: Trust) -> Checkpoint:
 
 def verifier_key(origin: str, public_key: str) -> str:
     """An attestor's key as signed-note libraries and witnesses take it."""
-    encoded = dsse.to_base64(_ED25519 + keys.public_bytes(public_key))
-    return f"{origin}+{_key_hash(origin, public_key).hex()}+{encoded}"
+    encoded = dsse.to_base64(_ED25519 + public_bytes(public_key))
+    return f"{origin}+{key_hash(origin, public_key).hex()}+{encoded}"
 
 
 def _parse(note: str) -> re.Match[str]:
@@ -66,5 +61,5 @@ def _parse(note: str) -> re.Match[str]:
     return found
 
 
-def _key_hash(name: str, public_key: str) -> bytes:
-    return sha256(name.encode() + b"\n" + _ED25519 + keys.public_bytes(public_key)).digest()[:4]
+def key_hash(name: str, public_key: str) -> bytes:
+    return sha256(name.encode() + b"\n" + _ED25519 + public_bytes(public_key)).digest()[:4]

@@ -5,7 +5,6 @@ mend the chain afterwards.
 """
 
 from collections.abc import Hashable
-from enum import StrEnum
 from functools import cache
 from hashlib import sha256
 from typing import Any, Literal, TypeVar, cast
@@ -14,7 +13,7 @@ import msgspec
 
 from tieout.documents import json_text
 from tieout.documents.json_values import parse_decimal
-from tieout.errors import EvidenceError, UnavailableError
+from tieout.errors import EvidenceError
 from tieout.evidence import merkle
 from tieout.evidence.dsse import Envelope, from_base64
 from tieout.evidence.trust import Stamp
@@ -23,22 +22,6 @@ T = TypeVar("T")
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 NO_PREVIOUS = "0" * 64
-
-
-class Kind(StrEnum):
-    KEY = "key"
-    PROFILE = "profile"
-    VERDICT = "verdict"
-    UNVERIFIED = "unverified"
-    REJECTION = "rejection"
-    REVIEW = "review"
-    GATE = "gate"
-    TASK = "task"
-    TOKEN = "token"
-
-
-_PREDICATE_TYPES = {kind: f"urn:tieout:{kind}:v1" for kind in Kind}
-_KINDS = {uri: kind for kind, uri in _PREDICATE_TYPES.items()}
 
 
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, gc=False):
@@ -76,24 +59,20 @@ class Statement(msgspec.Struct, frozen=True, rename={"layout": "_type", "predica
     predicate_type: str
     predicate: Predicate
 
-    @property
-    def kind(self) -> Kind:
-        if self.predicate_type not in _KINDS:
-            raise UnavailableError(
-                f"this version of tieout cannot check {self.predicate_type[:80]!r}; upgrade it"
-            )
-        return _KINDS[self.predicate_type]
-
     def body(self, kind: type[T]) -> T:
         return decode(self.predicate.body, kind)
 
 
-def write_statement(kind: Kind, predicate: Predicate, about: bytes | None = None) -> bytes:
+def predicate_type(kind: str) -> str:
+    return f"urn:tieout:{kind}:v1"
+
+
+def write_statement(kind: str, predicate: Predicate, about: bytes | None = None) -> bytes:
     """`about` is the signed claim that the entry answers; other entries are about their own body."""
     name, content = ("body", memoryview(predicate.body)) if about is None else ("claim", memoryview(about))
     subject = Subject(name, {"sha256": sha256(content).hexdigest()})
     return json_text.dumps(
-        Statement("https://in-toto.io/Statement/v1", (subject,), _PREDICATE_TYPES[kind], predicate)
+        Statement("https://in-toto.io/Statement/v1", (subject,), predicate_type(kind), predicate)
     )
 
 

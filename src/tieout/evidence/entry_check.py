@@ -1,22 +1,24 @@
 """Verifies one entry on its own. The steps are numbered as in docs/formats.md."""
 
+from typing import Any
+
 import msgspec
 
 from tieout.errors import EvidenceError
-from tieout.evidence import entries, reviews, verdicts
-from tieout.evidence.attestor import ATTESTED
-from tieout.evidence.entries import Entry, Kind, Statement
+from tieout.evidence import entries, kinds
+from tieout.evidence.entries import Entry, Statement
+from tieout.evidence.kinds.kind import EntryKind
 from tieout.evidence.trust import Key, Role, Trust, check_time
 
 _ALONE, _BOTH = [Role.RECONCILER], [Role.RECONCILER, Role.ATTESTOR]
+_ATTESTED = {kind.name for kind in kinds.ALL if kind.attest}
 
 
 class Checked(msgspec.Struct, frozen=True, gc=False):
-    statement: Statement
+    kind: EntryKind[Any]
+    body: Any
     keys: list[Key]
     """Every key whose signature the entry relies on."""
-    evidence: verdicts.Evidence | None = None
-    review: reviews.Review | None = None
 
 
 def check_entry(entry: Entry, trust: Trust) -> Checked:
@@ -26,7 +28,7 @@ def check_entry(entry: Entry, trust: Trust) -> Checked:
 
     # 2. The right keys signed it.
     payload, keys = trust.open(
-        entry.envelope, entries.PAYLOAD_TYPE, _BOTH if entry.kind in ATTESTED else _ALONE
+        entry.envelope, entries.PAYLOAD_TYPE, _BOTH if entry.kind in _ATTESTED else _ALONE
     )
 
     # 3. The signed statement is of this kind, for this place in this ledger.
@@ -37,19 +39,16 @@ def check_entry(entry: Entry, trust: Trust) -> Checked:
     for name in ("index", "time", "previous"):
         if getattr(entry, name) != getattr(signed, name):
             raise EvidenceError(f"its {name} is not the one that was signed")
-    if statement.kind != entry.kind:
+    kind = kinds.of(statement)
+    if kind.name != entry.kind:
         raise EvidenceError("its kind is not the one that was signed")
 
-    # 4. A verdict recomputes, and a review is a trusted reviewer's.
-    evidence = review = None
-    if statement.kind is Kind.VERDICT:
-        evidence, agent_key = verdicts.recompute(statement, trust, use_offsets=True)
-        keys.append(agent_key)
-    elif statement.kind is Kind.REVIEW:
-        review = statement.body(reviews.Review)
-        keys += reviews.confirm(review, trust)
+    # 4. The body is of its kind's shape and holds up: a verdict recomputes, a review is a reviewer's.
+    body = statement.body(kind.body)
+    if kind.confirm:
+        keys += kind.confirm(body, statement, trust)
 
     # 5. No key signed after its end.
     for key in keys:
         check_time(key, entry.time)
-    return Checked(statement, keys, evidence, review)
+    return Checked(kind, body, keys)

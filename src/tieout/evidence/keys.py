@@ -1,7 +1,6 @@
 """Signing: a holder's name and Ed25519 key, and the file that keeps them."""
 
 import datetime as dt
-import hashlib
 import os
 from typing import Any, Literal, Protocol
 
@@ -11,9 +10,8 @@ import nacl.signing
 from tieout.documents import files, json_text, shapes
 from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, dsse
+from tieout.evidence.public_keys import KEY_BYTES, key_id, public_bytes
 from tieout.values import timestamps
-
-KEY_BYTES = 32
 
 
 class PrivateKey(Protocol):
@@ -137,20 +135,6 @@ def countersign(signer: Signer, envelope: dsse.Envelope, payload: bytes) -> dsse
 def _envelope_signature(signer: Signer, payload_type: str, payload: bytes) -> dsse.Signature:
     signature = sign_bytes(signer, dsse.signed_bytes(payload_type, payload))
     return dsse.Signature(keyid=signer.key_id, sig=dsse.to_base64(signature))
-
-
-def key_id(public_key: bytes) -> str:
-    return hashlib.sha256(public_key).hexdigest()[:32]
-
-
-def public_bytes(text: str) -> bytes:
-    try:
-        raw = dsse.from_base64(text.strip())
-    except EvidenceError:
-        raw = b""
-    if len(raw) != KEY_BYTES:
-        raise InputError("a public key is the 32 bytes of an Ed25519 key, in base64")
-    return raw
 
 
 def _from_seed(name: str, seed: bytes) -> Signer:

@@ -10,7 +10,8 @@ import nacl.signing
 
 from tieout.documents import shapes
 from tieout.errors import EvidenceError, InputError
-from tieout.evidence import dsse, keys
+from tieout.evidence import dsse
+from tieout.evidence.public_keys import key_id, public_bytes
 
 Stamp = Annotated[str, msgspec.Meta(pattern=r"\A\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z\Z")]
 
@@ -20,6 +21,10 @@ class Role(StrEnum):
     REVIEWER = "reviewer"
     RECONCILER = "reconciler"
     ATTESTOR = "attestor"
+
+
+#: The workspace's own two signers.
+SERVICES = (Role.RECONCILER, Role.ATTESTOR)
 
 
 class KeyState(StrEnum):
@@ -76,7 +81,7 @@ class Trust:
         seen = set()
         for position, key in enumerate(stored.keys):
             try:
-                if keys.key_id(keys.public_bytes(key.public_key)) != key.id:
+                if key_id(public_bytes(key.public_key)) != key.id:
                     raise InputError("the id does not belong to the public key")
                 if key.id in seen:
                     raise InputError("this key is listed twice, and a key has one role")
@@ -87,7 +92,7 @@ class Trust:
 
     def is_signed(self, key: Key, message: bytes, signature: bytes) -> bool:
         if key.id not in self._verifiers:
-            self._verifiers[key.id] = nacl.signing.VerifyKey(keys.public_bytes(key.public_key))
+            self._verifiers[key.id] = nacl.signing.VerifyKey(public_bytes(key.public_key))
         try:
             self._verifiers[key.id].verify(message, signature)
         except (nacl.exceptions.BadSignatureError, ValueError):

@@ -1,49 +1,25 @@
-"""Verifies a bundle or an exported ledger from files alone: no workspace, database or network."""
+"""`tieout.verify`: reads an auditor's files, and hands their data to the code that decides."""
 
+import io
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from itertools import chain, islice
 from typing import Any, Literal
 
-import msgspec
-
-from tieout.documents import files, json_text
+from tieout.documents import files, json_records, json_text
+from tieout.documents.json_records import Damage, JsonFile, JsonRecord
 from tieout.errors import EvidenceError, InputError
-from tieout.evidence import checkpoints, entries
-from tieout.evidence.bundles import Bundle, check_bundle
-from tieout.evidence.checkpoints import Checkpoint
-from tieout.evidence.ledger_check import LedgerCheck, RewrittenError
-from tieout.evidence.trust import Key, KeyState, Trust
+from tieout.evidence import checkpoints
+from tieout.evidence.trust import Trust
+from tieout.evidence.verification import Verification, verify_bundle, verify_ledger
 
 MAX_LINE_BYTES = 384 * files.MIB  # The largest statement, in base64.
 
 Document = files.StrPath | Mapping[str, Any]
 
 #: How another of tieout's files starts. Anything else that fails to parse may be damaged evidence.
-_OTHER_FILE = re.compile(
-    rb'\A(?:\{\s*"format": ?"tieout/(?P<format>trust|key)/v1"|[^{\n]+\n[0-9]+\r?\n[A-Za-z0-9+/]{43}=)'
-)
-
-
-class Verification(msgspec.Struct, frozen=True, kw_only=True):
-    verified: bool
-    kind: Literal["bundle", "ledger"]
-    sound: int
-    """How many entries were found sound; in a ledger, those before the first bad one."""
-    bad_entry: int | None = None
-    reason: str | None = None
-    entries: dict[str, int] = {}
-    """The sound entries by kind."""
-    warnings: list[str] = []
-
-    def __bool__(self) -> bool:
-        return self.verified
-
-
-class _Line(entries.Entry, frozen=True, omit_defaults=True):
-    checkpoint: str | msgspec.UnsetType = msgspec.UNSET
+_OTHER_FILE = re.compile(r'\A(?:\{\s*"format": ?"tieout/(?P<format>trust|key)/v1"|[^{\n]+\n[0-9]+\n)')
 
 
 def verify(evidence: Document, trust: Document, checkpoint: files.StrPath | None = None) -> Verification:
@@ -59,29 +35,40 @@ def verify(evidence: Document, trust: Document, checkpoint: files.StrPath | None
         trusted = Trust.read(trust, "trust")
     else:
         trusted = Trust.read(json_text.load(trust), files.display_name(trust))
+    note = None if checkpoint is None else read_checkpoint(checkpoint)
     if isinstance(evidence, Mapping):
-        lines: Iterator[bytes] = iter([json_text.dumps(evidence)])
-    else:
-        lines = (line for _, line in json_text.load_lines(evidence, MAX_LINE_BYTES))
-    first = next(lines, b"")
-    is_bundle = b'"format"' in first or first.strip() == b"{"
-    start = [first, *islice(lines, 3)]
-    if other := _OTHER_FILE.search(b"".join(line[:200] for line in start)):
-        what = f"a {other['format'].decode()} file" if other["format"] else "a checkpoint"
-        raise InputError(f"{_name(evidence)}: is {what}, where a bundle or an exported ledger was expected")
-    lines, note = chain(start[1:], lines), None if checkpoint is None else read_checkpoint(checkpoint)
-    try:
-        held = None if note is None else checkpoints.verify(note, trusted)
-    except EvidenceError as error:
-        return Verification(
-            verified=False,
-            kind="bundle" if is_bundle else "ledger",
-            sound=0,
-            reason=f"your checkpoint: {error}",
+        return _verify(
+            JsonFile(io.BytesIO(json_text.dumps(evidence)), "evidence", MAX_LINE_BYTES), trusted, note
         )
-    if is_bundle:
-        return _verify_bundle(b"".join(chain([first], lines)), trusted, held)
-    return _verify_ledger(chain([first], lines) if first else (), trusted, held)
+    with json_records.opened(evidence, MAX_LINE_BYTES) as file:
+        return _verify(file, trusted, note)
+
+
+def _verify(file: JsonFile, trust: Trust, note: str | None) -> Verification:
+    records = file.records()
+    first = list(islice(records, 1))
+    if other := _OTHER_FILE.search(file.start):
+        what = f"a {other['format']} file" if other["format"] else "a checkpoint"
+        raise InputError(f"{file.name}: is {what}, where a bundle or an exported ledger was expected")
+    kind: Literal["bundle", "ledger"] = "bundle" if first and _is_bundle(first[0], file) else "ledger"
+    try:
+        held = None if note is None else checkpoints.verify(note, trust)
+    except EvidenceError as error:
+        return Verification(verified=False, kind=kind, sound=0, reason=f"your checkpoint: {error}")
+    check = verify_bundle if kind == "bundle" else verify_ledger
+    return check(map(_value, chain(first, records)), trust, held)
+
+
+def _is_bundle(first: JsonRecord | Damage, file: JsonFile) -> bool:
+    if isinstance(first, Damage):
+        return '"format"' in file.start
+    return isinstance(first.value, dict) and "format" in first.value
+
+
+def _value(record: JsonRecord | Damage) -> object:
+    if isinstance(record, Damage):
+        raise EvidenceError(f"malformed: {record.message}")
+    return record.value
 
 
 def read_checkpoint(source: files.StrPath) -> str:
@@ -96,70 +83,3 @@ def read_checkpoint(source: files.StrPath) -> str:
     except EvidenceError as error:
         raise InputError(f"{'checkpoint' if is_text else files.display_name(source)}: {error}") from error
     return note
-
-
-def _name(document: Document) -> str:
-    return "evidence" if isinstance(document, Mapping) else files.display_name(document)
-
-
-def _verify_bundle(data: bytes, trust: Trust, held: Checkpoint | None) -> Verification:
-    bundle = None
-    try:
-        bundle = _decode_strictly(data, Bundle)
-        checked = check_bundle(bundle, trust, held)
-    except EvidenceError as error:
-        index = bundle.entry.index if bundle else None
-        return Verification(verified=False, kind="bundle", sound=0, bad_entry=index, reason=str(error))
-    keys = [*checked.keys, checkpoints.verify(bundle.checkpoint, trust).signer]
-    return Verification(
-        verified=True, kind="bundle", sound=1, entries={bundle.entry.kind: 1}, warnings=_revoked(keys)
-    )
-
-
-def _verify_ledger(lines: Iterable[bytes], trust: Trust, held: Checkpoint | None) -> Verification:
-    check, kinds, closing = LedgerCheck(trust, held), Counter[str](), None
-    try:
-        for data in lines:
-            if closing is not None:
-                raise EvidenceError("it stands after the closing checkpoint")
-            line = _decode_strictly(data, _Line)
-            check.add(line)
-            kinds[line.kind] += 1
-            closing = None if line.checkpoint is msgspec.UNSET else line.checkpoint
-        check.finish(closing)
-    except RewrittenError as error:
-        return Verification(verified=False, kind="ledger", sound=0, reason=f"history was rewritten: {error}")
-    except EvidenceError as error:
-        sound = check.tree.size
-        return Verification(
-            verified=False,
-            kind="ledger",
-            sound=sound,
-            bad_entry=sound,
-            reason=str(error),
-            entries=dict(kinds),
-        )
-    return Verification(
-        verified=True,
-        kind="ledger",
-        sound=check.tree.size,
-        entries=dict(kinds),
-        warnings=_revoked(check.used.values()),
-    )
-
-
-def _decode_strictly(data: bytes, kind: type[entries.T]) -> entries.T:
-    """Text that the struct does not account for, such as a repeated key, could mislead another reader."""
-    value = entries.decode(data, kind)
-    if data.count(b'"') != json_text.dumps(value).count(b'"'):
-        raise EvidenceError("it has a repeated or unknown key")
-    return value
-
-
-def _revoked(keys: Iterable[Key]) -> list[str]:
-    return [
-        f"a key of {key.name} that signed here was revoked at {key.until}; whoever holds it could backdate, "
-        "so check against a checkpoint from before it was lost"
-        for key in dict.fromkeys(keys)
-        if key.state is KeyState.REVOKED
-    ]

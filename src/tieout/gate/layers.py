@@ -25,6 +25,9 @@ from tieout.gate.rego.errors import EngineError
 from tieout.gate.rego.outline import LOCATED
 from tieout.gate.settings import Budget, Hazard, Sequence, names_tool
 
+#: Recorded with each decision. Raise it in a release that changes any rule's answer to the same inputs.
+RULES_VERSION = 1
+
 _ANSWERS = {"ALLOW": GateVerdict.ALLOW, "DENY": GateVerdict.DENY, "MANUAL_REVIEW": GateVerdict.REVIEW}
 _SETS = [(layer, name) for layer in (Layer.POLICY, Layer.LOGIC) for name in SETS]
 _KEYS = {

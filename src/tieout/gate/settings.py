@@ -16,7 +16,7 @@ from tieout.documents.toml_text import TomlDocument
 from tieout.gate.arguments import parse_path
 from tieout.gate.phrases import fold
 from tieout.scoring.source_spec import SourceSpec, read_source_spec
-from tieout.values.amounts import is_currency
+from tieout.values.currencies import is_currency
 
 Name = Annotated[str, Meta(min_length=1)]
 Names = Annotated[tuple[Name, ...], Meta(min_length=1)]

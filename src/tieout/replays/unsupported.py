@@ -19,9 +19,12 @@ from tieout.replays.result import Origin, Value
 from tieout.scoring import matching, paths
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolCall
+from tieout.values import numbers
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[_.@+-][A-Za-z0-9]+)*")
-_NUMBER = re.compile(r"(?<![A-Za-z\d_.:])(?<!\d-)(?:\d{1,3}(?:,\d{3})+|\d{1,15})(?:\.\d{1,20})?(?![\w:]|-\d)")
+_NUMBER = re.compile(
+    rf"(?<![A-Za-z\d_.:])(?<!\d-)(?:{numbers.in_threes(',')}|\d{{1,15}})(?:\.\d{{1,20}})?(?![\w:]|-\d)"
+)
 _ID = re.compile(r"\d{6,}|[^@]+@.+\..+|(?=.*\d)(?=.*[A-Z_])(?![A-Z][a-z]+-)[\w-]{5,}|[a-z]+-?\d{4,}")
 _MEASURE = re.compile(r"\d[\d.:-]*(?:T[\d.-]+Z?|-?[A-Za-z]{1,3}|-[A-Za-z-]+)|[A-Z]{3}\d+\.\d+")
 _EXAMPLE = re.compile(
@@ -122,7 +125,11 @@ def _keys(text: str) -> set[str | Decimal]:
     """An id supports its parts too: `card_4421486` is the source of `4421486`."""
     tokens = set(_TOKEN.findall(text.lower().replace("\\n", " ")))
     parts = {part for token in tokens for part in re.split(r"[_-]", token)}
-    return {*tokens, *parts, *(_cents(Decimal(number.replace(",", ""))) for number in _NUMBER.findall(text))}
+    return {
+        *tokens,
+        *parts,
+        *(_cents(Decimal(numbers.bare(number, "point"))) for number in _NUMBER.findall(text)),
+    }
 
 
 def _cents(amount: Decimal) -> Decimal:

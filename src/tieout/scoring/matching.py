@@ -1,32 +1,22 @@
 """Whether one claimed value matches one recorded value."""
 
 import math
-import re
 import unicodedata
 from decimal import Decimal
 from typing import Any, Literal
 
 import msgspec
 
-from tieout.documents.json_values import EXACT, exact, parse_decimal
+from tieout.documents.json_values import EXACT, exact
 from tieout.scoring.result import Reason
 from tieout.values import instants
+from tieout.values.numbers import read_claimed
 
 FieldType = Literal["float", "integer", "timestamp", "date", "string", "exact", "boolean"]
 
 RELATIVE = Decimal("0.001")
 SECONDS = Decimal(5)
 NEAR_ZERO = Decimal("1e-9")
-
-_CURRENCY = (
-    "(?:(?:US|CA|AU|NZ|HK|[ACRS])?[$]|[€£¥₹₩₽₺₪]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|HKD|SGD|INR|SEK|NOK|DKK)"
-)
-_AMOUNT = (
-    rf"(?P<sign>[-+]?) ?(?:(?P<before>{_CURRENCY}) ?(?P<inner>[-+]?))?"
-    r"(?P<digits>(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?P<power>[eE][-+]?[0-9]+)?"
-    rf"(?: ?{_CURRENCY})?"
-)
-_SPACES_AND_MINUS = str.maketrans("\u00a0\u202f\u2212", "  -")
 
 
 class Tolerance(msgspec.Struct, frozen=True):
@@ -52,26 +42,10 @@ class Tolerance(msgspec.Struct, frozen=True):
 def number(value: object) -> Decimal | None:
     """A finite number, or text such as "$1,234.50" that is one. Commas may only separate thousands."""
     if isinstance(value, str):
-        return _number_in_text(value)
+        return read_claimed(value)
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         return None
     return None if isinstance(value, float) and not math.isfinite(value) else exact(value)
-
-
-def _number_in_text(text: str) -> Decimal | None:
-    text = text.strip()
-    if not text.isascii():
-        text = text.translate(_SPACES_AND_MINUS)
-    if text.startswith("(") and text.endswith(")"):  # An accountant's negative.
-        text = f"-{text[1:-1]}"
-    found = re.fullmatch(_AMOUNT, text)
-    if not found or (found["sign"] and found["inner"]):
-        return None
-    try:
-        sign = found["sign"] or found["inner"] or ""
-        return parse_decimal(sign + found["digits"].replace(",", "") + (found["power"] or ""))
-    except ValueError:
-        return None
 
 
 def fold(text: str) -> str:

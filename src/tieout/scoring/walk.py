@@ -8,7 +8,7 @@ from tieout.documents.json_values import MAX_DEPTH, TOO_DEEP, outermost, plain
 from tieout.scoring import matching, pairing, paths
 from tieout.scoring.result import Field, Reason
 from tieout.scoring.rules import Node
-from tieout.values.instants import as_utc
+from tieout.values.instants import Zone, as_utc
 
 #: How many trial comparisons the pairing of unordered items may take, beyond 20 for each item.
 MAX_TRIALS = 200_000
@@ -22,7 +22,7 @@ class Walk:
 
     __slots__ = ("fields", "trials", "zone")
 
-    def __init__(self, zone: instants.Zone) -> None:
+    def __init__(self, zone: Zone) -> None:
         self.zone = zone
         self.fields: list[Field] = []
         self.trials = MAX_TRIALS

@@ -9,20 +9,19 @@ from tieout.client import wire
 from tieout.client.wire import Input, Page, Paging
 from tieout.errors import ConflictError, NotFoundError, NotPermittedError
 from tieout.evidence.bundles import Bundle
-from tieout.evidence.reviews import Choice
+from tieout.evidence.kinds.review import Choice
 from tieout.evidence.trust import Key, TrustFile
 from tieout.scoring.profile import Profile
 from tieout.server import withholding
 from tieout.server.reading import whole_number
 from tieout.server.routing import ADMIN, AGENT, READERS, REVIEWER, ApiCall, Operations
 from tieout.store import requests as request_rows
-from tieout.store.ledger import Listing
-from tieout.store.registry import Agent, StoredProfile
-from tieout.store.requests import Request
+from tieout.views.entries import EntryDetail, Listing
+from tieout.views.registry import Agent, StoredProfile
+from tieout.views.requests import Request, RequestDetail
 from tieout.views.verdict import Verdict
 from tieout.workspace import reviewing
 from tieout.workspace.ledger import exports, search
-from tieout.workspace.ledger.search import EntryDetail, RequestDetail
 from tieout.workspace.reconcile import reconciler
 from tieout.workspace.reconcile.admission import Expected
 from tieout.workspace.runtime import Runtime

@@ -17,12 +17,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tieout.client.problems import Problem
 from tieout.errors import InputError, TieoutError
+from tieout.evidence.trust import SERVICES
 from tieout.server import api, gates, observing, openapi, routing
 from tieout.server.console import pages, rendering
-from tieout.workspace.access.key_rotation import SERVICES
 from tieout.workspace.gate.recorded import open_gate
 from tieout.workspace.runtime import Runtime
-from tieout.workspace.workspace import Workspace
 
 Answer = Callable[[Request], Awaitable[Response]]
 
@@ -42,9 +41,8 @@ _HEADERS = {
 }
 
 
-def create(workspace: Workspace) -> ASGIApp:
+def create(runtime: Runtime) -> ASGIApp:
     """Refuses a workspace whose keys or policies cannot be loaded."""
-    runtime = workspace._runtime
     _check_ready(runtime)
     policies = {name: open_gate(runtime, name) for name in runtime.config.settings.policies}
     observer, description = observing.Observer(runtime), openapi.describe(OPERATIONS)
@@ -76,10 +74,10 @@ def create(workspace: Workspace) -> ASGIApp:
     }
     for each in OPERATIONS:
         answers.setdefault(each.endpoint.path, {})[each.endpoint.method] = partial(
-            each.answer, workspace, policies
+            each.answer, runtime, policies
         )
     for page in pages.PAGES:
-        answers.setdefault(page.path, {})[page.method] = partial(page.answer, workspace)
+        answers.setdefault(page.path, {})[page.method] = partial(page.answer, runtime)
     app = Starlette(
         routes=[_route(path, by_method) for path, by_method in answers.items()],
         exception_handlers=dict.fromkeys([TieoutError, HTTPException, Exception], _failure),

@@ -6,10 +6,10 @@ from tieout.client import gate_wire as wire
 from tieout.client.wire import Input
 from tieout.documents import shapes
 from tieout.errors import InputError, NotFoundError, NotPermittedError
+from tieout.evidence.kinds.token import Token
 from tieout.gate.decision import Decision
 from tieout.server import withholding
 from tieout.server.routing import ADMIN, AGENT, READERS, ApiCall, Operations
-from tieout.store.tokens import Token
 from tieout.workspace.gate.recorded import RecordedGate, StoredConversation
 
 OPERATIONS = Operations()

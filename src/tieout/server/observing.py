@@ -18,9 +18,10 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tieout.errors import UnavailableError
+from tieout.evidence.kinds.token import Token
 from tieout.store import outbox, requests
-from tieout.store.tokens import Token
 from tieout.values import timestamps
+from tieout.views.requests import RequestStatus
 from tieout.workspace.runtime import Runtime
 
 PROBES = ("/healthz", "/readyz", "/metrics")
@@ -86,7 +87,7 @@ class Observer:
         up = "Whether the database answers."
         try:
             with self._runtime.reading() as view:
-                pending = requests.find(view.db, status=requests.RequestStatus.PENDING)
+                pending = requests.find(view.db, status=RequestStatus.PENDING)
                 notices = outbox.waiting(view.db)
         except UnavailableError:
             return {"tieout_database_up": (up, 0)}

@@ -13,12 +13,12 @@ from starlette.responses import Response, StreamingResponse
 from tieout.client import problems
 from tieout.client.wire import Endpoint, Given, Input, Lines
 from tieout.documents import files, json_text, shapes
-from tieout.errors import InputError, NotPermittedError, TieoutError
+from tieout.errors import InputError, NotAuthenticatedError, NotPermittedError, TieoutError
+from tieout.evidence.kinds.token import Token, TokenRole
 from tieout.server import observing, reading
-from tieout.store.tokens import Token, TokenRole
 from tieout.workspace.access import tokens
-from tieout.workspace.access.tokens import NotAuthenticatedError
 from tieout.workspace.gate.recorded import RecordedGate
+from tieout.workspace.local import LocalWorkspace
 from tieout.workspace.runtime import Runtime
 from tieout.workspace.workspace import Workspace
 
@@ -31,7 +31,7 @@ _SEE_LOG = "the server could not do this; its log says why"
 
 @dataclass(frozen=True)
 class ApiCall:
-    workspace: Workspace
+    runtime: Runtime
     gates: Mapping[str, RecordedGate]
     token: Token
     target: str
@@ -39,8 +39,8 @@ class ApiCall:
     note: observing.Note
 
     @property
-    def runtime(self) -> Runtime:
-        return self.workspace._runtime
+    def workspace(self) -> Workspace:
+        return LocalWorkspace(self.runtime)
 
     @property
     def agent(self) -> str | None:
@@ -59,20 +59,16 @@ class Operation:
     roles: Collection[TokenRole]
     handler: Handler[Any]
 
-    async def answer(
-        self, workspace: Workspace, gates: Mapping[str, RecordedGate], request: Request
-    ) -> Response:
+    async def answer(self, runtime: Runtime, gates: Mapping[str, RecordedGate], request: Request) -> Response:
         """The body is read only for a caller who may use the route."""
         note = observing.note_of(request)
-        token = note.token = await run_in_threadpool(
-            tokens.authenticate, workspace._runtime, _bearer(request)
-        )
+        token = note.token = await run_in_threadpool(tokens.authenticate, runtime, _bearer(request))
         if token.role not in self.roles:
             raise NotPermittedError(
                 f"this takes a token of the role {' or '.join(self.roles)}, "
                 f"and that of {token.name} is {token.role}"
             )
-        call = ApiCall(workspace, gates, token, next(iter(request.path_params.values()), ""), note)
+        call = ApiCall(runtime, gates, token, next(iter(request.path_params.values()), ""), note)
         body = await reading.body(request, self.endpoint.limit) if self.endpoint.method == "POST" else None
         return await run_in_threadpool(self._run, call, request, body)
 

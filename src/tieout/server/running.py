@@ -11,7 +11,7 @@ import uvicorn
 from tieout.environment import listening
 from tieout.errors import InputError
 from tieout.server import app, observing
-from tieout.workspace.workspace import Workspace
+from tieout.workspace.runtime import Runtime
 
 #: How long requests under way may take to finish after SIGTERM or Ctrl-C.
 GRACE_SECONDS = 25
@@ -24,7 +24,7 @@ class Server:
 
     def __init__(
         self,
-        workspace: Workspace,
+        runtime: Runtime,
         host: str,
         port: int,
         *,
@@ -33,7 +33,7 @@ class Server:
     ) -> None:
         """`tls` names the certificate and its key. Only `proxies` may name the client and the scheme."""
         config = uvicorn.Config(
-            app.create(workspace),
+            app.create(runtime),
             interface="asgi3",
             lifespan="on",
             ws="none",

@@ -9,13 +9,13 @@ from decimal import ROUND_CEILING, Decimal
 
 from msgspec.structs import replace
 
-from tieout.evidence.verdicts import Status
+from tieout.evidence.kinds.verdict import Status
 from tieout.gate.decision import Decision, Finding, Layer
 from tieout.gate.policy import Policy
 from tieout.scoring import paths
 from tieout.scoring.result import Field, Reason
+from tieout.views.requests import RequestDetail
 from tieout.views.verdict import Verdict
-from tieout.workspace.ledger.search import RequestDetail
 
 WITHHELD = "withheld"
 

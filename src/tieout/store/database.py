@@ -12,15 +12,11 @@ import sqlalchemy
 from sqlalchemy import Connection
 
 from tieout.environment import database_urls, secrets
-from tieout.errors import InputError, UnavailableError
+from tieout.errors import InputError, UnavailableError, UnknownOutcomeError
 from tieout.store import postgres, sqlite
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _VERSION_TABLE = "tieout_version"
-
-
-class UnknownOutcomeError(UnavailableError):
-    """The connection was lost during the commit, so all of the transaction is stored or none of it."""
 
 
 class Database:

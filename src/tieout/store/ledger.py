@@ -12,6 +12,7 @@ from tieout.evidence.dsse import Envelope
 from tieout.evidence.entries import NO_PREVIOUS, Entry, decode
 from tieout.store.direct import Direct
 from tieout.store.tables import entries, workspace
+from tieout.views.entries import Listing
 
 _HASH = 32
 _LONGEST_SUMMARY = 300
@@ -26,17 +27,6 @@ class Head(msgspec.Struct, frozen=True, gc=False):
     latest_time: str
     """The greatest time of any entry, which a clock set back does not lower."""
     registry_version: int
-
-
-class Listing(msgspec.Struct, frozen=True):
-    """A line about an entry, for finding it. It is not signed: the entry is the evidence."""
-
-    index: int
-    kind: str
-    time: str
-    agent: str | None
-    status: str | None
-    summary: str
 
 
 _LAST = select(func.max(entries.c.position)).scalar_subquery()

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import msgspec
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 
-from tieout.evidence.verdicts import Status
+from tieout.evidence.kinds.verdict import Status
 from tieout.store.direct import Direct
 from tieout.store.tables import entries, reconciliations
 

@@ -1,38 +1,14 @@
 """Who and what is trusted now: key holders, their keys, and the profiles."""
 
-from enum import StrEnum
-
 import msgspec
 from sqlalchemy import Connection, func, select, tuple_
 
 from tieout.documents import shapes
 from tieout.errors import NotFoundError
+from tieout.evidence.kinds.profile import ProfileText
 from tieout.evidence.trust import Key, KeyState, Role, Trust
-from tieout.evidence.verdicts import ProfileText
 from tieout.store.tables import holders, keys, profiles, workspace
-
-
-class AgentStatus(StrEnum):
-    ACTIVE = "ACTIVE"
-    SUSPENDED = "SUSPENDED"
-
-
-class Agent(msgspec.Struct, frozen=True):
-    name: str
-    status: AgentStatus
-    watched: bool
-    """A reviewer rejected a request to suspend it."""
-    suspended_by: str | None
-    """The approved request, while it is suspended."""
-
-
-class StoredProfile(msgspec.Struct, frozen=True):
-    name: str
-    version: int
-    text: str
-    time: str
-    entry: int
-    warnings: list[str] = []
+from tieout.views.registry import Agent, AgentStatus, StoredProfile
 
 
 class Registry:

@@ -1,41 +1,12 @@
 """The reviewers' queue."""
 
-from enum import StrEnum
-
 import msgspec
 from sqlalchemy import Connection, select
 
 from tieout.errors import NotFoundError
 from tieout.store.ledger import one_line
 from tieout.store.tables import requests
-
-
-class RequestKind(StrEnum):
-    SUSPENSION = "suspension"
-    ACTION = "action"
-
-
-class RequestStatus(StrEnum):
-    PENDING = "pending"
-    APPROVED = "approved"
-    REJECTED = "rejected"
-
-
-class Request(msgspec.Struct, frozen=True):
-    """A question for a reviewer: suspend this agent, or let this action through?"""
-
-    id: str
-    kind: RequestKind
-    agent: str
-    status: RequestStatus
-    summary: str
-    time: str
-    entry: int
-    """The ledger entry that opened it."""
-    reviewer: str | None = None
-    reason: str | None = None
-    decided_time: str | None = None
-    decided_entry: int | None = None
+from tieout.views.requests import Request, RequestKind, RequestStatus
 
 
 def id_for(entry: int) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from decimal import Decimal
-from enum import StrEnum
 from typing import Any
 
 import msgspec
@@ -24,10 +23,11 @@ from tieout.documents import json_text
 from tieout.documents.json_values import parse_decimal
 from tieout.errors import NotFoundError
 from tieout.evidence.keys import Signer
-from tieout.evidence.verdicts import Status
+from tieout.evidence.kinds.task import TaskStatus
+from tieout.evidence.kinds.verdict import Status
 from tieout.store.ledger import one_line
-from tieout.store.requests import RequestStatus
 from tieout.store.tables import holders, metadata, requests
+from tieout.views.requests import RequestStatus
 
 #: The `due` of a task that no worker has seen. It sorts before every time, whatever the submitter's clock.
 AT_ONCE = ""
@@ -51,20 +51,6 @@ tasks = Table(
     Index("tasks_by_entry", "entry"),
     Index("tasks_by_due", "agent", "due", "entry"),
 )
-
-
-class TaskStatus(StrEnum):
-    QUEUED = "queued"
-    PLANNING = "planning"
-    REVIEW = "review"
-    HELD = "held"
-    RUNNING = "running"
-    VERIFYING = "verifying"
-    DONE = "done"
-    DENIED = "denied"
-    FAILED = "failed"
-    ABANDONED = "abandoned"
-    CANCELLED = "cancelled"
 
 
 ENDED = {TaskStatus.DONE, TaskStatus.DENIED, TaskStatus.FAILED, TaskStatus.ABANDONED, TaskStatus.CANCELLED}

@@ -1,13 +1,10 @@
 """The server's bearer tokens. Of a token's secret only the digest is kept."""
 
-from enum import StrEnum
-from typing import Any
-
-import msgspec
 from sqlalchemy import BigInteger, Column, Connection, LargeBinary, Table, Text, bindparam, select
 
 from tieout.documents import json_text
 from tieout.evidence import entries
+from tieout.evidence.kinds.token import Token
 from tieout.store.ledger import one_line
 from tieout.store.tables import metadata
 
@@ -19,28 +16,6 @@ tokens = Table(
     Column("entry", BigInteger, nullable=False),
     Column("terms", LargeBinary, nullable=False),
 )
-
-
-class TokenRole(StrEnum):
-    AGENT = "agent"
-    REVIEWER = "reviewer"
-    AUDITOR = "auditor"
-    ADMIN = "admin"
-
-
-class Token(msgspec.Struct, frozen=True, kw_only=True):
-    """Whose a token is and what it allows. This holds no secret."""
-
-    id: str
-    name: str
-    role: TokenRole
-    context: dict[str, Any] = {}
-    """For an agent: the `context` of its every action."""
-    conversation: str | None = None
-    """For an agent: the one conversation that it acts in, or None if it may open any."""
-    created: str
-    expires: str | None = None
-    revoked: str | None = None
 
 
 _BY_ID = select(tokens.c.terms, tokens.c.digest).where(tokens.c.id == bindparam("id"))

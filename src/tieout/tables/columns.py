@@ -8,10 +8,10 @@ import msgspec
 
 from tieout.errors import InputError
 from tieout.values import spellings
+from tieout.values.numbers import DecimalMark
 from tieout.values.spellings import DAYS, NUMBERS, PADDING, TIMES, Spelling
 
 ColumnType = Literal["integer", "float", "boolean", "date", "timestamp", "text"]
-DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["dmy", "mdy"]
 
 #: Each spelling that a column holds, with a cell that has it.

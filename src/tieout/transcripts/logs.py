@@ -8,13 +8,15 @@ from typing import Any
 import msgspec
 
 from tieout.documents import files
-from tieout.documents.json_records import Damage, JsonRecord, damage, read_records
+from tieout.documents.json_records import Damage, JsonFile, JsonRecord, damage
 from tieout.errors import InputError
 from tieout.transcripts import spans, threads
 from tieout.transcripts.messages import Message, read_messages, stamped
 from tieout.transcripts.moments import Moment, moment_of
 
 _SUFFIXES = tuple(f".{kind}{zipped}" for kind in ("json", "jsonl", "ndjson") for zipped in ("", ".gz"))
+#: The lists that make a file big. Each of their items is read on its own.
+_STREAMED_KEYS = ("simulations", "resourceSpans", "conversations")
 _MESSAGE_KEYS = ("messages", "traj", "conversation", "history", "input", "items", "data")
 _THREAD_KEYS = ("conversation_id", "session_id", "thread_id")
 _NO_LAYOUT = (
@@ -73,7 +75,9 @@ def read_log(path: str, advance: Callable[[int], None] = lambda size: None) -> I
         except InputError as error:
             yield Damage(name, 1, str(error))
             return
-        for found in _joined(_conversations(read_records(stream, name, advance), name)):
+        for found in _joined(
+            _conversations(JsonFile(stream, name, streamed=_STREAMED_KEYS, advance=advance).records(), name)
+        ):
             if isinstance(found, Transcript):
                 yield msgspec.structs.replace(found, file=name, index=index)
             else:

@@ -6,26 +6,8 @@ from decimal import Decimal
 
 import msgspec
 
-_DOLLARS = frozenset({"USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN", "TWD", "ARS", "CLP", "COP"})
-_CODES = _DOLLARS | {
-    *("EUR", "GBP", "JPY", "CNY", "CHF", "INR", "SEK", "NOK", "DKK", "PLN", "CZK", "HUF", "BRL", "ZAR"),
-    *("KRW", "TRY", "ILS", "AED", "SAR", "THB", "PHP", "IDR", "MYR", "NGN", "RUB", "UAH", "VND"),
-}
-#: The currencies that each sign or word can mean.
-_MEANINGS: dict[str, frozenset[str]] = {
-    **{code.lower(): frozenset({code}) for code in _CODES},
-    **dict.fromkeys(("$", "＄", "dollar", "buck"), _DOLLARS),
-    **dict.fromkeys(("¥", "￥"), frozenset({"JPY", "CNY"})),
-    **{
-        name: frozenset({code})
-        for code, names in {
-            "USD": "us$", "CAD": "c$ ca$", "AUD": "a$ au$", "NZD": "nz$", "HKD": "hk$", "SGD": "s$",
-            "MXN": "mx$", "BRL": "r$", "EUR": "€ euro", "GBP": "£ pound", "JPY": "yen", "CNY": "yuan",
-            "INR": "₹ rs rupee", "KRW": "₩", "TRY": "₺", "ILS": "₪", "CHF": "franc", "PLN": "zł",
-        }.items()
-        for name in names.split()
-    },
-}  # fmt: skip
+from tieout.values.currencies import CODE, SIGN, meaning
+from tieout.values.numbers import IN_PROSE, SPACED, read_in_prose
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -37,14 +19,7 @@ _WORD_VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
 }
 _SCALES = {"hundred": 100, "k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6, "billion": 10**9}
 
-_CODE = "|".join(sorted(_CODES))
-_SIGN = r"(?:US|CA|AU|NZ|HK|MX|[CASR])?\\?[$＄]|[€£¥￥₹₩₺₪]"
 _GAP = r"[*_`]{0,3}[ \u00a0\u202f]?[*_`]{0,3}"
-_NUMBER = (
-    r"\d{1,3}(?:,\d{2,3}){0,5},\d{3}(?:\.\d{1,6})?|\d{1,3}(?:\.\d{3}){1,5},\d{1,2}|\d{1,3}(?:\.\d{3}){2,5}"
-    r"|\d{1,3}(?:['’\u00a0\u202f]\d{3}){1,5}(?:[.,]\d{1,2})?|\d{1,15}(?:\.\d{1,20}|,\d\d)?|\.\d\d"
-)
-_SPACED = r"\d{1,3}(?: \d{3}){1,5}(?:[.,]\d{1,2})?"
 _SCALE = r"[kKM]\b|\ (?:thousand|million|billion)\b"
 _MINUS = r"(?<![\w)%*])[-+−–]"
 _NUMBER_WORD = "|".join([*_WORD_VALUES, "hundred", "thousand", "million"])
@@ -52,12 +27,12 @@ _UNIT_WORD = r"(?i:(?:US\ )?dollars?|bucks|euros?|pounds?\ sterling|yen|yuan|rup
 _MONEY_LABEL = "price|cost|fare|amount|refund|charge|fee|due|total|difference|quote|savings|balance|paid"
 
 _LEADING = re.compile(
-    rf"(?P<sign>{_MINUS})?[*_`]{{0,3}}(?<![A-Za-z])(?P<unit>(?:{_CODE})(?:\ ?\$)?|{_SIGN}|Rs\.?){_GAP}"
-    rf"(?P<inner>[-+−–])?(?P<number>{_NUMBER})(?!\d)(?P<scale>{_SCALE})?(?:\ (?P<code>{_CODE})\b)?"
+    rf"(?P<sign>{_MINUS})?[*_`]{{0,3}}(?<![A-Za-z])(?P<unit>(?:{CODE})(?:\ ?\$)?|{SIGN}|Rs\.?){_GAP}"
+    rf"(?P<inner>[-+−–])?(?P<number>{IN_PROSE})(?!\d)(?P<scale>{_SCALE})?(?:\ (?P<code>{CODE})\b)?"
 )
 _TRAILING = re.compile(
-    rf"(?P<sign>{_MINUS})?(?<![\w.,$])(?P<number>{_SPACED}|{_NUMBER})(?P<scale>{_SCALE})?{_GAP}"
-    rf"(?P<unit>(?:{_CODE}|zł)\b|(?:{_SIGN})(?!\ ?\d)|{_UNIT_WORD})(?:\ and\ (?P<cents>\d\d?)\ cents?)?"
+    rf"(?P<sign>{_MINUS})?(?<![\w.,$])(?P<number>{SPACED}|{IN_PROSE})(?P<scale>{_SCALE})?{_GAP}"
+    rf"(?P<unit>(?:{CODE}|zł)\b|(?:{SIGN})(?!\ ?\d)|{_UNIT_WORD})(?:\ and\ (?P<cents>\d\d?)\ cents?)?"
 )
 _SPELLED = re.compile(
     rf"\b(?P<words>(?:a\ (?=hundred|thousand))?(?:(?:{_NUMBER_WORD})(?:-|,?\ (?:and\ )?)){{1,12}})"
@@ -66,12 +41,12 @@ _SPELLED = re.compile(
 )
 _LABELLED = re.compile(
     rf"\b(?:{_MONEY_LABEL})(?:\ usd)?[*_]{{0,3}}:[*_]{{0,3}}\ [*_]{{0,3}}"
-    rf"(?P<whole>(?P<sign>[-+−])?(?P<number>{_NUMBER}))[*_.,]{{0,3}}$",
+    rf"(?P<whole>(?P<sign>[-+−])?(?P<number>{IN_PROSE}))[*_.,]{{0,3}}$",
     re.IGNORECASE | re.MULTILINE,
 )
 
 # Cheap searches for the places where the patterns above can match, which are slow to try everywhere.
-_NAMES_A_UNIT = re.compile(rf"[$＄€£¥￥₹₩₺₪A-Zz](?:(?<![A-Zz])|[A-Z]{{2}}(?<={_CODE})|[łs](?<=zł|Rs))")
+_NAMES_A_UNIT = re.compile(rf"[$＄€£¥￥₹₩₺₪A-Zz](?:(?<![A-Zz])|[A-Z]{{2}}(?<={CODE})|[łs](?<=zł|Rs))")
 _LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.][\d.,'’\u00a0\u202f*_]{0,60}$", re.MULTILINE)
 _BEFORE_A_UNIT, _BEFORE_A_COLON = len("-***US\\"), len("difference usd***")
 _UNIT_STEMS = ("dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc")
@@ -108,10 +83,6 @@ def find_amounts(text: str) -> list[Amount]:
     return amounts
 
 
-def is_currency(code: str) -> bool:
-    return code in _CODES
-
-
 def _leading(text: str, units: list[int]) -> Iterator[re.Match[str]]:
     done = 0
     for unit in units:
@@ -124,8 +95,8 @@ def _leading(text: str, units: list[int]) -> Iterator[re.Match[str]]:
 
 def _written(found: re.Match[str]) -> Amount:
     parts = found.groupdict()
-    currencies = _meaning(parts.get("code") or parts["unit"])
-    value = _number(parts["number"], point_groups=not currencies & {"USD", "GBP", "INR", "JPY"})
+    currencies = meaning(parts.get("code") or parts["unit"])
+    value = read_in_prose(parts["number"], point_groups=not currencies & {"USD", "GBP", "INR", "JPY"})
     if parts["scale"]:
         value *= _SCALES[parts["scale"].strip().lower()]
     if parts.get("cents"):
@@ -136,35 +107,16 @@ def _written(found: re.Match[str]) -> Amount:
 
 def _spelled(found: re.Match[str]) -> Amount:
     value = Decimal(_from_words(found["words"])) + Decimal(_from_words(found["cents"] or "")) / 100
-    return Amount(value, 0, _meaning(found["unit"]), *found.span())
+    return Amount(value, 0, meaning(found["unit"]), *found.span())
 
 
 def _labelled(found: re.Match[str]) -> Amount:
-    value = _number(found["number"], point_groups=False)
+    value = read_in_prose(found["number"], point_groups=False)
     return Amount(value, _sign(found["sign"]), frozenset(), *found.span("whole"))
-
-
-def _meaning(unit: str) -> frozenset[str]:
-    name = unit.lower().replace("\\", "").rstrip(".")
-    if name.startswith("us "):
-        return _MEANINGS["usd"]
-    word = name.split()[0]
-    return _MEANINGS.get(word) or _MEANINGS.get(word.rstrip("s$"), frozenset())
 
 
 def _sign(mark: str | None) -> int:
     return 0 if not mark else 1 if mark == "+" else -1
-
-
-def _number(digits: str, *, point_groups: bool) -> Decimal:
-    """`point_groups`: whether 1.234 is a thousand and more, as it is in front of most euro signs."""
-    digits = re.sub(r"['’\s]", "", digits)
-    whole, mark, fraction = max(digits.rpartition("."), digits.rpartition(","), key=lambda cut: len(cut[0]))
-    if not whole:
-        return Decimal(digits)
-    if len(fraction) == 3 and whole != "0" and (mark == "," or point_groups or "." in whole):
-        return Decimal(re.sub(r"[.,]", "", digits))
-    return Decimal(f"{re.sub(r'[.,]', '', whole)}.{fraction}")
 
 
 def _from_words(words: str) -> int:

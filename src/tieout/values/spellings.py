@@ -10,13 +10,14 @@ from enum import Enum
 from functools import cache
 
 from tieout.documents.json_values import parse_decimal
+from tieout.values import numbers
+from tieout.values.currencies import CELL_SIGNS
+from tieout.values.numbers import LEAD, grouped
 
 PADDING = " \t\u00a0\u202f"
 
 _GAP = "[ \u00a0\u202f]"
-_MONEY = "[$€£¥₹]"
-_LEAD = "[1-9][0-9]{0,2}"
-_WHOLE = f"(?:0|[1-9][0-9]*|{_LEAD}(?:[ \u00a0\u202f'’][0-9]{{3}})+)"
+_MONEY = f"[{CELL_SIGNS}]"
 _POWER = "(?:[eE][-+]?[0-9]{1,3})"
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -35,12 +36,8 @@ def _amount(digits: str) -> str:
     return rf"[-−]?{money}|{money}-|{_MONEY}{_GAP}?-(?:{digits})|\({money}\)"
 
 
-def _grouped(group: str) -> str:
-    return f"(?:{_LEAD}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}})"
-
-
 def _fraction(mark: str, group: str) -> str:
-    return f"[+]?(?:{_WHOLE}?{mark}[0-9]+{_POWER}?|{_grouped(group)}{mark}[0-9]+)"
+    return f"[+]?(?:{numbers.WHOLE}?{mark}[0-9]+{_POWER}?|{grouped(group)}{mark}[0-9]+)"
 
 
 def _in_order(first: str, second: str) -> str:
@@ -64,11 +61,11 @@ class Spelling(Enum):
     """A cell has the first spelling that it fits, once its padding is gone. Any other cell is text."""
 
     INTEGER = "0|-?[1-9][0-9]*"
-    WHOLE = _amount(_WHOLE)  # $12, (12), 1 200
-    OPEN_POINT = _amount(rf"[+]?{_LEAD}\.[0-9]{{3}}")  # 1.234
-    OPEN_COMMA = _amount(f"[+]?{_LEAD},[0-9]{{3}}")  # 1,234
-    GROUPED_BY_COMMA = _amount(_grouped(","))  # 1,234,567
-    GROUPED_BY_POINT = _amount(rf"{_LEAD}(?:\.[0-9]{{3}})+")
+    WHOLE = _amount(numbers.WHOLE)  # $12, (12), 1 200
+    OPEN_POINT = _amount(rf"[+]?{LEAD}\.[0-9]{{3}}")  # 1.234
+    OPEN_COMMA = _amount(f"[+]?{LEAD},[0-9]{{3}}")  # 1,234
+    GROUPED_BY_COMMA = _amount(grouped(","))  # 1,234,567
+    GROUPED_BY_POINT = _amount(rf"{LEAD}(?:\.[0-9]{{3}})+")
     POINT = _amount(_fraction(r"\.", ","))
     COMMA = _amount(_fraction(",", r"\."))
     POWER = "-?(?:[1-9][eE][0-9]{1,2}|[1-9][0-9]*[eE][-+][0-9]{1,3})"  # But 12E45 is an id.
@@ -95,7 +92,7 @@ NUMBERS = frozenset(_WITH_MARK["point"] | _WITH_MARK["comma"])
 DAYS = frozenset({_S.DAY, _S.OPEN_DAY, _S.DMY_DAY, _S.MDY_DAY})
 TIMES = DAYS | {_S.TIME, _S.OPEN_TIME, _S.DMY_TIME, _S.MDY_TIME}
 
-_NOT_DIGITS = str.maketrans("−(", "--", " \u00a0\u202f'’$€£¥₹)")
+_NOT_DIGITS = str.maketrans("−(", "--", f"{PADDING}{CELL_SIGNS})")
 _SHORT_YEARS_FROM = 1969  # As POSIX reads two digits.
 
 
@@ -122,7 +119,7 @@ def read_number(cell: str, decimal: str) -> int | float | Decimal | None:
         return None
     digits = cell.translate(_NOT_DIGITS)
     digits = f"-{digits[:-1]}" if digits.endswith("-") else digits  # As accounting systems write it.
-    digits = digits.replace(",", "") if decimal == "point" else digits.replace(".", "").replace(",", ".")
+    digits = numbers.bare(digits, decimal)
     try:
         if spelling is _S.NOT_FINITE:
             return float(cell)

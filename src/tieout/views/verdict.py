@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tieout.evidence.verdicts import Evidence, Status
+from tieout.evidence.kinds.verdict import Evidence, Status
 from tieout.scoring.result import Classification, Field, Score
 
 

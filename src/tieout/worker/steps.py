@@ -15,10 +15,11 @@ from msgspec.structs import replace
 from tieout.documents import files, json_text
 from tieout.errors import InputError, TieoutError, UnavailableError
 from tieout.evidence.claims import MAX_ENVELOPE_BYTES
-from tieout.evidence.verdicts import Status
+from tieout.evidence.kinds.task import TaskStatus
+from tieout.evidence.kinds.verdict import Status
 from tieout.gate import decision as gate
 from tieout.store import tasks
-from tieout.store.tasks import Row, Task, TaskStatus
+from tieout.store.tasks import Row, Task
 from tieout.values import timestamps
 from tieout.views.verdict import Verdict
 from tieout.worker.agents import AgentFailure, AgentRunner

@@ -12,6 +12,8 @@ from tieout.store.tasks import Task
 from tieout.values import durations
 from tieout.worker import agents as agent_code
 from tieout.worker.pool import Pool
+from tieout.workspace.local import LocalWorkspace, runtime_of
+from tieout.workspace.runtime import Runtime
 from tieout.workspace.tasks import task_leases, task_orders, task_queue
 from tieout.workspace.tasks.task_leases import Lease
 from tieout.workspace.tasks.task_queue import POLL
@@ -41,14 +43,12 @@ class Worker:
         concurrency: int = 4,
         lease: Duration = 30,
     ) -> None:
-        if not isinstance(workspace, Workspace):
-            raise InputError("a worker needs the database itself: give it what tieout.open() returns")
+        self._runtime = runtime_of(workspace, "a worker")
         if not 1 <= concurrency <= MAX_CONCURRENCY:
             raise InputError(f"concurrency: must be from 1 to {MAX_CONCURRENCY:,}")
         if (seconds := _seconds(lease, "lease")) < 1:
             raise InputError("lease: must be at least 1 second")
-        self._runtime = workspace._runtime
-        self._pool = Pool(self._runtime, _load_agents(workspace, agents), concurrency, seconds)
+        self._pool = Pool(self._runtime, _load_agents(self._runtime, agents), concurrency, seconds)
 
     def submit(
         self,
@@ -179,8 +179,8 @@ class Worker:
         return len(leases)
 
 
-def _load_agents(workspace: Workspace, given: Agents | None) -> dict[str, agent_code.AgentRunner]:
-    config, loaded = workspace._runtime.config, {}
+def _load_agents(runtime: Runtime, given: Agents | None) -> dict[str, agent_code.AgentRunner]:
+    config, loaded = runtime.config, {}
     listed = given if isinstance(given, Mapping) else config.settings.agents
     for name in listed if given is None else given:
         if name not in listed:
@@ -188,7 +188,7 @@ def _load_agents(workspace: Workspace, given: Agents | None) -> dict[str, agent_
             raise InputError(f"{config.path}: {name!r:.80} is not under [agents]; {advice}")
         place = f"agents: {name}" if listed is given else config.document.place(("agents", name))
         try:
-            workspace.agent(name)
+            LocalWorkspace(runtime).agent(name)
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
         loaded[name] = agent_code.load(listed[name], place, config.folder)

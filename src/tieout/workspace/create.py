@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from tieout.documents import files
 from tieout.documents.toml_text import TomlDocument
 from tieout.errors import ConflictError, InputError
-from tieout.evidence.trust import KeyState
+from tieout.evidence.trust import SERVICES, KeyState
 from tieout.store import registry
 from tieout.workspace import config
 from tieout.workspace.access import key_rotation
+from tieout.workspace.access.key_files import removed_on_failure
 from tieout.workspace.config import Config
 from tieout.workspace.runtime import Runtime
 
@@ -35,11 +36,11 @@ def create_workspace(path: Path, *, database: str | None = None, origin: str | N
         if runtime.database.exists():
             raise ConflictError(f"{runtime.database.name} already holds a workspace")
         _make_state_folder(path.parent / config.STATE_FOLDER)
-        with key_rotation.removed_on_failure() as written, runtime.database.creating() as db:
+        with removed_on_failure() as written, runtime.database.creating() as db:
             registry.start(db, origin or f"tieout/{os.urandom(12).hex()}")
             with runtime.recording_on(db) as recording:
                 first_keys = []
-                for role in key_rotation.SERVICES:
+                for role in SERVICES:
                     registry.add_holder(db, role.value, role)
                     key = key_rotation.new_key(runtime, recording, role.value, role, None, None, written)
                     first_keys.append(replace(key, state=KeyState.ACTIVE))

@@ -6,15 +6,14 @@ import msgspec
 from msgspec.structs import replace
 
 from tieout.errors import ConflictError, EvidenceError, NotPermittedError
-from tieout.evidence import reviews
+from tieout.evidence import signing
 from tieout.evidence.dsse import Envelope
-from tieout.evidence.entries import Kind
 from tieout.evidence.keys import Signer
-from tieout.evidence.reviews import Choice, Review, Ruling
+from tieout.evidence.kinds.review import REVIEW, Choice, Review, Ruling, open_signed
 from tieout.evidence.trust import Role
 from tieout.store import registry, requests
-from tieout.store.registry import Agent
-from tieout.store.requests import Request, RequestKind, RequestStatus
+from tieout.views.registry import Agent
+from tieout.views.requests import Request, RequestKind, RequestStatus
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.names import check_reason
 from tieout.workspace.runtime import Runtime
@@ -102,9 +101,9 @@ def _review(
         raise NotPermittedError(f"{reviewer.name!r:.80} is not a reviewer, and only a reviewer decides")
     if isinstance(reviewer, Vouched):
         return Review(ruling=ruling, method=reviewer.method, credential=reviewer.credential)
-    envelope = reviews.sign(reviewer, ruling) if isinstance(reviewer, Signer) else reviewer.envelope
+    envelope = signing.sign_ruling(reviewer, ruling) if isinstance(reviewer, Signer) else reviewer.envelope
     try:
-        signed, key = reviews.open_signed(envelope, known.trust)
+        signed, key = open_signed(envelope, known.trust)
     except (EvidenceError, UnicodeError) as error:
         raise NotPermittedError(f"the ruling is not a reviewer's: {error}") from error
     if signed != ruling:
@@ -117,6 +116,6 @@ def _review(
 def _record(recording: Recording, review: Review, status: str, outcome: str) -> int:
     ruling = review.ruling
     summary = f"{outcome} ({ruling.reviewer}: {ruling.reason})"
-    entry = recording.append(Kind.REVIEW, review, summary, agent=ruling.agent, status=status)
+    entry = recording.append(REVIEW, review, summary, agent=ruling.agent, status=status)
     recording.notify(entry, outcome, f"Decided by {ruling.reviewer}: {ruling.reason}")
     return entry

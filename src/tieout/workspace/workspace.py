@@ -1,69 +1,27 @@
-"""The workspace as programs see it. Its signatures are the promise; the use cases behind them are private."""
+"""The workspace as programs see it, in this process or over HTTP. Its signatures are the promise."""
 
 import datetime as dt
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
-from tieout.documents import files, shapes
-from tieout.errors import InputError, NotFoundError
-from tieout.evidence import verify_files
+from tieout.documents import files
 from tieout.evidence.keys import Signer
-from tieout.evidence.reviews import Choice
-from tieout.evidence.trust import Key, Role
+from tieout.evidence.trust import Key
 from tieout.scoring.profile import Profile
-from tieout.store import requests
-from tieout.store.ledger import Listing
-from tieout.store.registry import Agent, StoredProfile
-from tieout.store.requests import Request, RequestStatus
+from tieout.views.entries import EntryDetail, Listing
+from tieout.views.registry import Agent, StoredProfile
+from tieout.views.requests import Request, RequestDetail
 from tieout.views.verdict import Verdict
-from tieout.workspace import config as configs
-from tieout.workspace import reviewing
-from tieout.workspace.access import key_rotation
-from tieout.workspace.create import create_workspace
-from tieout.workspace.ledger import exports
-from tieout.workspace.ledger.search import EntryDetail, RequestDetail, entry_detail, listings, request_detail
-from tieout.workspace.reconcile import profiles, reconciler
-from tieout.workspace.runtime import Runtime
 
 if TYPE_CHECKING:
     from tieout.gate.gate import Gate
 
 
-def open(
-    config: files.StrPath | None = None,
-    *,
-    create: bool = False,
-    connections: Mapping[str, Callable[..., Any]] | None = None,
-) -> "Workspace":
-    """Open the workspace whose tieout.toml, or folder, is `config`; by default the nearest one.
-
-    With `create`, make it first if it is not there. `connections` adds sources that are Python functions:
-    each takes the subject as a dict, and returns the record, or None if there is no such subject.
-    """
-    if create:
-        config = configs.named_path(config) or Path(configs.FILE_NAME).absolute()
-        if not config.exists():
-            create_workspace(config)
-    runtime = Runtime(configs.Config.load(config), connections)
-    try:
-        if not runtime.database.exists():
-            if not create:
-                raise InputError(f"{runtime.database.name} holds no workspace; run `tieout init`")
-            create_workspace(runtime.config.path)
-    except BaseException:
-        runtime.close()
-        raise
-    return Workspace(runtime)
-
-
-class Workspace:
+class Workspace(ABC):
     """Agents, profiles, the ledger and the reviewers' queue. Safe to share between threads."""
-
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
 
     def __enter__(self) -> Self:
         return self
@@ -71,88 +29,78 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        self._runtime.close()
+    @abstractmethod
+    def close(self) -> None: ...
 
+    @abstractmethod
     def reconcile(self, envelope: object) -> Verdict:
         """Check a signed claim against its system of record. The verdict is durable when this returns."""
-        return reconciler.reconcile(self._runtime, envelope)
 
+    @abstractmethod
     def reconcile_many(self, envelopes: Iterable[object]) -> list[Verdict]:
         """Up to 10,000 claims in one commit. The verdicts are in the order of the claims."""
-        return reconciler.reconcile_many(self._runtime, envelopes)
 
+    @abstractmethod
     def gate(self, policy: files.StrPath) -> "Gate":
         """A gate whose decisions are ledger entries, and whose conversations hold across processes.
 
         `policy` is a name under [policies] in tieout.toml, or a folder or bundle.
         """
-        from tieout.workspace.gate.recorded import open_gate
 
-        return open_gate(self._runtime, policy)
-
+    @abstractmethod
     def add_agent(
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None
     ) -> Key:
         """Register an agent, with a new key written to `key_out` or with a key that it already has."""
-        return key_rotation.add_holder(self._runtime, name, Role.AGENT, key_out, public_key)
 
+    @abstractmethod
     def add_reviewer(
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None
-    ) -> Key:
-        return key_rotation.add_holder(self._runtime, name, Role.REVIEWER, key_out, public_key)
+    ) -> Key: ...
 
-    def agents(self) -> list[Agent]:
-        with self._runtime.reading() as view:
-            return list(view.registry.agents.values())
+    @abstractmethod
+    def agents(self) -> list[Agent]: ...
 
-    def agent(self, name: str) -> Agent:
-        with self._runtime.reading() as view:
-            return view.registry.agent(name)
+    @abstractmethod
+    def agent(self, name: str) -> Agent: ...
 
+    @abstractmethod
     def put_profile(self, profile: Profile | files.StrPath) -> StoredProfile:
         """Store a new version. Read the result's `warnings`."""
-        return profiles.put(self._runtime, profile if isinstance(profile, Profile) else Profile.load(profile))
 
+    @abstractmethod
     def profiles(self) -> list[StoredProfile]:
         """The current version of each."""
-        with self._runtime.reading() as view:
-            names = sorted(view.registry.profiles)
-        return [self.profile(name) for name in names]
 
-    def profile(self, name: str, version: int | None = None) -> StoredProfile:
-        versions = self.profile_history(name)
-        if version is not None and not 1 <= version <= len(versions):
-            raise NotFoundError(f"the profile {name} has versions 1 to {len(versions)}")
-        return versions[-1 if version is None else version - 1]
+    @abstractmethod
+    def profile(self, name: str, version: int | None = None) -> StoredProfile: ...
 
+    @abstractmethod
     def profile_history(self, name: str) -> list[StoredProfile]:
         """Oldest first."""
-        return profiles.history(self._runtime, name)
 
+    @abstractmethod
     def requests(self, status: str | None = "pending", *, agent: str | None = None) -> list[Request]:
         """Oldest first. `status` is "pending", "approved", "rejected", or None for all."""
-        wanted = None if status is None else shapes.convert(status, RequestStatus, "status")
-        with self._runtime.reading() as view:
-            return requests.find(view.db, status=wanted, agent=agent and view.registry.agent(agent).name)
 
-    def request(self, id: str) -> RequestDetail:
-        return request_detail(self._runtime, id)
+    @abstractmethod
+    def request(self, id: str) -> RequestDetail: ...
 
+    @abstractmethod
     def approve(self, id: str, *, reviewer: Signer, reason: str) -> Request:
         """Suspend the agent, or let its held action through."""
-        return reviewing.decide(self._runtime, id, Choice.APPROVE, reviewer, reason)
 
+    @abstractmethod
     def reject(self, id: str, *, reviewer: Signer, reason: str) -> Request:
         """Keep the agent active and watched, or refuse its held action."""
-        return reviewing.decide(self._runtime, id, Choice.REJECT, reviewer, reason)
 
-    def reinstate(self, agent: str, *, reviewer: Signer, reason: str) -> Agent:
-        return reviewing.reinstate(self._runtime, agent, reviewer, reason)
+    @abstractmethod
+    def reinstate(self, agent: str, *, reviewer: Signer, reason: str) -> Agent: ...
 
-    def keys(self) -> list[Key]:
-        return exports.trust_file(self._runtime).keys
+    @abstractmethod
+    def keys(self) -> list[Key]: ...
 
+    @abstractmethod
     def rotate_key(
         self,
         name: str,
@@ -162,14 +110,14 @@ class Workspace:
         pending: bool = False,
     ) -> Key:
         """Give an agent, a reviewer, "reconciler" or "attestor" a new key; the old one has a day left."""
-        return key_rotation.rotate_key(self._runtime, name, key_out, public_key, pending)
 
-    def activate_key(self, id: str) -> Key:
-        return key_rotation.activate_key(self._runtime, id)
+    @abstractmethod
+    def activate_key(self, id: str) -> Key: ...
 
-    def revoke_key(self, id: str, *, reason: str) -> Key:
-        return key_rotation.revoke_key(self._runtime, id, reason)
+    @abstractmethod
+    def revoke_key(self, id: str, *, reason: str) -> Key: ...
 
+    @abstractmethod
     def entries(
         self,
         *,
@@ -183,45 +131,28 @@ class Workspace:
         limit: int = 50,
     ) -> list[Listing]:
         """A page of the ledger, newest first. For the next page, pass the last `index` as `before`."""
-        return listings(
-            self._runtime,
-            agent=agent,
-            kind=kind,
-            status=status,
-            since=since,
-            until=until,
-            search=search,
-            before=before,
-            limit=limit,
-        )
 
-    def entry(self, index: int) -> EntryDetail:
-        return entry_detail(self._runtime, index)
+    @abstractmethod
+    def entry(self, index: int) -> EntryDetail: ...
 
+    @abstractmethod
     def bundle(self, index: int | None = None, *, since: files.StrPath | None = None) -> dict[str, Any]:
         """An entry, by default the newest, with its proof, as JSON data for `tieout.verify`.
 
         `since`, an earlier checkpoint's text or file, adds the proof that the ledger extends it.
         """
-        earlier = None if since is None else verify_files.read_checkpoint(since)
-        return as_json(exports.bundle(self._runtime, index, earlier))
 
+    @abstractmethod
     def trust(self) -> dict[str, Any]:
         """The public keys, as JSON data for `tieout.verify`."""
-        return as_json(exports.trust_file(self._runtime))
 
+    @abstractmethod
     def checkpoint(self) -> str:
         """The ledger's size and root, signed. Keep it somewhere else: it exposes later tampering."""
-        return exports.checkpoint(self._runtime)
 
+    @abstractmethod
     def export_ledger(self, path: files.StrPath) -> int:
         """Write the ledger as JSON Lines, and give the number of entries."""
-        count = 0
-        with files.write_atomically(path) as stream:
-            for line in exports.ledger_lines(self._runtime):
-                stream.write(line)
-                count += 1
-        return count
 
 
 def as_json(value: msgspec.Struct) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from tieout.documents import json_text
 from tieout.evidence import dsse
 from tieout.evidence.keys import Signer
 from tieout.evidence.verify_files import verify
-from tieout.workspace import workspace as workspaces
+from tieout.workspace import local
 from tieout.workspace.workspace import Workspace
 
 _EXAMPLE = Path(__file__).parent / "example" / "reconcile"
@@ -23,7 +23,7 @@ def set_up(folder: Path) -> Workspace:
     with closing(sqlite3.connect(folder / "books.db")) as books:
         books.executescript((folder / "books.sql").read_text())
     (folder / "tieout.toml").write_text('[connections]\nbooks = "sqlite:///books.db"\n')
-    workspace = workspaces.open(folder, create=True)
+    workspace = local.open(folder, create=True)
     workspace.add_agent("trader", folder / "trader.key")
     workspace.add_reviewer("risk-desk", folder / "risk-desk.key")
     workspace.put_profile(folder / "portfolio.toml")

@@ -14,6 +14,7 @@ from tieout.evidence.keys import Signer
 from tieout.scoring.profile import Profile
 from tieout.server.running import Server
 from tieout.workspace.access import tokens
+from tieout.workspace.local import runtime_of
 from tieout.workspace.workspace import Workspace
 
 _EXAMPLE = Path(__file__).parent / "example" / "serve"
@@ -21,9 +22,10 @@ _HOLDINGS = {"ACME": 300, "BOLT": 75, "CORD": 1200}
 
 
 def run(workspace: Workspace, folder: Path, port: int) -> None:
-    server = Server(workspace, HOST, port)
+    runtime = runtime_of(workspace, "the server")
+    server = Server(runtime, HOST, port)
     fill_queue(workspace, folder)
-    _, secret = tokens.add(workspace._runtime, "risk-desk")
+    _, secret = tokens.add(runtime, "risk-desk")
     server.take_over_process(logging.WARNING)
     output.say()
     output.say(("A wrong claim and a held refund now wait for a reviewer. Be that reviewer:", "bold"))

@@ -12,9 +12,10 @@ from tieout.documents.shapes import Steps
 from tieout.documents.toml_text import TomlDocument
 from tieout.drills.receipt import Coverage, Name
 from tieout.scoring.profile import Profile
-from tieout.tables.columns import Conventions, DateOrder, DecimalMark
+from tieout.tables.columns import Conventions, DateOrder
 from tieout.tables.header import column_key
 from tieout.values import durations
+from tieout.values.numbers import DecimalMark
 
 DRILL_ID, SOURCE_SYSTEM, ONLY_TABLE = "table-drill", "unnamed", "rows"
 TIMEOUT = 3600.0

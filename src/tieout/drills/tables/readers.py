@@ -43,7 +43,7 @@ class Reader:
         elif suffix in (".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet"):
             raise InputError(f"{name}: damaged, or not the kind of file that its name says")
         elif re.match(r'\{\s*["}]|\[\s*[{\]]', start) or suffix in (".json", ".jsonl", ".ndjson"):
-            side = json_file.read(engine, path, name, source, as_list=start.startswith("["))
+            side = json_file.read(engine, path, name, source)
         else:
             side = csv_file.read(engine, path, name, source, key, careful=careful)
         side.sha256 = lambda _: sha256()

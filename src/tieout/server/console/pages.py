@@ -11,18 +11,19 @@ from starlette.responses import Response
 from tieout.client import problems
 from tieout.documents import json_text, shapes
 from tieout.errors import InputError, NotFoundError, NotPermittedError
-from tieout.evidence.entries import Kind
-from tieout.evidence.reviews import Choice
+from tieout.evidence import kinds
+from tieout.evidence.kinds.gate import GATE
+from tieout.evidence.kinds.review import Choice
 from tieout.server import api, reading, routing
 from tieout.server.console import charts
 from tieout.server.console.visits import SIGN_IN, Pages, Visit, redirect
 from tieout.store import reconciliations, requests
-from tieout.store.requests import RequestStatus
+from tieout.views.entries import EntryDetail
+from tieout.views.requests import RequestStatus
 from tieout.workspace import reviewing
 from tieout.workspace.access import signing_in
-from tieout.workspace.gate.standing import GateEntry
-from tieout.workspace.ledger import exports, search
-from tieout.workspace.ledger.search import EntryDetail
+from tieout.workspace.gate.entry import RecordedDecision
+from tieout.workspace.ledger import exports
 
 PAGES = Pages()
 at = PAGES.at
@@ -124,8 +125,8 @@ def ledger(visit: Visit) -> Response:
         more=len(found) > _PAGE,
         filters=filters,
         agents=[each.name for each in visit.workspace.agents()],
-        kinds=list(Kind),
-        statuses=search.STATUSES,
+        kinds=list(kinds.BY_NAME),
+        statuses=kinds.STATUSES,
     )
 
 
@@ -187,7 +188,7 @@ def _agent_page(visit: Visit, name: str, error: InputError | None) -> Response:
 
 
 def _evidence(detail: EntryDetail) -> dict[str, Any]:
-    gate = msgspec.convert(detail.body, GateEntry) if detail.kind == Kind.GATE else None
+    gate = msgspec.convert(detail.body, RecordedDecision) if detail.kind == GATE.name else None
     return {"entry": detail, "gate": gate}
 
 

@@ -12,11 +12,13 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from tieout.errors import NotPermittedError
+from tieout.evidence.kinds.token import Token, TokenRole
 from tieout.server import observing, reading
 from tieout.server.console import rendering
 from tieout.store import requests
-from tieout.store.tokens import Token, TokenRole
+from tieout.views.requests import RequestStatus
 from tieout.workspace.access import signing_in
+from tieout.workspace.local import LocalWorkspace
 from tieout.workspace.reviewing import Vouched
 from tieout.workspace.runtime import Runtime
 from tieout.workspace.workspace import Workspace
@@ -29,7 +31,7 @@ _MOST_COUNTED = 100
 
 @dataclass(frozen=True)
 class Visit:
-    workspace: Workspace
+    runtime: Runtime
     request: Request
     cookie: str
     """Everyone has one, so that the sign-in form is guarded too. Signing in replaces it."""
@@ -38,8 +40,8 @@ class Visit:
     """The form of a POST, or the query of a GET."""
 
     @property
-    def runtime(self) -> Runtime:
-        return self.workspace._runtime
+    def workspace(self) -> Workspace:
+        return LocalWorkspace(self.runtime)
 
     @property
     def may_decide(self) -> bool:
@@ -57,7 +59,7 @@ class Visit:
         waiting = 0
         if self.token:
             with self.runtime.database.reading() as db:
-                waiting = len(requests.find(db, status=requests.RequestStatus.PENDING, limit=_MOST_COUNTED))
+                waiting = len(requests.find(db, status=RequestStatus.PENDING, limit=_MOST_COUNTED))
         return rendering.page(
             template,
             code,
@@ -84,10 +86,10 @@ class ConsolePage:
     path: str
     handler: Callable[..., Response]
 
-    async def answer(self, workspace: Workspace, request: Request) -> Response:
+    async def answer(self, runtime: Runtime, request: Request) -> Response:
         cookie, token = request.cookies.get(_cookie_name(request), ""), None
         if re.fullmatch("[0-9a-f]{64}", cookie):
-            token = await run_in_threadpool(signing_in.signed_in, workspace._runtime, cookie)
+            token = await run_in_threadpool(signing_in.signed_in, runtime, cookie)
         else:
             cookie = signing_in.new_cookie()
         observing.note_of(request).token = token
@@ -98,7 +100,7 @@ class ConsolePage:
         else:
             fields = reading.fields(await reading.body(request, _MAX_FORM_BYTES), "form")
             _check_own_form(request, cookie, fields.get("csrf", ""))
-        visit = Visit(workspace, request, cookie, token, fields)
+        visit = Visit(runtime, request, cookie, token, fields)
         return await run_in_threadpool(self.handler, visit, *request.path_params.values())
 
 

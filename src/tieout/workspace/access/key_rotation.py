@@ -1,8 +1,6 @@
 """Holders and their keys: pending, active, deprecated for a day, then archived; or revoked at once."""
 
 import datetime as dt
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,20 +8,20 @@ from msgspec.structs import replace
 from tieout.documents import files, shapes
 from tieout.errors import ConflictError, InputError, NotFoundError
 from tieout.evidence import dsse, keys
-from tieout.evidence.entries import Kind
-from tieout.evidence.ledger_check import KeyChange
-from tieout.evidence.trust import Key, KeyState, Role
+from tieout.evidence.kinds.key import KEY, KeyChange
+from tieout.evidence.public_keys import key_id as id_of
+from tieout.evidence.public_keys import public_bytes
+from tieout.evidence.trust import SERVICES, Key, KeyState, Role
 from tieout.store import registry as registry_rows
-from tieout.store.database import UnknownOutcomeError
 from tieout.store.registry import Registry
 from tieout.values import timestamps
+from tieout.workspace.access.key_files import removed_on_failure
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.names import check_name, check_reason
 from tieout.workspace.runtime import Runtime
 
 GRACE = dt.timedelta(hours=24)
 ROTATE_AFTER_DAYS = 90
-SERVICES = (Role.RECONCILER, Role.ATTESTOR)
 
 
 def add_holder(
@@ -97,20 +95,6 @@ def age_warning(key: Key, now: dt.datetime) -> str | None:
     return None
 
 
-@contextmanager
-def removed_on_failure() -> Iterator[list[Path]]:
-    """A key's file is written before its commit, so that no key is trusted that nobody holds."""
-    written: list[Path] = []
-    try:
-        yield written
-    except UnknownOutcomeError:
-        raise
-    except Exception:
-        for path in written:
-            path.unlink(missing_ok=True)
-        raise
-
-
 def new_key(
     runtime: Runtime,
     recording: Recording,
@@ -134,10 +118,10 @@ def new_key(
         signer = runtime.service_keys.create(name)
         public_key = signer.public_key
         written.append(runtime.service_keys.path(signer.key_id))
-    raw = keys.public_bytes(public_key)
-    if known := recording.registry.trust.keys.get(keys.key_id(raw)):
+    raw = public_bytes(public_key)
+    if known := recording.registry.trust.keys.get(id_of(raw)):
         raise ConflictError(f"this key is already that of {known.name}, and a key has one holder")
-    return Key(keys.key_id(raw), name, role, dsse.to_base64(raw), KeyState.PENDING, recording.time)
+    return Key(id_of(raw), name, role, dsse.to_base64(raw), KeyState.PENDING, recording.time)
 
 
 def record_change(recording: Recording, changed: list[Key], summary: str, reason: str | None = None) -> None:
@@ -146,7 +130,7 @@ def record_change(recording: Recording, changed: list[Key], summary: str, reason
         registry_rows.put_key(recording.db, key)
     recording.reload_registry()
     agent = changed[0].name if changed[0].role is Role.AGENT else None
-    recording.append(Kind.KEY, KeyChange(changed, reason), summary, agent=agent)
+    recording.append(KEY, KeyChange(changed, reason), summary, agent=agent)
 
 
 def _activate(runtime: Runtime, recording: Recording, key: Key) -> None:

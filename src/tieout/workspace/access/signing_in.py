@@ -7,9 +7,9 @@ import secrets
 from sqlalchemy import Connection
 
 from tieout.errors import NotPermittedError
+from tieout.evidence.kinds.token import Token, TokenRole
 from tieout.store import sign_ins
 from tieout.store import tokens as token_rows
-from tieout.store.tokens import Token, TokenRole
 from tieout.values import timestamps
 from tieout.values.plurals import counted
 from tieout.workspace.access import tokens

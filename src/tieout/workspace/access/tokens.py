@@ -11,13 +11,12 @@ from typing import Literal
 import msgspec
 
 from tieout.documents import files, json_text, json_values, shapes
-from tieout.errors import ConflictError, InputError, NotFoundError, NotPermittedError
-from tieout.evidence.entries import Kind
+from tieout.errors import ConflictError, InputError, NotAuthenticatedError, NotFoundError
+from tieout.evidence.kinds.token import TOKEN, Token, TokenChange, TokenRole
 from tieout.store import tokens
 from tieout.store.registry import Registry
-from tieout.store.tokens import Token, TokenRole
 from tieout.values import timestamps
-from tieout.workspace.access import key_rotation
+from tieout.workspace.access.key_files import removed_on_failure
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.names import check_name, check_reason
 from tieout.workspace.runtime import Runtime, View
@@ -28,17 +27,6 @@ _SECRET = re.compile(r"tieout_(?P<id>[0-9a-f]{12})_[0-9a-f]{64}")
 _KEY_HOLDERS = (TokenRole.AGENT, TokenRole.REVIEWER)
 
 State = Literal["active", "expired", "revoked", "keyless"]
-
-
-class NotAuthenticatedError(NotPermittedError):
-    """There is no token, or none that counts."""
-
-
-class TokenChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The body of a `token` entry: the token as it stands afterwards."""
-
-    token: Token
-    reason: str | None = None
 
 
 def add(
@@ -71,7 +59,7 @@ def add(
 
     token_id = secrets.token_hex(6)
     secret = f"tieout_{token_id}_{secrets.token_hex(32)}"
-    with key_rotation.removed_on_failure() as written, runtime.recording() as recording:
+    with removed_on_failure() as written, runtime.recording() as recording:
         its_role = _role(recording.registry, name, role)
         is_agent = its_role is TokenRole.AGENT
         if not is_agent and (trusted or conversation or any_conversation):
@@ -171,4 +159,4 @@ def _role(registry: Registry, name: str, given: str | None) -> TokenRole:
 def _record(recording: Recording, token: Token, what: str, reason: str | None = None) -> int:
     summary = f"{token.role} token {token.id} of {token.name} {what}"
     agent = token.name if token.role is TokenRole.AGENT else None
-    return recording.append(Kind.TOKEN, TokenChange(token, reason), summary, agent=agent)
+    return recording.append(TOKEN, TokenChange(token, reason), summary, agent=agent)

@@ -1,18 +1,19 @@
 """A policy's decision becomes the workspace's: the agent's standing, the reviewers' word, a ledger entry."""
 
-from msgspec.structs import asdict, replace
+import msgspec
+from msgspec.structs import replace
 
 from tieout.documents import json_text
 from tieout.documents.digests import digest_of
-from tieout.evidence.entries import Kind
+from tieout.evidence.kinds.gate import GATE, GateEntry, HeldRequest, Standing
 from tieout.gate.action import Action
 from tieout.gate.decision import Decision, Finding, GateVerdict, Layer
-from tieout.gate.layers import Inputs
+from tieout.gate.layers import RULES_VERSION, Inputs
 from tieout.gate.policy import Policy
 from tieout.store import holds, requests
-from tieout.store.requests import Request, RequestKind, RequestStatus
 from tieout.values import timestamps
-from tieout.workspace.gate.standing import GateEntry, Hold, Standing, overrule
+from tieout.views.requests import Request, RequestKind, RequestStatus
+from tieout.workspace.gate.standing import overrule
 from tieout.workspace.ledger.recording import Recording
 
 _STRICTEST_FIRST = [RequestStatus.REJECTED, RequestStatus.APPROVED, RequestStatus.PENDING]
@@ -36,22 +37,29 @@ def record_decision(
     decision = overrule(decision, standing, hold)
     opens = decision.request == requests.id_for(recording.next_index)
     body = GateEntry(
-        **asdict(inputs),
+        action=_raw(action),
+        past=_raw(inputs.past),
+        facts=_raw(inputs.facts),
         agent=action.agent,
         standing=standing,
         conversation=conversation,
         policy=decision.policy,
         hold=hold,
         verdict=decision.verdict,
-        findings=decision.findings,
+        findings=_raw(decision.findings),
         request=decision.request if opens else None,
+        rules=RULES_VERSION,
     )
     summary = _summary(action, decision)
     listed = None if standing is Standing.UNREGISTERED else action.agent
-    entry = recording.append(Kind.GATE, body, summary, agent=listed, status=decision.verdict)
+    entry = recording.append(GATE, body, summary, agent=listed, status=decision.verdict)
     if opens:
         recording.open_request(entry, RequestKind.ACTION, action.agent, summary)
     return replace(decision, entry=entry)
+
+
+def _raw(value: object) -> msgspec.Raw:
+    return msgspec.Raw(json_text.dumps(value))
 
 
 def standing_of(recording: Recording, action: Action) -> Standing:
@@ -61,7 +69,7 @@ def standing_of(recording: Recording, action: Action) -> Standing:
 
 def _hold_for_review(
     recording: Recording, policy: Policy, decision: Decision, action: Action, conversation: str | None
-) -> Hold:
+) -> HeldRequest:
     """The request that speaks for a held call, or else a new one. An approval is used up here."""
     findings = [finding for finding in decision.findings if not finding.shadow]
     text = action.text if action.tool is None or _rests_on_text(policy, findings) else ""
@@ -77,13 +85,13 @@ def _hold_for_review(
         elif rules <= shown or request.status is RequestStatus.REJECTED:
             covering.append(request)  # No approval covers a finding that its reviewer never saw.
     if not covering:
-        hold = Hold(requests.id_for(recording.next_index), RequestStatus.PENDING)
+        hold = HeldRequest(requests.id_for(recording.next_index), RequestStatus.PENDING)
         holds.insert(recording.db, hold.request, call, rules)
         return hold
     request = min(covering, key=lambda request: _STRICTEST_FIRST.index(request.status))
     if request.status is RequestStatus.APPROVED:
         holds.delete(recording.db, request.id)
-    return Hold(request.id, request.status, request.reviewer, request.reason)
+    return HeldRequest(request.id, request.status, request.reviewer, request.reason)
 
 
 def _rests_on_text(policy: Policy, findings: list[Finding]) -> bool:

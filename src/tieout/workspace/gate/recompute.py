@@ -5,18 +5,21 @@ from functools import lru_cache
 
 import msgspec
 
-from tieout.documents import files, json_text
+from tieout.documents import files, json_records
 from tieout.documents.toml_text import TomlDocument
-from tieout.errors import EvidenceError, InputError
+from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import entries
-from tieout.evidence.entries import Entry, Kind
+from tieout.evidence.entries import Entry
+from tieout.evidence.kinds.gate import GATE
+from tieout.evidence.verification import Line
 from tieout.gate import layers
 from tieout.gate.bundle import SETTINGS, PolicyBundle
 from tieout.gate.decision import Decision
 from tieout.gate.phrases import Wording
 from tieout.gate.policy import Policy
 from tieout.store import ledger, policies
-from tieout.workspace.gate.standing import GateEntry, overrule
+from tieout.workspace.gate.entry import RecordedDecision
+from tieout.workspace.gate.standing import overrule
 from tieout.workspace.ledger.recording import MAX_STATEMENT_BYTES
 from tieout.workspace.runtime import Runtime
 
@@ -34,18 +37,25 @@ class Recomputation(msgspec.Struct):
     different: list[ChangedDecision] = []
     unchecked: dict[str, int] = {}
     """How many decisions name each policy that was not at hand."""
+    earlier_rules: list[ChangedDecision] = []
+    """Decided under an earlier version of the gate's rules, which answered otherwise: no pass, no fault."""
 
 
 def recompute(found: Iterable[Entry], policy_of: Callable[[str], Policy | None]) -> Recomputation:
     """Verdicts and rules must agree. Wording is not compared, so a later version may improve it."""
     result, policy_of = Recomputation(), lru_cache(maxsize=16)(policy_of)
     for entry in found:
-        if entry.kind != Kind.GATE:
+        if entry.kind != GATE.name:
             continue
         try:
-            body = entries.stored_statement(entry).body(GateEntry)
+            body = entries.stored_statement(entry).body(RecordedDecision)
         except EvidenceError as error:
             raise EvidenceError(f"entry {entry.index}: {error}") from error
+        if body.rules > layers.RULES_VERSION:
+            raise UnavailableError(
+                f"entry {entry.index} was decided under version {body.rules} of the gate's rules, "
+                "which this version of tieout lacks; upgrade it"
+            )
         if (policy := policy_of(body.policy)) is None:
             result.unchecked[body.policy] = result.unchecked.get(body.policy, 0) + 1
             continue
@@ -54,11 +64,12 @@ def recompute(found: Iterable[Entry], policy_of: Callable[[str], Policy | None])
         if _outcome(body) == _outcome(decision):
             result.same += 1
         else:
-            result.different.append(ChangedDecision(entry.index, _outcome(body), _outcome(decision)))
+            changed = result.different if body.rules == layers.RULES_VERSION else result.earlier_rules
+            changed.append(ChangedDecision(entry.index, _outcome(body), _outcome(decision)))
     return result
 
 
-def _outcome(decision: Decision | GateEntry) -> str:
+def _outcome(decision: Decision | RecordedDecision) -> str:
     rules = sorted(f"{f.rule} {'would ' * f.shadow}{f.verdict} at {f.source}" for f in decision.findings)
     return f"{decision.verdict} ({', '.join(rules)})" if rules else str(decision.verdict)
 
@@ -85,15 +96,12 @@ def stored_entries(runtime: Runtime, indexes: Sequence[int]) -> Iterator[Entry]:
 
 def exported_entries(path: files.StrPath, indexes: Sequence[int]) -> Iterator[Entry]:
     """The same from the file that `ledger export` wrote. Signatures are `verify`'s to check."""
-    name = files.display_name(path)
-    for number, line in json_text.load_lines(path, 2 * MAX_STATEMENT_BYTES):
-        try:
-            entry = entries.decode(line, _Line)
-        except EvidenceError as error:
-            raise InputError(f"{name}:{number}: not a line of an exported ledger: {error}") from error
-        if not indexes or entry.index in indexes:
-            yield entry
-
-
-class _Line(Entry, frozen=True, forbid_unknown_fields=False):
-    """The last line also holds the closing checkpoint."""
+    with json_records.opened(path, 2 * MAX_STATEMENT_BYTES) as file:
+        for record in file.sound_records():
+            try:
+                entry = msgspec.convert(record.value, Line)
+            except msgspec.ValidationError as error:
+                place = f"{file.name}:{record.line}"
+                raise InputError(f"{place}: not a line of an exported ledger: {error}") from error
+            if not indexes or entry.index in indexes:
+                yield entry

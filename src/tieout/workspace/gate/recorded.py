@@ -14,6 +14,7 @@ from tieout.documents import json_text, shapes
 from tieout.documents.digests import digest_of
 from tieout.documents.files import StrPath
 from tieout.errors import InputError, NotFoundError
+from tieout.evidence.kinds.gate import Standing
 from tieout.gate.action import Action
 from tieout.gate.bundle import PolicyBundle
 from tieout.gate.conversation import Conversation
@@ -29,7 +30,6 @@ from tieout.store import answers, conversations, policies
 from tieout.transcripts.messages import Message, read_messages
 from tieout.workspace.config import Config
 from tieout.workspace.gate.decisions import record_decision, standing_of
-from tieout.workspace.gate.standing import Standing
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.runtime import Runtime
 

@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from tieout.documents import json_text
 from tieout.errors import ConflictError, EvidenceError, InputError
-from tieout.evidence import checkpoints, merkle
+from tieout.evidence import checkpoints, merkle, signing
 from tieout.evidence.bundles import Bundle, Consistency
 from tieout.evidence.trust import Role, TrustFile
 from tieout.store import ledger
@@ -65,7 +65,7 @@ def ledger_lines(runtime: Runtime) -> Iterator[bytes]:
 
 def _checkpoint(runtime: Runtime, view: View) -> str:
     signer = runtime.service_keys.signer(view.registry.active_keys[Role.ATTESTOR])
-    return checkpoints.sign(
+    return signing.sign_checkpoint(
         signer, view.registry.origin, view.head.size, ledger.frontier(view.db, view.head.size).root()
     )
 

@@ -9,13 +9,14 @@ from sqlalchemy import Connection
 
 from tieout.documents import files, json_text
 from tieout.errors import InputError
-from tieout.evidence import attestor, entries, keys, merkle
-from tieout.evidence.entries import Entry, Kind
+from tieout.evidence import entries, keys, merkle, signing
+from tieout.evidence.entries import Entry
+from tieout.evidence.kinds.kind import Body, EntryKind
 from tieout.evidence.trust import Role
 from tieout.store import ledger, outbox, requests
 from tieout.store.registry import Registry
-from tieout.store.requests import Request, RequestKind, RequestStatus
 from tieout.values import timestamps
+from tieout.views.requests import Request, RequestKind, RequestStatus
 from tieout.workspace.access.service_keys import ServiceKeys
 
 MAX_STATEMENT_BYTES = 256 * files.MIB
@@ -48,8 +49,8 @@ class Recording:
 
     def append(
         self,
-        kind: Kind,
-        body: object,
+        kind: EntryKind[Body],
+        body: Body,
         summary: str,
         *,
         agent: str | None = None,
@@ -64,18 +65,18 @@ class Recording:
         predicate = entries.Predicate(
             registry.origin, index, self.last_hash, self.time, msgspec.Raw(json_text.dumps(body))
         )
-        statement = entries.write_statement(kind, predicate, about)
+        statement = entries.write_statement(kind.name, predicate, about)
         if len(statement) > MAX_STATEMENT_BYTES:
             raise InputError(
                 f"the evidence is larger than the limit of {MAX_STATEMENT_BYTES // files.MIB} MiB"
             )
         envelope = keys.seal(self._signer(Role.RECONCILER), entries.PAYLOAD_TYPE, statement)
-        if kind in attestor.ATTESTED:
-            envelope = attestor.attest(
+        if kind.attest:
+            envelope = signing.attest(
                 envelope, self._signer(Role.ATTESTOR), registry.trust, registry.profiles
             )
         stored = json_text.dumps(envelope)
-        entry = Entry(index, kind.value, self.time, self.last_hash, sha256(stored).hexdigest(), envelope)
+        entry = Entry(index, kind.name, self.time, self.last_hash, sha256(stored).hexdigest(), envelope)
         leaf = entry.hash()
         self._rows.append(
             ledger.row(entry, stored, self.tree.append(leaf), agent, status and str(status), summary)

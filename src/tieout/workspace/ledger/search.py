@@ -1,51 +1,20 @@
 """Finding and reading what the ledger holds."""
 
 import datetime as dt
-from typing import Any
 
 import msgspec
 
 from tieout.documents import shapes
 from tieout.errors import EvidenceError, InputError
-from tieout.evidence import claims, entries
-from tieout.evidence.entries import Kind
+from tieout.evidence import claims, entries, kinds
 from tieout.evidence.entry_check import check_entry
-from tieout.evidence.verdicts import Evidence, Status
+from tieout.evidence.kinds.verdict import VERDICT, Evidence
 from tieout.store import ledger, reconciliations, requests
-from tieout.store.requests import Request, RequestKind
 from tieout.values import timestamps
-from tieout.views.verdict import Verdict
+from tieout.views.entries import MAX_PAGE, EntryDetail, Listing, Signatory
+from tieout.views.requests import RequestDetail, RequestKind
 from tieout.workspace.reconcile import reconciler
 from tieout.workspace.runtime import Runtime
-
-MAX_PAGE = 1000
-STATUSES = [*Status, "allow", "review", "deny", "approved", "rejected", "reinstated"]
-
-
-class Signatory(msgspec.Struct, frozen=True):
-    name: str
-    role: str
-    key: str
-    state: str
-
-
-class EntryDetail(msgspec.Struct, frozen=True, kw_only=True):
-    """An entry opened for reading, and checked as it is opened."""
-
-    index: int
-    kind: str
-    time: str
-    fault: str | None
-    """Why it does not verify, or None if it does."""
-    signatures: list[Signatory]
-    body: Any
-    subject: dict[str, Any] | None = None
-    verdict: Verdict | None = None
-
-
-class RequestDetail(Request, frozen=True, kw_only=True):
-    entries: list[int]
-    """Its evidence: the entry that opened it, and each that joined it."""
 
 
 def check_limit(limit: int) -> int:
@@ -65,14 +34,14 @@ def listings(
     search: str | None,
     before: int | None,
     limit: int,
-) -> list[ledger.Listing]:
+) -> list[Listing]:
     """A misspelt filter is refused, because an empty list would read as a clean record."""
     with runtime.reading() as view:
         return ledger.find(
             view.db,
             agent=agent and view.registry.agent(agent).name,
-            kind=kind and _one_of("kind", kind, list(Kind)),
-            status=status and _one_of("status", status, STATUSES),
+            kind=kind and _one_of("kind", kind, list(kinds.BY_NAME)),
+            status=status and _one_of("status", status, kinds.STATUSES),
             since=None if since is None else timestamps.stamp(timestamps.parse(since, "since")),
             until=None if until is None else timestamps.stamp(timestamps.parse(until, "until")),
             search=search,
@@ -85,7 +54,7 @@ def entry_detail(runtime: Runtime, index: int) -> EntryDetail:
     with runtime.reading() as view:
         entry = ledger.get(view.db, index)
         statement = entries.stored_statement(entry)
-        is_verdict = statement.kind is Kind.VERDICT
+        is_verdict = kinds.of(statement) is VERDICT
         verdict = reconciler.stored_verdict(view.db, index) if is_verdict else None
     try:
         keys, fault = check_entry(entry, view.registry.trust).keys, None

@@ -8,12 +8,15 @@ import msgspec
 
 from tieout.documents import json_text
 from tieout.errors import EvidenceError, InputError, NotFoundError
-from tieout.evidence import claims, verdicts
+from tieout.evidence import claims
 from tieout.evidence.dsse import Envelope
+from tieout.evidence.kinds.profile import ProfileText
+from tieout.evidence.kinds.verdict import Status, inadmissible
 from tieout.evidence.trust import Key, KeyState, Role
 from tieout.store.reconciliations import ClaimKey, Reconciliation
-from tieout.store.registry import AgentStatus, Registry
+from tieout.store.registry import Registry
 from tieout.values import timestamps
+from tieout.views.registry import AgentStatus
 
 
 class Expected(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,7 +45,7 @@ class Signed(msgspec.Struct, frozen=True, gc=False):
 
 
 class Admitted(msgspec.Struct, frozen=True, gc=False):
-    profile: verdicts.ProfileText
+    profile: ProfileText
     received: dt.datetime
 
 
@@ -82,7 +85,7 @@ def admit(
     claim, key = signed.claim, registry.trust.keys[signed.key.id]
     if earlier and earlier.claim_digest != signed.digest:
         return Rejected(f"{claim.agent} has already used the id {claim.id} for another claim")
-    if earlier and earlier.status != verdicts.Status.UNVERIFIED and key.state is not KeyState.REVOKED:
+    if earlier and earlier.status != Status.UNVERIFIED and key.state is not KeyState.REVOKED:
         return earlier
     if not key.may_sign(latest_time):
         return Rejected(f"this key of {key.name} is {key.as_of(latest_time).state}")
@@ -93,7 +96,7 @@ def admit(
     except NotFoundError as error:
         return Rejected(str(error))
     received = timestamps.parse(earlier.received) if earlier else now
-    reason = verdicts.inadmissible(claim, profile.parsed(), received)
+    reason = inadmissible(claim, profile.parsed(), received)
     return Rejected(reason) if reason else Admitted(profile, received)
 
 

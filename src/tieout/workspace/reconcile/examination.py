@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import msgspec
 
 from tieout.errors import InputError, UnavailableError
-from tieout.evidence import records, verdicts
-from tieout.evidence.verdicts import Reading, Snapshot
+from tieout.evidence import records
+from tieout.evidence.kinds.profile import ProfileText
+from tieout.evidence.kinds.verdict import Reading, Snapshot, assess, read_too_late
 from tieout.scoring.result import Score
 from tieout.values import timestamps
 from tieout.values.instants import Zone
@@ -19,7 +20,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 
 
 class Examined(msgspec.Struct, frozen=True, gc=False):
-    profile: verdicts.ProfileText
+    profile: ProfileText
     reading: Reading
     snapshot: Snapshot | None
     offsets: dict[str, int]
@@ -67,15 +68,15 @@ def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Ou
     # 4. Score; with the last validated snapshot only if there is a wrong field for it to explain.
     zone, snapshot = Zone(profile.timezone), None
     try:
-        result = verdicts.assess(claim, profile, record, None, zone)
+        result = assess(claim, profile, record, None, zone)
         if result.score:
             with runtime.database.reading() as db:
                 snapshot = own_records.last_snapshot(db, claim.profile, claim.subject)
         if snapshot:
-            result = verdicts.assess(claim, profile, record, snapshot, zone)
+            result = assess(claim, profile, record, snapshot, zone)
     except InputError as error:
         return Rejected(str(error))
-    if result.score and verdicts.read_too_late(profile, admission.received, reading):
+    if result.score and read_too_late(profile, admission.received, reading):
         return Unverified(
             f"the record differs, but was read more than max_age ({profile.max_age:g} seconds) after the "
             "claim first arrived, and may have moved on; sign a new claim"

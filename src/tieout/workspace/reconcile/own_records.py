@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from tieout.errors import UnavailableError
 from tieout.evidence import claims, entries
-from tieout.evidence.verdicts import Evidence, Snapshot
+from tieout.evidence.kinds.verdict import Evidence, Snapshot
 from tieout.scoring.matching import as_text
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources.source import Source, Subject, parameter

@@ -4,14 +4,13 @@ from msgspec.structs import replace
 
 from tieout.documents import shapes
 from tieout.errors import InputError, UnavailableError
-from tieout.evidence.entries import Kind
-from tieout.evidence.verdicts import ProfileText
+from tieout.evidence.kinds.profile import PROFILE, ProfileText
 from tieout.scoring import advice
 from tieout.scoring.profile import Profile
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources import sql
 from tieout.store import registry
-from tieout.store.registry import StoredProfile
+from tieout.views.registry import StoredProfile
 from tieout.workspace.names import check_name
 from tieout.workspace.runtime import Runtime
 
@@ -34,7 +33,7 @@ def put(runtime: Runtime, profile: Profile) -> StoredProfile:
         last = recording.registry.profiles.get(profile.name)
         if last is None or last.text != profile.text:
             stored = ProfileText(profile.name, last.version + 1 if last else 1, profile.text)
-            entry = recording.append(Kind.PROFILE, stored, f"{stored.name} v{stored.version} stored")
+            entry = recording.append(PROFILE, stored, f"{stored.name} v{stored.version} stored")
             registry.add_profile(recording.db, stored, recording.time, entry)
         current = registry.profile_versions(recording.db, profile.name)[-1]
     for name in sorted(profile.agent_rules.keys() - recording.registry.agents.keys()):

@@ -1,5 +1,6 @@
 """From claim to verdict. The steps are numbered as in docs/reconcile.md."""
 
+import datetime as dt
 from collections.abc import Callable, Iterable
 
 import msgspec
@@ -8,22 +9,24 @@ from sqlalchemy import Connection
 from tieout.documents import json_text
 from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, entries
-from tieout.evidence.entries import Kind
-from tieout.evidence.verdicts import STATUS_OF, Evidence, Refusal, Status
+from tieout.evidence.kinds.refusal import REJECTION, UNVERIFIED, Refusal
+from tieout.evidence.kinds.verdict import STATUS_OF, VERDICT, Evidence, Status
 from tieout.scoring.result import RULES_VERSION, Score
 from tieout.store import ledger, reconciliations, requests
-from tieout.store.reconciliations import Reconciliation
-from tieout.store.requests import RequestKind, RequestStatus
+from tieout.store.reconciliations import ClaimKey, Reconciliation
 from tieout.values import timestamps
+from tieout.views.requests import RequestKind, RequestStatus
 from tieout.views.verdict import Verdict, from_evidence
 from tieout.workspace.access import key_rotation
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.reconcile import admission, examination
 from tieout.workspace.reconcile.admission import Admitted, Expected, Rejected, Signed
 from tieout.workspace.reconcile.examination import Examined, Outcome, Unverified
-from tieout.workspace.runtime import Runtime
+from tieout.workspace.runtime import Runtime, View
 
 MAX_BATCH = 10_000
+
+_Earlier = dict[ClaimKey, Reconciliation]
 
 
 #: Told of each new verdict before its commit, so that what it writes is stored with it or not at all.
@@ -34,6 +37,15 @@ def reconcile(
     runtime: Runtime, envelope: object, expected: Expected | None = None, conclude: Conclude | None = None
 ) -> Verdict:
     return reconcile_many(runtime, [envelope], expected, conclude)[0]
+
+
+class _Case(msgspec.Struct, gc=False):
+    """One claim of a batch. Each step fills in what it has found."""
+
+    signed: Signed | None = None
+    admitted: Admitted | None = None
+    outcome: Outcome | None = None
+    verdict: Verdict | None = None
 
 
 def reconcile_many(
@@ -49,68 +61,94 @@ def reconcile_many(
 
     with runtime.reading() as view:
         # 1. Verify the signed bytes, then parse.
-        opened = [admission.authenticate(envelope, view.registry, expected) for envelope in submitted]
-        signed = {number: claim for number, claim in enumerate(opened) if isinstance(claim, Signed)}
-        claim_ids = {claim.claim.id for claim in signed.values()}
-        earlier = reconciliations.latest(view.db, claim_ids)
+        cases = [_authenticate(envelope, view, expected) for envelope in submitted]
 
         # 2. Answer repeats from the ledger, and turn away what may not be heard.
-        answered: dict[int, Verdict] = {}
-        outcomes: dict[int, Outcome] = {
-            n: claim for n, claim in enumerate(opened) if isinstance(claim, Rejected)
-        }
-        admitted: dict[int, tuple[Signed, Admitted]] = {}
-        latest_time = runtime.latest_time(view.head)
-        for number, claim in signed.items():
-            standing = admission.admit(claim, view.registry, earlier.get(claim.identity), now, latest_time)
-            if isinstance(standing, Reconciliation):
-                answered[number] = stored_verdict(view.db, standing.entry)
-            elif isinstance(standing, Rejected):
-                outcomes[number] = standing
-            else:
-                admitted[number] = claim, standing
+        earlier = _earlier(view.db, cases)
+        _admit(cases, view, earlier, now, runtime.latest_time(view.head))
 
-    # 3 and 4. Read and score, with no lock held.
-    outcomes |= examination.examine(runtime, admitted)
+    # 3 and 4. Read each record and score the claim against it, with no lock held.
+    _examine(runtime, cases)
 
     # 5 to 7. Attest, act on the result, and commit it all at once.
-    if outcomes:
+    if undecided := [case for case in cases if case.verdict is None]:
         with runtime.recording() as recording:
             if recording.next_index != view.head.size:
-                earlier = reconciliations.latest(recording.db, claim_ids)
-            rows = []
-            for number, outcome in sorted(outcomes.items()):
-                if number not in admitted:
-                    assert isinstance(outcome, Rejected)
-                    answered[number] = _refuse(recording, outcome, signed.get(number))
-                    continue
-                # Step 2 again, now under the lock: a twin or a suspension may have come first.
-                claim = signed[number]
-                standing = admission.admit(
-                    claim, recording.registry, earlier.get(claim.identity), now, recording.latest_time
-                )
-                if isinstance(standing, Reconciliation):
-                    recording.flush()
-                    answered[number] = stored_verdict(recording.db, standing.entry)
-                    continue
-                answered[number], row = _record(recording, claim, standing, outcome)
-                if row:
-                    earlier[claim.identity] = row
-                    rows.append(row)
-            reconciliations.insert(recording.db, rows)
+                earlier = _earlier(recording.db, undecided)
+            _record_all(recording, undecided, earlier, now)
             if conclude:
-                for number in sorted(outcomes):
-                    conclude(recording, answered[number])
+                for case in undecided:
+                    conclude(recording, _verdict(case))
 
-    for number, claim in signed.items():
-        answered[number].warnings.extend(key_rotation.overdue(view.registry, claim.key, now))
-    return [answered[number] for number in range(len(submitted))]
+    for case in cases:
+        if case.signed:
+            _verdict(case).warnings.extend(key_rotation.overdue(view.registry, case.signed.key, now))
+    return [_verdict(case) for case in cases]
+
+
+def _authenticate(envelope: object, view: View, expected: Expected | None) -> _Case:
+    opened = admission.authenticate(envelope, view.registry, expected)
+    return _Case(signed=opened) if isinstance(opened, Signed) else _Case(outcome=opened)
+
+
+def _earlier(db: Connection, cases: list[_Case]) -> _Earlier:
+    return reconciliations.latest(db, {case.signed.claim.id for case in cases if case.signed})
+
+
+def _admit(cases: list[_Case], view: View, earlier: _Earlier, now: dt.datetime, latest_time: str) -> None:
+    for case in cases:
+        if case.signed is None:
+            continue
+        standing = admission.admit(
+            case.signed, view.registry, earlier.get(case.signed.identity), now, latest_time
+        )
+        if isinstance(standing, Reconciliation):
+            case.verdict = stored_verdict(view.db, standing.entry)
+        elif isinstance(standing, Rejected):
+            case.outcome = standing
+        else:
+            case.admitted = standing
+
+
+def _examine(runtime: Runtime, cases: list[_Case]) -> None:
+    heard = {n: (case.signed, case.admitted) for n, case in enumerate(cases) if case.signed and case.admitted}
+    for number, outcome in examination.examine(runtime, heard).items():
+        cases[number].outcome = outcome
+
+
+def _record_all(recording: Recording, cases: list[_Case], earlier: _Earlier, now: dt.datetime) -> None:
+    rows = []
+    for case in cases:
+        signed, outcome = case.signed, case.outcome
+        if signed is None or case.admitted is None:
+            assert isinstance(outcome, Rejected)
+            case.verdict = _refuse(recording, outcome, signed)
+            continue
+        # Step 2 again, now under the lock: the same claim or a suspension may have come first.
+        standing = admission.admit(
+            signed, recording.registry, earlier.get(signed.identity), now, recording.latest_time
+        )
+        if isinstance(standing, Reconciliation):
+            recording.flush()
+            case.verdict = stored_verdict(recording.db, standing.entry)
+            continue
+        assert outcome is not None
+        case.verdict, row = _record(recording, signed, standing, outcome)
+        if row:
+            earlier[signed.identity] = row
+            rows.append(row)
+    reconciliations.insert(recording.db, rows)
+
+
+def _verdict(case: _Case) -> Verdict:
+    assert case.verdict is not None
+    return case.verdict
 
 
 def stored_verdict(db: Connection, index: int) -> Verdict:
     entry = ledger.get(db, index)
     statement = entries.stored_statement(entry)
-    if statement.kind is not Kind.VERDICT:
+    if entry.kind != VERDICT.name:
         raise InputError(f"entry {index} is a {entry.kind}, not a verdict")
     evidence = statement.body(Evidence)
     result = entries.decode(evidence.result, Score)
@@ -133,7 +171,7 @@ def _record(
         return _refuse(recording, outcome, signed), None
     claim, received = signed.claim, timestamps.stamp(standing.received)
     verdict = (
-        _judge(recording, signed, received, outcome)
+        _attest(recording, signed, received, outcome)
         if isinstance(outcome, Examined)
         else _refuse(recording, outcome, signed)
     )
@@ -153,7 +191,7 @@ def _record(
     )
 
 
-def _judge(recording: Recording, signed: Signed, received: str, examined: Examined) -> Verdict:
+def _attest(recording: Recording, signed: Signed, received: str, examined: Examined) -> Verdict:
     agent, result = signed.claim.agent, examined.result
     status, request = STATUS_OF[result.classification], None
     if status is Status.SUSPENSION_PENDING_APPROVAL:
@@ -178,9 +216,7 @@ def _judge(recording: Recording, signed: Signed, received: str, examined: Examin
 
     # 5. The attestor recomputes all of it before it signs.
     try:
-        index = recording.append(
-            Kind.VERDICT, evidence, summary, agent=agent, status=status, about=signed.payload
-        )
+        index = recording.append(VERDICT, evidence, summary, agent=agent, status=status, about=signed.payload)
     except (EvidenceError, UnavailableError, InputError) as error:
         return _refuse(recording, Unverified(f"not attested: {error}"), signed)
 
@@ -192,7 +228,7 @@ def _judge(recording: Recording, signed: Signed, received: str, examined: Examin
 
 def _refuse(recording: Recording, outcome: Rejected | Unverified, signed: Signed | None) -> Verdict:
     rejected = isinstance(outcome, Rejected)
-    kind, status = (Kind.REJECTION, Status.REJECTED) if rejected else (Kind.UNVERIFIED, Status.UNVERIFIED)
+    kind, status = (REJECTION, Status.REJECTED) if rejected else (UNVERIFIED, Status.UNVERIFIED)
     reason = ledger.one_line(outcome.reason)
     agent, claim_id = signed.identity if signed else (None, None)
     # Anyone can send a rejected claim again and again, so only its digest is kept, as the subject.

@@ -8,8 +8,9 @@ from msgspec.structs import asdict, replace
 from tieout.documents import shapes
 from tieout.documents.digests import digest_of
 from tieout.errors import ConflictError, InputError
+from tieout.evidence.kinds.task import TaskStatus
 from tieout.store import reconciliations, tasks
-from tieout.store.tasks import Task, TaskStatus
+from tieout.store.tasks import Task
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.ledger.search import check_limit
 from tieout.workspace.names import check_reason

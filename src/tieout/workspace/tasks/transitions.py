@@ -6,9 +6,9 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from tieout.documents.digests import digest_of
-from tieout.evidence.entries import Kind
+from tieout.evidence.kinds.task import TASK, TaskChange, TaskStatus
 from tieout.store import ledger, tasks
-from tieout.store.tasks import ENDED, WAITING_FOR_A_PERSON, Row, Task, TaskStatus
+from tieout.store.tasks import ENDED, WAITING_FOR_A_PERSON, Row, Task
 from tieout.values import timestamps
 from tieout.workspace.ledger.recording import Recording
 
@@ -83,9 +83,9 @@ def postpone(recording: Recording, row: Row, reason: str, **if_abandoned: Any) -
 
 def _append(recording: Recording, task: Task, more: dict[str, Any]) -> None:
     fields = asdict(task)
-    body = {"task": task.id} | {
+    body: dict[str, Any] = {"task": task.id} | {
         name: fields[name] for name in ("agent", "status", "reason", *_NOTED.get(task.status, ()))
     }
     outcome = task.reason or task.verdict
     summary = f"task {task.id} {task.status}" + (f": {outcome}" if outcome else "")
-    recording.append(Kind.TASK, body | more, summary, agent=task.agent, status=task.status)
+    recording.append(TASK, TaskChange(**body | more), summary, agent=task.agent, status=task.status)

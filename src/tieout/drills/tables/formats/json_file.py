@@ -4,23 +4,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tieout.documents import files, json_text
+from tieout.documents.json_records import JsonFile
 from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.plan import File
 from tieout.drills.tables.side import Column, Side
 from tieout.errors import InputError
-from tieout.tables import delimited, header
-
-MAX_LIST = 64 * files.MIB
+from tieout.tables import header
 
 
-def read(engine: Engine, path: Path, name: str, source: File, *, as_list: bool) -> Side:
+def read(engine: Engine, path: Path, name: str, source: File) -> Side:
     columns: dict[str, Column] = {}
     names = ["anchor"]  # Keeps the rows that have no field at all.
 
     def parts() -> Iterator[staging.Batch]:
-        for rows in staging.batches(_items(path, name) if as_list else _lines(path, name)):
+        for rows in staging.batches(_rows(path, name)):
             if not columns.keys() >= set().union(*rows):
                 for field in dict.fromkeys(field for row in rows for field in row if field not in columns):
                     columns[field] = Column(f"c{len(columns)}", set(), presence=f"p{len(columns)}")
@@ -38,21 +36,13 @@ def read(engine: Engine, path: Path, name: str, source: File, *, as_list: bool) 
     return Side(name=name, view=view, columns=columns, conventions=source.conventions, sparse=True)
 
 
-def _items(path: Path, name: str) -> list[dict[str, Any]]:
-    if path.stat().st_size > MAX_LIST:
-        raise InputError(f"{name}: one JSON list may have {MAX_LIST // files.MIB} MiB; save it as JSON Lines")
-    rows: list[dict[str, Any]] = json_text.loads(path.read_bytes(), name, limit=MAX_LIST)
-    for index, row in enumerate(rows):
-        if not isinstance(row, dict):
-            raise InputError(f"{name}: [{index}]: a row must be a JSON object")
-    return rows
-
-
-def _lines(path: Path, name: str) -> Iterator[dict[str, Any]]:
-    try:
-        for number, line in json_text.load_lines(path, delimited.MAX_ROW):
-            if not isinstance(row := json_text.loads(line, name, line=number), dict):
-                raise InputError(f"{name}:{number}: a row must be a JSON object")
-            yield row
-    except InputError as error:
-        raise InputError(str(error).replace(str(path), name)) from error
+def _rows(path: Path, name: str) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as stream:
+        file = JsonFile(stream, name)
+        for record in file.sound_records():
+            is_list = isinstance(record.value, list) and not (file.is_lines and record.line > 1)
+            for index, row in enumerate(record.value if is_list else [record.value]):
+                if not isinstance(row, dict):
+                    place = f"{name}: [{index}]" if is_list else f"{name}:{record.line}"
+                    raise InputError(f"{place}: a row must be a JSON object")
+                yield row

@@ -1,14 +1,14 @@
-"""A reviewer's decision, as signed and as recorded."""
+"""A `review` entry: a reviewer's decision, as signed and as recorded."""
 
 from enum import StrEnum
 from typing import Literal
 
 import msgspec
 
-from tieout.documents import json_text
 from tieout.errors import EvidenceError
-from tieout.evidence import entries, keys
+from tieout.evidence import entries
 from tieout.evidence.dsse import Envelope
+from tieout.evidence.kinds.kind import EntryKind, LedgerState
 from tieout.evidence.trust import Key, Role, Trust
 
 PAYLOAD_TYPE = "application/vnd.tieout.review.v1+json"
@@ -43,10 +43,6 @@ class Review(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     signed: Envelope | None = None
 
 
-def sign(signer: keys.Signer, ruling: Ruling) -> Envelope:
-    return keys.seal(signer, PAYLOAD_TYPE, json_text.dumps(ruling))
-
-
 def open_signed(envelope: Envelope, trust: Trust) -> tuple[Ruling, Key]:
     payload, [key] = trust.open(envelope, PAYLOAD_TYPE, [Role.REVIEWER])
     ruling = entries.decode(payload, Ruling)
@@ -55,7 +51,7 @@ def open_signed(envelope: Envelope, trust: Trust) -> tuple[Ruling, Key]:
     return ruling, key
 
 
-def confirm(review: Review, trust: Trust) -> list[Key]:
+def _confirm(review: Review, statement: entries.Statement, trust: Trust) -> list[Key]:
     """Check who decided. Gives the reviewer's key, if they signed with one."""
     ruling = review.ruling
     if ruling.origin != trust.origin:
@@ -74,3 +70,25 @@ def confirm(review: Review, trust: Trust) -> list[Key]:
     if signed != ruling or key.id != review.credential:
         raise EvidenceError("the reviewer signed another ruling")
     return [key]
+
+
+def _attest(review: Review, statement: entries.Statement, trust: Trust, profiles: object) -> None:
+    _confirm(review, statement, trust)
+
+
+def _follow(review: Review, state: LedgerState) -> None:
+    ruling = review.ruling
+    if not any(key.name == ruling.reviewer and key.role is Role.REVIEWER for key in state.keys.values()):
+        raise EvidenceError(f"no earlier entry makes {ruling.reviewer} a reviewer")
+    if ruling.choice is Choice.REINSTATE:
+        if state.suspended.pop(ruling.agent, None) != ruling.request:
+            raise EvidenceError(f"{ruling.agent} was not suspended by request {ruling.request}")
+    elif state.accused.get(ruling.agent) == ruling.request:
+        del state.accused[ruling.agent]
+        if ruling.choice is Choice.APPROVE:
+            state.suspended[ruling.agent] = ruling.request
+    elif state.held.pop(ruling.request, None) != ruling.agent:
+        raise EvidenceError(f"it decides request {ruling.request}, which was not pending")
+
+
+REVIEW = EntryKind("review", Review, ("approved", "rejected", "reinstated"), _confirm, _follow, _attest)

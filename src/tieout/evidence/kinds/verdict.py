@@ -1,8 +1,8 @@
-"""The evidence of one reconciliation, and its recomputation by the attestor and by any auditor."""
+"""A `verdict` entry: the evidence of one reconciliation, which the attestor and any auditor recompute."""
 
 import datetime as dt
+from collections.abc import Mapping
 from enum import StrEnum
-from functools import lru_cache
 from hashlib import sha256
 
 import msgspec
@@ -11,6 +11,8 @@ from tieout.documents import json_text
 from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, entries
 from tieout.evidence.dsse import Envelope
+from tieout.evidence.kinds.kind import EntryKind, LedgerState
+from tieout.evidence.kinds.profile import ProfileText
 from tieout.evidence.records import Record
 from tieout.evidence.trust import Key, Role, Stamp, Trust
 from tieout.scoring.profile import Profile
@@ -33,17 +35,6 @@ STATUS_OF = {
     Classification.WARNING: Status.LOGGED,
     Classification.CATASTROPHIC: Status.SUSPENSION_PENDING_APPROVAL,
 }
-
-
-class ProfileText(msgspec.Struct, frozen=True, forbid_unknown_fields=True, gc=False):
-    """One stored version of a profile; also the body of a `profile` entry."""
-
-    name: str
-    version: int
-    text: str
-
-    def parsed(self) -> Profile:
-        return _parse_profile(self.text, self.name)
 
 
 class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True, gc=False):
@@ -77,15 +68,6 @@ class Evidence(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     result: msgspec.Raw
 
 
-class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """The body of a `rejection` or `unverified` entry. It names an agent only on a good signature."""
-
-    reason: str
-    agent: str | None = None
-    claim_id: str | None = None
-    claim: Envelope | None = None
-
-
 def assess(
     claim: claims.Claim, profile: Profile, record: Record, snapshot: Snapshot | None, zone: Zone
 ) -> Score:
@@ -109,12 +91,11 @@ def read_too_late(profile: Profile, received: dt.datetime, reading: Reading) -> 
     return (timestamps.parse(reading.time) - received).total_seconds() > profile.max_age
 
 
-def recompute(statement: entries.Statement, trust: Trust, *, use_offsets: bool) -> tuple[Evidence, Key]:
-    """Derive the verdict again from the evidence alone. Gives the evidence and the agent's key.
+def recompute(evidence: Evidence, statement: entries.Statement, trust: Trust, *, use_offsets: bool) -> Key:
+    """Derive the verdict again from the evidence alone. Gives the agent's key.
 
     The attestor works out time zone offsets afresh; later checks take those that it confirmed.
     """
-    evidence = statement.body(Evidence)
     if evidence.rules != RULES_VERSION:
         raise UnavailableError(
             f"this version of tieout lacks scoring rules version {evidence.rules}; upgrade it"
@@ -146,7 +127,7 @@ def recompute(statement: entries.Statement, trust: Trust, *, use_offsets: bool) 
         raise EvidenceError(f"{evidence.status} does not follow from {result.classification}")
     if (evidence.request is not None) != (evidence.status is Status.SUSPENSION_PENDING_APPROVAL):
         raise EvidenceError("a suspension request goes with a CATASTROPHIC result, and only with one")
-    return evidence, key
+    return key
 
 
 def _same_json(ours: bytes, theirs: msgspec.Raw) -> bool:
@@ -157,4 +138,27 @@ def _same_json(ours: bytes, theirs: msgspec.Raw) -> bool:
     return first == second
 
 
-_parse_profile = lru_cache(maxsize=128)(Profile.parse)
+def _confirm(evidence: Evidence, statement: entries.Statement, trust: Trust) -> list[Key]:
+    return [recompute(evidence, statement, trust, use_offsets=True)]
+
+
+def _attest(
+    evidence: Evidence, statement: entries.Statement, trust: Trust, profiles: Mapping[str, ProfileText]
+) -> None:
+    recompute(evidence, statement, trust, use_offsets=False)
+    if evidence.profile != profiles.get(evidence.profile.name):
+        raise EvidenceError(f"the profile {evidence.profile.name} is not the stored version")
+
+
+def _follow(evidence: Evidence, state: LedgerState) -> None:
+    if evidence.profile != state.profiles.get(evidence.profile.name):
+        raise EvidenceError(
+            f"it was scored under another profile {evidence.profile.name} than the stored one"
+        )
+    if evidence.agent in state.suspended:
+        raise EvidenceError(f"{evidence.agent} was suspended, and its claim was not rejected")
+    if evidence.request and state.accused.setdefault(evidence.agent, evidence.request) != evidence.request:
+        raise EvidenceError(f"{evidence.agent} already had a pending request")
+
+
+VERDICT = EntryKind("verdict", Evidence, tuple(STATUS_OF.values()), _confirm, _follow, _attest)

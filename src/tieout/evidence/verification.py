@@ -1,0 +1,104 @@
+"""The outcome of verifying a bundle or a whole ledger. It takes JSON data, and reads no file or clock."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from tieout.documents import json_text
+from tieout.errors import EvidenceError
+from tieout.evidence import checkpoints, entries
+from tieout.evidence.bundles import Bundle, check_bundle
+from tieout.evidence.checkpoints import Checkpoint
+from tieout.evidence.ledger_check import LedgerCheck, RewrittenError
+from tieout.evidence.trust import Key, KeyState, Trust
+
+
+class Verification(msgspec.Struct, frozen=True, kw_only=True):
+    verified: bool
+    kind: Literal["bundle", "ledger"]
+    sound: int
+    """How many entries were found sound; in a ledger, those before the first bad one."""
+    bad_entry: int | None = None
+    reason: str | None = None
+    entries: dict[str, int] = {}
+    """The sound entries by kind."""
+    warnings: list[str] = []
+
+    def __bool__(self) -> bool:
+        return self.verified
+
+
+class Line(entries.Entry, frozen=True, omit_defaults=True):
+    """A line of an exported ledger. The last one also holds the closing checkpoint."""
+
+    checkpoint: str | msgspec.UnsetType = msgspec.UNSET
+
+
+def verify_bundle(values: Iterable[object], trust: Trust, held: Checkpoint | None) -> Verification:
+    """`values` are all that the file holds. Here and below, reading them may raise EvidenceError."""
+    bundle = None
+    try:
+        for value in values:
+            if bundle is not None:
+                raise EvidenceError("more text follows the bundle")
+            bundle = _convert_strictly(value, Bundle)
+        assert bundle is not None  # The caller saw its start.
+        checked = check_bundle(bundle, trust, held)
+    except EvidenceError as error:
+        index = bundle.entry.index if bundle else None
+        return Verification(verified=False, kind="bundle", sound=0, bad_entry=index, reason=str(error))
+    keys = [*checked.keys, checkpoints.verify(bundle.checkpoint, trust).signer]
+    return Verification(
+        verified=True, kind="bundle", sound=1, entries={bundle.entry.kind: 1}, warnings=_revoked(keys)
+    )
+
+
+def verify_ledger(values: Iterable[object], trust: Trust, held: Checkpoint | None) -> Verification:
+    check, kinds, closing = LedgerCheck(trust, held), Counter[str](), None
+    try:
+        for value in values:
+            if closing is not None:
+                raise EvidenceError("it stands after the closing checkpoint")
+            line = _convert_strictly(value, Line)
+            check.add(line)
+            kinds[line.kind] += 1
+            closing = None if line.checkpoint is msgspec.UNSET else line.checkpoint
+        check.finish(closing)
+    except RewrittenError as error:
+        return Verification(verified=False, kind="ledger", sound=0, reason=f"history was rewritten: {error}")
+    except EvidenceError as error:
+        sound = check.tree.size
+        return Verification(
+            verified=False,
+            kind="ledger",
+            sound=sound,
+            bad_entry=sound,
+            reason=str(error),
+            entries=dict(kinds),
+        )
+    warnings = _revoked(check.used.values())
+    return Verification(
+        verified=True, kind="ledger", sound=check.tree.size, entries=dict(kinds), warnings=warnings
+    )
+
+
+def _convert_strictly(value: object, kind: type[entries.T]) -> entries.T:
+    """A key that the struct does not account for could mislead another reader."""
+    try:
+        converted = msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise EvidenceError(f"malformed: {str(error)[:200]}") from error
+    if json_text.dumps(value, sort_keys=True) != json_text.dumps(converted, sort_keys=True):
+        raise EvidenceError("it has an unknown key, or lacks one")
+    return converted
+
+
+def _revoked(keys: Iterable[Key]) -> list[str]:
+    return [
+        f"a key of {key.name} that signed here was revoked at {key.until}; whoever holds it could backdate, "
+        "so check against a checkpoint from before it was lost"
+        for key in dict.fromkeys(keys)
+        if key.state is KeyState.REVOKED
+    ]

@@ -1,0 +1,41 @@
+"""The ledger's entries, as they are listed and opened."""
+
+from typing import Any
+
+import msgspec
+
+from tieout.views.verdict import Verdict
+
+MAX_PAGE = 1000
+
+
+class Listing(msgspec.Struct, frozen=True):
+    """A line about an entry, for finding it. It is not signed: the entry is the evidence."""
+
+    index: int
+    kind: str
+    time: str
+    agent: str | None
+    status: str | None
+    summary: str
+
+
+class Signatory(msgspec.Struct, frozen=True):
+    name: str
+    role: str
+    key: str
+    state: str
+
+
+class EntryDetail(msgspec.Struct, frozen=True, kw_only=True):
+    """An entry opened for reading, and checked as it is opened."""
+
+    index: int
+    kind: str
+    time: str
+    fault: str | None
+    """Why it does not verify, or None if it does."""
+    signatures: list[Signatory]
+    body: Any
+    subject: dict[str, Any] | None = None
+    verdict: Verdict | None = None

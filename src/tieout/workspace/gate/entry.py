@@ -1,0 +1,18 @@
+"""A `gate` entry's body, read with the gate's own types."""
+
+from tieout.evidence.kinds.gate import HeldRequest, Standing
+from tieout.gate.decision import Finding, GateVerdict
+from tieout.gate.layers import Inputs
+
+
+class RecordedDecision(Inputs, frozen=True, kw_only=True):
+    """The inputs of a decision and what came of them, as `evidence.kinds.gate.GateEntry` stores them."""
+
+    agent: str
+    standing: Standing
+    conversation: str | None
+    policy: str
+    hold: HeldRequest | None
+    verdict: GateVerdict
+    findings: tuple[Finding, ...]
+    rules: int = 1
