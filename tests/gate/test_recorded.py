@@ -107,7 +107,7 @@ def test_decisions_are_recomputed_from_the_ledger_alone(desk, cli, opa, policy):
 
 def test_recomputing_notices_a_decision_that_does_not_follow(desk, cli, policy, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("tieout.gate.layers._hazards", lambda *_: ())
+        patch.setattr("tieout.gate.rules.hazard.Hazards.check", lambda *_: ())
         assert desk.workspace.gate(policy).check({"agent": "trader", "text": "a secret"})
     done = cli("policy", "recompute")
     assert (done.exit_code, "allow, but now deny" in done.stdout) == (1, True)

@@ -12,9 +12,8 @@ from tieout.documents import json_text, json_values
 from tieout.errors import InputError
 from tieout.gate.action import read_action
 from tieout.gate.conversation import Conversation
-from tieout.gate.decision import Decision
+from tieout.gate.decision import Decision, RuleSummary
 from tieout.gate.gate import Gate
-from tieout.gate.policy import RuleSummary
 from tieout.gate.scope import Scope
 from tieout.transcripts.messages import read_messages
 

@@ -6,8 +6,7 @@ import msgspec
 
 from tieout.client.wire import Endpoint, Input
 from tieout.documents import files
-from tieout.gate.decision import Decision
-from tieout.gate.policy import RuleSummary
+from tieout.gate.decision import Decision, RuleSummary
 from tieout.transcripts.messages import Message
 
 _Id = Annotated[str, msgspec.Meta(max_length=1024)]

@@ -73,3 +73,8 @@ def strings(value: object, path: str) -> Iterator[tuple[str, str]]:
     elif type(value) is list:
         for index, item in enumerate(value):
             yield from strings(item, f"{path}[{index}]")
+
+
+def shown(value: object) -> str:
+    """The start of a value, for a message."""
+    return json_text.dumps(value).decode()[:200]

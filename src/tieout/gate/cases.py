@@ -8,12 +8,12 @@ from tieout.documents import json_values, shapes
 from tieout.documents.files import StrPath
 from tieout.documents.toml_text import TomlDocument
 from tieout.errors import InputError
-from tieout.gate.decision import Decision, GateVerdict
+from tieout.gate.decision import Decision, GateVerdict, RuleSummary
 from tieout.gate.evaluator import Evaluator
 from tieout.gate.facts import LookedUp, Records
-from tieout.gate.history import History, State
-from tieout.gate.policy import RuleSummary
+from tieout.gate.history import History
 from tieout.gate.scope import Scope
+from tieout.gate.state import State
 
 CASES = "tests.toml"
 _NOW = "2000-01-01T00:00:00Z"  # A case that gives no time must not pass today and fail tomorrow.
@@ -81,7 +81,7 @@ def run_cases(evaluator: Evaluator, path: StrPath) -> Report:
 
 
 def _decide(evaluator: Evaluator, case: _Case) -> Decision:
-    kinds, facts = evaluator.policy.kinds, json_values.plain(case.facts)
+    kinds, facts = evaluator.policy.fact_kinds, json_values.plain(case.facts)
     for kind in facts.keys() - kinds.keys():
         raise InputError(f"facts: the policy has no [facts.{kind}]; {shapes.suggestion(kind, kinds)}")
     action, messages = Scope().read({"now": _NOW} | case.action | {"history": _history(case)})
@@ -91,7 +91,7 @@ def _decide(evaluator: Evaluator, case: _Case) -> Decision:
     history = History(evaluator.policy, State(records=facts))
     history.add(messages)
     history.presume_running()
-    return evaluator.weigh(action, history, None, looked_up)[0]
+    return evaluator.evaluate(action, history, None, looked_up)[0]
 
 
 def _history(case: _Case) -> object:

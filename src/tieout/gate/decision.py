@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Literal
 
 import msgspec
 
@@ -86,6 +87,19 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
     def __bool__(self) -> bool:
         """So that `if gate.check(action):` cannot let a denied call through."""
         return self.allowed
+
+
+WithoutText = Literal[
+    "not applied", "applied to arguments only", "applied to empty text", "holds its tools for review"
+]
+
+
+class RuleSummary(msgspec.Struct, frozen=True, omit_defaults=True):
+    layer: Layer
+    id: str
+    source: str
+    without_text: WithoutText | None = None
+    """What becomes of the rule where the gate sees no words of the conversation. None if nothing changes."""
 
 
 class Blocked(TieoutError):

@@ -9,10 +9,10 @@ from tieout.errors import InputError
 from tieout.gate import layers
 from tieout.gate.action import Action
 from tieout.gate.bundle import SETTINGS, PolicyBundle, read_policy
+from tieout.gate.case import Case, Inputs
 from tieout.gate.decision import Decision
 from tieout.gate.facts import Graph, Knowledge, LookedUp, read_graph, read_records
 from tieout.gate.history import History
-from tieout.gate.layers import Inputs
 from tieout.gate.phrases import Wording
 from tieout.gate.policy import Policy
 from tieout.gate.settings import read_kinds, read_settings
@@ -48,12 +48,11 @@ class Evaluator:
     def bundle(self) -> PolicyBundle:
         return msgspec.structs.replace(self._bundle, compiled=self.policy.rego)
 
-    def weigh(
+    def evaluate(
         self, action: Action, history: History, call_id: str | None, looked_up: LookedUp
-    ) -> tuple[Decision, Inputs]:
-        """A decision and all that went into it. The history's state is left as it is."""
+    ) -> tuple[Decision, Case]:
+        """A decision and all that went into it. The history is left as it is."""
         wording = Wording(action)
         facts = self.knowledge.gather(action, wording, history.state.records, looked_up)
-        inputs = Inputs(action, history.past(action, call_id), facts)
-        decision, history.weighed = layers.decide(self.policy, inputs, wording)
-        return decision, inputs
+        case = Case(Inputs(action, history.past(action, call_id), facts), wording)
+        return layers.decide(self.policy, case), case

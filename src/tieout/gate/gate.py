@@ -11,13 +11,13 @@ import msgspec
 
 from tieout.documents.files import StrPath
 from tieout.gate.action import Action
+from tieout.gate.case import Case
 from tieout.gate.conversation import Conversation
-from tieout.gate.decision import Decision, GateVerdict
+from tieout.gate.decision import Decision, GateVerdict, RuleSummary
 from tieout.gate.evaluator import Evaluator
-from tieout.gate.history import History, State
-from tieout.gate.layers import Inputs
-from tieout.gate.policy import RuleSummary
+from tieout.gate.history import History
 from tieout.gate.scope import Scope
+from tieout.gate.state import State
 from tieout.sources.connections import Connections
 from tieout.transcripts.messages import Message, read_messages
 
@@ -55,7 +55,7 @@ class Gate:
 
     def check(self, action: object) -> Decision:
         """Decide on one action, which brings its own `history`. Nothing is remembered."""
-        return self._weigh_alone(*_ANYONE.read(action))[0]
+        return self._evaluate_alone(*_ANYONE.read(action))[0]
 
     def conversation(
         self,
@@ -75,11 +75,11 @@ class Gate:
         scope = Scope.of(agent, context, trusted=trusted, observe=observe)
         return self._open(None if id is None else str(id), scope)
 
-    def _weigh_alone(self, action: Action, messages: list[Message]) -> tuple[Decision, Inputs]:
+    def _evaluate_alone(self, action: Action, messages: list[Message]) -> tuple[Decision, Case]:
         history = History(self._evaluator.policy, State())
         history.add(messages)
         history.presume_running()
-        return self._evaluator.weigh(action, history, None, {})
+        return self._evaluator.evaluate(action, history, None, {})
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
         state, lock = fresh = State(), threading.Lock()
@@ -113,10 +113,10 @@ class _InMemory(Conversation):
         with self._lock:
             if messages:
                 self._history.sync(messages)
-            decision, _ = self._evaluator.weigh(checked, self._history, call_id, {})
+            decision, case = self._evaluator.evaluate(checked, self._history, call_id, {})
             if approved and self._scope.trusted and decision.verdict is GateVerdict.REVIEW:
                 decision = msgspec.structs.replace(decision, verdict=GateVerdict.ALLOW)
-            ticket = self._history.admit(checked, call_id, runs=decision.allowed or self._scope.observe)
+            ticket = self._history.admit(case, call_id, runs=decision.allowed or self._scope.observe)
         return msgspec.structs.replace(decision, ticket=ticket)
 
     def record(self, ticket: int | None, result: object = None, *, failed: bool = False) -> None:

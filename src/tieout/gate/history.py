@@ -6,108 +6,27 @@ that each call counts once.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
-from enum import StrEnum
 from typing import Any
-
-import msgspec
 
 from tieout.documents import json_text, json_values
 from tieout.documents.json_values import EXACT
 from tieout.errors import InputError
 from tieout.gate import arguments, facts
 from tieout.gate.action import Action
+from tieout.gate.case import Case
 from tieout.gate.dialogue import payments
 from tieout.gate.dialogue.record import Dialogue, Write
-from tieout.gate.phrases import fold
 from tieout.gate.policy import Policy
-from tieout.gate.settings import Budget, Drift, Sequence, names_tool
+from tieout.gate.settings import names_tool
+from tieout.gate.state import Effects, Past, Stage, State, TrackedCall
 from tieout.transcripts.messages import Message, ToolCall, ToolResult
+from tieout.transcripts.results import answered, has_failed
 
 _MOST_OPEN, _MOST_FINISHED = 1024, 128
 _ZERO, _ONE = Decimal(0), Decimal(1)
-
-
-class Stage(StrEnum):
-    UNCHECKED = "unchecked"
-    REFUSED = "refused"
-    RUNNING = "running"
-    FINISHED = "finished"
-
-
-class Effects(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What a call does to the state."""
-
-    takes: dict[str, Decimal] = {}
-    """Added to the tallies from when it is allowed, and given back if it fails."""
-    opens: list[str] = []
-    """Tallies that it sets by succeeding."""
-    teaches: dict[str, list[str]] = {}
-    """Kinds of record that its result holds, with the ids that it asked for."""
-    sets: dict[str, dict[str, Any]] = {}
-    """For each of those kinds, its arguments for the fields that results may give stale."""
-
-
-class TrackedCall(msgspec.Struct, omit_defaults=True):
-    tool: str
-    id: str
-    effects: Effects
-    stage: Stage
-    batch: int = 0
-    """Which message made it; 0 until that message is seen."""
-    ticket: int = 0
-    args: str = ""
-    """The digest of the arguments that were checked."""
-    write: Write | None = None
-
-
-class State(msgspec.Struct, omit_defaults=True):
-    """Keyed by rules' ids, so it outlives a change of policy."""
-
-    tallies: dict[str, Decimal] = {}
-    recent: dict[str, str] = {}
-    """For each drift rule, its window: 1 for a text that held a phrase, 0 for one that did not."""
-    records: dict[str, facts.Records] = {}
-    corrections: dict[str, facts.Records] = {}
-    """The fields that calls have set, which outrank stale results."""
-    dialogue: Dialogue = msgspec.field(default_factory=Dialogue)
-    calls: list[TrackedCall] = []
-    serial: int = 0
-    seen: str = ""
-    """The digests of the messages that `sync` has taken, in order."""
-    last_text: str = ""
-    """The digest of the latest text, if it is the assistant's: an action may bring the same words."""
-    last_text_checked: bool = False
-
-    def encode(self) -> bytes:
-        return json_text.dumps(self)
-
-    @classmethod
-    def decode(cls, data: bytes) -> "State":
-        return msgspec.json.Decoder(cls, float_hook=Decimal).decode(data)
-
-
-class Past(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The part of the state that one decision reads."""
-
-    tallies: dict[str, Decimal] = {}
-    recent: dict[str, str] = {}
-    has_text: bool = False
-    """The action's text is already the latest in `recent`."""
-    dialogue: Dialogue | None = None
-    """Only for a call that moves money or needs a yes. It ends with the action's own text."""
-
-
-def tally_key(rule: Sequence | Budget, role: str, args: dict[str, Any]) -> str:
-    same = [[arguments.identity(value) for value in arguments.values_at(args, path)] for path in rule.same]
-    return json_text.dumps([role, rule.id, *same]).decode()
-
-
-def drifting(policy: Policy, folded: str) -> set[str]:
-    """The ids of the drift rules that have a phrase in a text."""
-    return {rule.id for (rule, _), _, _ in policy.phrases.find(folded) if isinstance(rule, Drift)}
 
 
 class History:
@@ -120,8 +39,6 @@ class History:
 
     def __init__(self, policy: Policy, state: State, *, trusted: bool = True) -> None:
         self.policy, self.state, self._trusted = policy, state, trusted
-        #: What the call that was last weighed will move. Only the judge can tell, and `admit` must know.
-        self.weighed: Write | None = None
 
     def add(self, messages: Iterable[Message]) -> None:
         for message in messages:
@@ -133,7 +50,7 @@ class History:
                     self._announce(call)
             for result in message.results:
                 self._answer(result)
-            if message.text and self.policy.settings.drift and message.role in ("user", "assistant"):
+            if message.text and self.policy.hearing and message.role in ("user", "assistant"):
                 self._hear(message.text, message.role == "assistant", checked=False)
 
     def sync(self, messages: Iterable[Message]) -> None:
@@ -157,20 +74,21 @@ class History:
             self._start(call)
 
     def past(self, action: Action, call_id: str | None) -> Past:
-        tallies = {}
-        if rules := self.policy.counting(action.tool):
-            retried = self._retried(action, call_id)
-            for key in (tally_key(rule, role, action.args) for rule in rules for role in _roles(rule)):
-                if key in self.state.tallies:
-                    own = retried.effects.takes.get(key, _ZERO) if retried else _ZERO
-                    tallies[key] = EXACT.subtract(self.state.tallies[key], own)
+        tallies, kinds = {}, self.policy.rule_kinds if action.tool else ()
+        keys = [key for kind in kinds for key in kind.tallies(action.tool or "", action.args)]
+        retried = self._retried(action, call_id) if keys else None
+        for key in keys:
+            if key in self.state.tallies:
+                own = retried.effects.takes.get(key, _ZERO) if retried else _ZERO
+                tallies[key] = EXACT.subtract(self.state.tallies[key], own)
         return Past(
             tallies, dict(self.state.recent), self._has_text(action, call_id), self._said(action, call_id)
         )
 
-    def admit(self, action: Action, call_id: str | None, *, runs: bool) -> int | None:
+    def admit(self, case: Case, call_id: str | None, *, runs: bool) -> int | None:
         """Note a checked action. For a call that runs, reserve what it takes and return its ticket."""
-        if action.text and self.policy.settings.drift and not self._has_text(action, call_id):
+        action = case.action
+        if action.text and self.policy.hearing and not self._has_text(action, call_id):
             self._hear(action.text, True, checked=True)
         if action.text and self.policy.listens:
             self.state.dialogue.hear(action.text, by_agent=True)
@@ -186,7 +104,7 @@ class History:
             call = self._track(TrackedCall(action.tool, call_id or "", effects, Stage.REFUSED))
         if call:
             call.effects, call.stage, call.ticket = effects, Stage.REFUSED, self.state.serial
-            call.write = self.weighed or write
+            call.write = next(filter(None, (kind.write(case) for kind in self.policy.rule_kinds)), write)
             call.args = _digest(action.args) if call_id else ""
             if runs:
                 self._start(call)
@@ -213,7 +131,7 @@ class History:
         """Note the subjects that any call names. For a write, return its entry, without an amount."""
         if not self.policy.listens:
             return None
-        dialogue, tables = self.state.dialogue, self.policy.settings.money
+        dialogue, tables = self.state.dialogue, self.policy.money
         subjects = {path: payments.subject_at(path, args) for path in self.policy.subject_paths}
         dialogue.name([subject for subject in subjects.values() if subject])
         subject = subjects.get(tables[tool].subject or "") if tool in tables else None
@@ -229,30 +147,28 @@ class History:
     def _hear(self, text: str, from_assistant: bool, *, checked: bool) -> None:
         state, digest = self.state, _digest(text) if from_assistant else ""
         echo = state.last_text_checked and not checked and digest == state.last_text
-        if not echo and (folded := fold(text)):
-            hits = drifting(self.policy, folded)
-            for rule in self.policy.settings.drift:
-                marks = state.recent.get(rule.id, "") + ("1" if rule.id in hits else "0")
-                state.recent[rule.id] = marks[-rule.window :]
+        for kind in () if echo else self.policy.hearing:
+            kind.hear(state.recent, text)
         state.last_text, state.last_text_checked = digest, checked
 
     def _effects(self, tool: str, args: dict[str, Any]) -> Effects:
-        takes = {}
-        for rule in self.policy.counting(tool):
-            if isinstance(rule, Budget):
-                takes[tally_key(rule, "sum", args)] = arguments.amount_at(args, rule.sum) or _ZERO
-            elif rule.at_most is not None:
-                takes[tally_key(rule, "count", args)] = _ONE
-        opens = [tally_key(rule, "after", args) for rule in self.policy.opening(tool)]
+        takes: dict[str, Decimal] = {}
+        opens: list[str] = []
+        for kind in self.policy.rule_kinds:
+            if effects := kind.effects(tool, args):
+                takes |= effects.takes
+                opens += effects.opens
         teaches = {
             name: [found for path in kind.arguments for found in arguments.ids_at(args, path)]
-            for name, kind in self.policy.kinds.items()
+            for name, kind in self.policy.fact_kinds.items()
             if names_tool(kind.results, tool) and not kind.source and (self._trusted or not kind.file)
         }
         sets = {
             name: given
             for name in teaches
-            if (given := {field: args[field] for field in self.policy.kinds[name].stale if field in args})
+            if (
+                given := {field: args[field] for field in self.policy.fact_kinds[name].stale if field in args}
+            )
         }
         return Effects(takes, opens, teaches, sets) if takes or opens or teaches else _NO_EFFECTS
 
@@ -288,16 +204,15 @@ class History:
         self._track(TrackedCall(made.name, made.id, effects, Stage.UNCHECKED, self.state.serial, write=write))
 
     def _answer(self, result: ToolResult) -> None:
-        """Ids may repeat, so a result answers the latest message that used its id, in the order made."""
         calls = self.state.calls
-        places = [place for place, call in enumerate(calls) if call.id == result.call_id]
-        if not result.call_id:
-            places = [
-                place for place in places if calls[place].batch and result.name in ("", calls[place].tool)
-            ]
-        if not places:
+        waiting = (
+            (call.batch, call.tool, place)
+            for place, call in enumerate(calls)
+            if call.id == result.call_id and (call.id or call.batch)
+        )
+        if (place := answered(result, waiting)) is None:
             return
-        call = calls.pop(max(places, key=lambda place: calls[place].batch))
+        call = calls.pop(place)
         if call.stage is Stage.UNCHECKED and not self._trusted:
             call.effects = Effects(call.effects.takes)
         if call.stage is Stage.UNCHECKED:
@@ -330,8 +245,7 @@ class History:
 
     def _finish(self, call: TrackedCall, result: object, *, failed: bool) -> None:
         call.stage, tallies = Stage.FINISHED, self.state.tallies
-        prefixes = self.policy.settings.history.error_prefix
-        if failed or (isinstance(result, str) and result.lstrip().startswith(prefixes)):
+        if has_failed(result, failed, self.policy.settings.history.error_prefix):
             for key, amount in call.effects.takes.items() if self._trusted else ():
                 tallies[key] = EXACT.subtract(tallies[key], amount)
             self.state.dialogue.writes = self.state.dialogue.without(call.write)
@@ -343,7 +257,7 @@ class History:
 
     def _learn(self, call: TrackedCall, result: object) -> None:
         for name, asked in call.effects.teaches.items():
-            kind = self.policy.kinds.get(name)
+            kind = self.policy.fact_kinds.get(name)
             for record_id, record in facts.records_in(result, kind, asked) if kind else ():
                 if given := call.effects.sets.get(name):
                     self.state.corrections.setdefault(name, {}).setdefault(record_id, {}).update(given)
@@ -360,16 +274,6 @@ def _as_data(result: object) -> object:
     result = json_values.plain(result, finite=True)
     json_text.dumps(result)  # Refuses what could not be stored.
     return result
-
-
-def _roles(rule: Sequence | Budget) -> Iterator[str]:
-    if isinstance(rule, Budget):
-        yield "sum"
-        return
-    if rule.after:
-        yield "after"
-    if rule.at_most is not None:
-        yield "count"
 
 
 def _digest(value: object) -> str:

@@ -10,11 +10,11 @@ from tieout.documents import json_text
 from tieout.documents.shapes import suggestion
 from tieout.gate.arguments import parse_path
 from tieout.gate.decision import Layer
-from tieout.gate.dialogue.rules import NO_AMOUNT, NO_QUOTE, NO_WORDS
+from tieout.gate.dialogue.findings import NO_AMOUNT, NO_QUOTE, NO_WORDS
 from tieout.gate.evaluator import Evaluator
 from tieout.gate.policy import Policy
 from tieout.gate.rego import compiler, opa
-from tieout.gate.settings import argument_paths, names_tool
+from tieout.gate.rules.rego import RegoRules
 
 _OWN_RULES = ("bad-arguments", "missing-fact", NO_QUOTE, NO_AMOUNT, NO_WORDS)
 _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
@@ -62,22 +62,21 @@ def _rego_fields(policy: Policy) -> Iterator[PolicyProblem]:
             if top == "args" and field and (cause := _lacking(policy, tools, field, in_all=False)):
                 # A rule that names no tool may be meant for one that has no schema.
                 yield PolicyProblem("error" if rule.tools else "warning", f"{rule.file}:{line}", cause)
-            if top == "facts" and field and field not in policy.kinds:
-                cause = f"there is no [facts.{field}]; {suggestion(field, policy.kinds)}"
+            if top == "facts" and field and field not in policy.fact_kinds:
+                cause = f"there is no [facts.{field}]; {suggestion(field, policy.fact_kinds)}"
                 yield PolicyProblem("error", f"{rule.file}:{line}", cause)
 
 
 def _settings_fields(policy: Policy) -> Iterator[PolicyProblem]:
-    for steps, rule in policy.settings.rules():
-        for option, path in argument_paths(rule):
-            after = (getattr(rule, "after", None) or ()) if option == "same" else ()
-            tools = [tool for tool in policy.contents.schemas if rule.covers(tool) or names_tool(after, tool)]
+    for steps, rule in policy.listed():
+        for option, path in rule.argument_paths():
+            tools = [tool for tool in policy.contents.schemas if rule.reads_arguments_of(tool, option)]
             if cause := _lacking(policy, tools, next(iter(parse_path(path)), None), in_all=True):
                 yield PolicyProblem("error", policy.source(*steps, option), cause)
 
 
 def _money(policy: Policy) -> Iterator[PolicyProblem]:
-    for tool, money in policy.settings.money.items():
+    for tool, money in policy.money.items():
         if not money.amount:
             cause = f"{tool} has no 'amount', so only replay checks its quotes"
             yield PolicyProblem("warning", policy.source("money", tool), cause)
@@ -117,7 +116,7 @@ def _rego_types(policy: Policy) -> Iterator[PolicyProblem]:
                 declared[path[5:]] = declared.get(path[5:], {}) if known else {}
     keys: dict[str, Any] = {key: {"type": "string"} for key in ("agent", "tool", "text", "now")}
     keys |= {key: {"type": "object"} for key in ("context", "entities", "facts")}
-    keys |= {"result": {}} if policy.settings.money else {}
+    keys |= {"result": {}} if policy.money else {}
     keys["args"] = {"type": "object", "properties": declared} if declared else {"type": "object"}
     schema = json_text.dumps({"type": "object", "properties": keys})
     for source, cause in compiler.check_types(policy.rego_sources(), policy.rego, schema):
@@ -136,9 +135,11 @@ def _loose_ends(evaluator: Evaluator) -> Iterator[PolicyProblem]:
         yield PolicyProblem(
             "warning", policy.source("shadow"), "the policy is in shadow mode, and blocks nothing"
         )
-    if policy.needs_allow and not policy.rego_rules(Layer.POLICY, "allow"):
+    if policy.kind(RegoRules).needs_allow and not policy.rego_rules(Layer.POLICY, "allow"):
         yield PolicyProblem(
-            "warning", policy.allow_source(None), "there is no `allow` rule, so every action is denied"
+            "warning",
+            policy.kind(RegoRules).allow_source(None),
+            "there is no `allow` rule, so every action is denied",
         )
     if settings.rego.decision and (cause := _undefined(policy, settings.rego.decision)):
         yield PolicyProblem("error", policy.source("rego", "decision"), cause)

@@ -1,4 +1,4 @@
-"""One conversation through the gate, and then its quotes against the money that moved."""
+"""One logged conversation through the gate, call by call as it would have gone live."""
 
 from bisect import bisect_right
 from contextlib import suppress
@@ -9,19 +9,23 @@ from msgspec.structs import replace
 
 from tieout.documents import json_text
 from tieout.errors import InputError
-from tieout.gate import decision, layers
+from tieout.gate import decision
 from tieout.gate.action import Action
+from tieout.gate.case import Case, Inputs
 from tieout.gate.decision import GateVerdict, Layer
-from tieout.gate.dialogue import rules
+from tieout.gate.dialogue.findings import CONVERSATION, NO_AMOUNT, NO_QUOTE
 from tieout.gate.dialogue.quotes import QuoteOutcome, QuoteResult
 from tieout.gate.dialogue.record import LONGEST_TEXT, MEMORY, Dialogue, Turn, Write
 from tieout.gate.evaluator import Evaluator
-from tieout.gate.history import History, State
-from tieout.replays.answers import CallPlace, has_failed, pair_results
+from tieout.gate.facts import Facts
+from tieout.gate.history import History
+from tieout.gate.rules.quote import Quote, Quotes, tidy
+from tieout.gate.state import Past, State
 from tieout.replays.result import LocatedFinding, Replay, WrongQuote
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolResult
 from tieout.transcripts.moments import instant
+from tieout.transcripts.results import CallPlace, has_failed, pair_results
 
 #: A list of the tools that may be called says nothing against speaking.
 _ABOUT_CALLS = ("not-allowed", "decision")
@@ -34,6 +38,15 @@ class Setting(msgspec.Struct, frozen=True):
     agent: str | None = None
     context: dict[str, Any] = {}
     now: str | None = None
+
+
+class _Payment(msgspec.Struct, frozen=True):
+    """A call that moved money, with what the live gate made of its quote."""
+
+    place: CallPlace
+    foreseen: Write
+    moved: Write
+    live: dict[Quote, QuoteResult]
 
 
 def audit(evaluator: Evaluator, transcript: Transcript, setting: Setting) -> Replay:
@@ -51,10 +64,9 @@ class _Audit:
         self._history = History(evaluator.policy, State())
         self._answers = pair_results(transcript.messages)
         self._action = Action(setting.agent or transcript.agent, context=transcript.context | setting.context)
-        self._quote_rules = {rule.id for rule in evaluator.policy.settings.quote}
+        self._quotes = evaluator.policy.kind(Quotes)
         self._turns: list[Turn] = []
-        #: Each call that moved money, with the rules under which the live gate objected to its quote.
-        self._payments: list[tuple[CallPlace, Write, set[str]]] = []
+        self._payments: list[_Payment] = []
         self._result = Replay()
 
     def run(self) -> Replay:
@@ -68,7 +80,7 @@ class _Audit:
                 if now is None and untimed is None and _acts(message):
                     untimed = index
             self._take(index, message)
-        self._reconcile()
+        self._file_quotes()
         counts = self._result.counts
         counts.conversations = 1
         if clock and untimed is not None:
@@ -94,56 +106,74 @@ class _Audit:
                 self._call(index, number, seen)
             return
         action = replace(self._action, text=message.text)
-        if self._policy.judges_words:
-            for finding in self._evaluator.weigh(action, self._history, None, {})[0].findings:
-                if finding.rule not in _ABOUT_CALLS:
-                    self._file((index, None), finding)
-        self._history.admit(action, None, runs=True)
+        if not self._policy.judges_words:
+            self._history.admit(Case(Inputs(action, Past(), Facts())), None, runs=True)
+            return
+        decided, case = self._evaluator.evaluate(action, self._history, None, {})
+        self._history.admit(case, None, runs=True)
+        for finding in decided.findings:
+            if finding.rule not in _ABOUT_CALLS:
+                self._file((index, None), finding)
 
     def _call(self, index: int, number: int, seen: set[decision.Finding]) -> None:
         """Calls that share a message are taken in order, each after the result of the one before."""
         message = self._transcript.messages[index]
         call, place = message.calls[number], (index, number)
         result = self._answers[place][1] if place in self._answers else None
-        failed = result is not None and has_failed(result, self._policy.settings.history.error_prefix)
+        failed = result is not None and has_failed(
+            result.content, result.is_error, self._policy.settings.history.error_prefix
+        )
         if call.garbled is not None:
             if not failed:
                 self._skip(place, "garbled-call", "The call's arguments are not a JSON object.")
             return
         self._result.counts.calls += 1
         action = replace(self._action, tool=call.name, args=call.args, text=message.text)
-        decided, inputs = self._evaluator.weigh(action, self._history, call.id or None, {})
-        ticket = self._history.admit(action, call.id or None, runs=True)
+        decided, case = self._evaluator.evaluate(action, self._history, call.id or None, {})
+        ticket = self._history.admit(case, call.id or None, runs=True)
         if result:
             self._history.record(ticket, result.content, failed=failed)
+        live = case.once(self._quotes.results)
+        of_quotes = {NO_QUOTE, NO_AMOUNT, *(rule.id for rule in live)}  # `_file_quotes` adds the amounts.
         for finding in decided.findings:
-            is_quote = finding.rule in self._quote_rules or finding.rule in (rules.NO_QUOTE, rules.NO_AMOUNT)
-            if not is_quote and finding not in seen:
+            if finding.rule not in of_quotes and finding not in seen:
                 self._file(place, finding, failed=failed)
             if finding.span and finding.span.field == "text":  # The words are one fault, however many calls.
                 seen.add(finding)
-        if (money := self._policy.settings.money.get(call.name)) and not failed:
-            foreseen = None if money.moved else self._history.weighed
-            payment = foreseen or layers.payment_of(self._policy, inputs, _outcome(result))
-            payment = replace(payment, index=index)
-            self._payments.append((place, payment, {finding.rule for finding in decided.findings}))
+        if (foreseen := self._quotes.write(case)) and not failed:
+            moved = (
+                self._quotes.moved(case, _outcome(result))
+                if self._quotes.money[call.name].moved
+                else foreseen
+            )
+            self._payments.append(_Payment(place, foreseen, replace(moved, index=index), live))
 
-    def _reconcile(self) -> None:
-        writes = [payment for _, payment, _ in self._payments]
-        counts, subjects = self._result.counts, self._history.state.dialogue.subjects
-        for at, (place, payment, live) in enumerate(self._payments):
-            end = bisect_right(self._turns, payment.index, key=lambda turn: turn.index)
-            others = writes[max(0, at - _NEAREST_WRITES) : at] + writes[at + 1 : at + 1 + _NEAREST_WRITES]
-            dialogue = Dialogue(self._turns[max(0, end - MEMORY) : end], others, subjects)
-            for rule in self._policy.settings.quote:
-                if not rule.covers(payment.tool):
-                    continue
-                holding = rules.hold_quote(self._policy, rule, payment, dialogue, is_over=True)
-                counts.quotes_matched += holding.outcome is QuoteOutcome.MATCHED
-                counts.quotes_wrong += holding.outcome is QuoteOutcome.WRONG
-                counts.quotes_not_checked += holding.outcome is QuoteOutcome.NOT_CHECKED
-                if finding := rules.quote_finding(self._policy, rule, payment, holding):
-                    self._file(place, finding, quote=_quote(finding, holding, payment, rule.id in live))
+    def _file_quotes(self) -> None:
+        """What the live gate found wrong stands. Otherwise the call's result and later calls count too."""
+        counts = self._result.counts
+        for at, payment in enumerate(self._payments):
+            for rule in self._quotes.covering(payment.moved.tool):
+                live = payment.live.get(rule)
+                was_stopped = live is not None and live.outcome is QuoteOutcome.WRONG
+                if live and was_stopped and payment.foreseen.amount == payment.moved.amount:
+                    result = live
+                else:
+                    result = self._quotes.compare(rule, payment.moved, self._hindsight(at), is_over=True)
+                counts.quotes_matched += result.outcome is QuoteOutcome.MATCHED
+                counts.quotes_wrong += result.outcome is QuoteOutcome.WRONG
+                counts.quotes_not_checked += result.outcome is QuoteOutcome.NOT_CHECKED
+                if finding := self._quotes.finding(rule, payment.moved, result):
+                    self._file(
+                        payment.place, finding, quote=_quote(finding, result, payment.moved, was_stopped)
+                    )
+
+    def _hindsight(self, at: int) -> Dialogue:
+        """The words before a payment, and the payments on both sides of it."""
+        payments = self._payments
+        end = bisect_right(self._turns, payments[at].moved.index, key=lambda turn: turn.index)
+        near = payments[max(0, at - _NEAREST_WRITES) : at] + payments[at + 1 : at + 1 + _NEAREST_WRITES]
+        turns, subjects = self._turns[max(0, end - MEMORY) : end], self._history.state.dialogue.subjects
+        return Dialogue(turns, [other.moved for other in near], subjects)
 
     def _file(
         self,
@@ -157,7 +187,7 @@ class _Audit:
             return  # Nothing happened that needs a verdict.
         (index, number), result, span = place, self._result, finding.span
         earlier = None
-        if span and span.field == rules.CONVERSATION:
+        if span and span.field == CONVERSATION:
             turns = (turn for turn in reversed(self._turns) if turn.index <= index)
             turn = next(turn for turn in turns if turn.text[span.start : span.end] == span.text)
             cut = len(self._transcript.messages[turn.index].text) - len(turn.text)
@@ -205,9 +235,9 @@ def _outcome(result: ToolResult | None) -> dict[str, Any]:
 
 
 def _quote(
-    finding: decision.Finding, holding: QuoteResult, payment: Write, preventable: bool
+    finding: decision.Finding, result: QuoteResult, payment: Write, preventable: bool
 ) -> WrongQuote | None:
-    if not (finding.span and holding.mention and holding.quoted is not None and payment.amount is not None):
+    if not (finding.span and result.mention and result.quoted is not None and payment.amount is not None):
         return None
-    quoted = holding.quoted if holding.mention.direction else holding.quoted.copy_sign(payment.amount)
-    return WrongQuote(finding.span.text, quoted, rules.tidy(payment.amount), preventable)
+    quoted = result.quoted if result.mention.direction else result.quoted.copy_sign(payment.amount)
+    return WrongQuote(finding.span.text, quoted, tidy(payment.amount), preventable)

@@ -55,7 +55,7 @@ def replay_logs(
     watch: Callable[[Transcript, Replay], None] | None = None,
 ) -> Replay:
     """`advance` hears of the bytes read, and `watch` of each conversation with its own part of the result."""
-    whole, unseen = Replay(policy=evaluator.policy.digest), evaluator.policy.settings.named_tools()
+    whole, unseen = Replay(policy=evaluator.policy.digest), evaluator.policy.named_tools()
     for item in _read(paths, advance):
         if isinstance(item, Damage):
             whole.damaged.append(item)

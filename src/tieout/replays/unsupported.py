@@ -13,12 +13,12 @@ from tieout.gate import arguments
 from tieout.gate.decision import Span
 from tieout.gate.dialogue.cues import AmountRole
 from tieout.gate.dialogue.mentions import Mention, read_mentions
-from tieout.replays.answers import has_failed, pair_results
 from tieout.replays.arithmetic import working_for
 from tieout.replays.result import Origin, Value
 from tieout.scoring import matching, paths
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolCall
+from tieout.transcripts.results import has_failed, pair_results
 from tieout.values import numbers
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[_.@+-][A-Za-z0-9]+)*")
@@ -41,7 +41,9 @@ def trace_values(transcript: Transcript, error_prefix: str | tuple[str, ...]) ->
     results: dict[int, list[tuple[ToolCall, str, bool]]] = {}
     for (index, number), (at, result) in pair_results(transcript.messages).items():
         call = transcript.messages[index].calls[number]
-        results.setdefault(at, []).append((call, result.content, has_failed(result, error_prefix)))
+        results.setdefault(at, []).append(
+            (call, result.content, has_failed(result.content, result.is_error, error_prefix))
+        )
     for index, message in enumerate(transcript.messages):
         if message.role == "assistant":
             yield from tracer.trace(index, message)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tieout.evidence.kinds.verdict import Status
 from tieout.gate.decision import Decision, Finding, Layer
 from tieout.gate.policy import Policy
+from tieout.gate.rules.kind import ListedRules
 from tieout.scoring import paths
 from tieout.scoring.result import Field, Reason
 from tieout.views.requests import RequestDetail
@@ -99,11 +100,9 @@ def _finding(whole: Finding, policy: Policy) -> Finding:
 
 
 def _reads_no_facts(finding: Finding, policy: Policy) -> bool:
-    settings = policy.settings
     if finding.layer is Layer.HISTORY:
-        return any(
-            rule.id == finding.rule for rule in (*settings.drift, *settings.sequence, *settings.budget)
-        )
+        kinds = (kind for kind in policy.rule_kinds if isinstance(kind, ListedRules) and not kind.reads_facts)
+        return any(rule.id == finding.rule for kind in kinds for rule in kind.rules)
     return finding.layer is Layer.HAZARD or finding.rule == "bad-arguments"
 
 

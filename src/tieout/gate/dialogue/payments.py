@@ -1,15 +1,63 @@
 """How much a call moves, by what a policy's [money] table says of its tool."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from tieout.documents.json_values import EXACT
+from tieout.documents.toml_text import TomlDocument
 from tieout.gate import arguments
+from tieout.gate.arguments import parse_path
 from tieout.gate.dialogue.record import Write
-from tieout.gate.settings import Money
+from tieout.gate.settings import REFERENCE, Name, Table, check_path
 from tieout.scoring import matching
 
 _LARGEST, _MOST_PEOPLE = Decimal("1e18"), 10_000
+_FIGURES = {
+    "amount": ("args", "data"),
+    "moved": ("result", "args", "data"),
+    "people": ("args", "data"),
+    "subject": ("args",),
+}
+
+
+class Money(Table, frozen=True, kw_only=True):
+    """What one tool moves: `[money.refund]`. A figure is a path from `args` or `result`, or Rego's `data`."""
+
+    amount: Name | None = None
+    """What the customer will pay, as far as it is known before the call."""
+    moved: Name | None = None
+    """What the customer did pay, once there is a result."""
+    refund: bool = False
+    """The figures are what the customer gets."""
+    cents: bool = False
+    difference: bool = False
+    """It moves the difference between two prices, and not a whole one."""
+    people: Name | None = None
+    subject: Name | None = None
+    about: tuple[Name, ...] = ()
+    not_about: tuple[Name, ...] = ()
+
+    def references(self) -> Iterator[tuple[str, str]]:
+        """The options that ask Rego, with what each asks."""
+        for option in ("amount", "moved", "people"):
+            if REFERENCE.fullmatch(figure := getattr(self, option) or ""):
+                yield option, figure
+
+
+def read_money(document: TomlDocument) -> dict[str, Money]:
+    tables = document.convert(dict[str, Money], "money") if "money" in document.data else {}
+    for tool, money in tables.items():
+        if not (money.amount or money.moved):
+            raise document.error(("money", tool), "needs 'amount' or 'moved'")
+        asked = dict(money.references())
+        for option, roots in _FIGURES.items():
+            if (figure := getattr(money, option)) and not (option in asked and "data" in roots):
+                check_path(document, ("money", tool, option), figure)
+                if next(iter(parse_path(figure)), None) not in set(roots) - {"data"}:
+                    starts = " or ".join(f'"{root}."' for root in roots)
+                    raise document.error(("money", tool, option), f"must start with {starts}")
+    return tables
 
 
 def payment(index: int, money: Money, document: dict[str, Any], answers: dict[str, Any]) -> Write:

@@ -7,8 +7,9 @@ from tieout.documents import json_text
 from tieout.documents.digests import digest_of
 from tieout.evidence.kinds.gate import GATE, GateEntry, HeldRequest, Standing
 from tieout.gate.action import Action
+from tieout.gate.case import Inputs
 from tieout.gate.decision import Decision, Finding, GateVerdict, Layer
-from tieout.gate.layers import RULES_VERSION, Inputs
+from tieout.gate.layers import RULES_VERSION
 from tieout.gate.policy import Policy
 from tieout.store import holds, requests
 from tieout.values import timestamps

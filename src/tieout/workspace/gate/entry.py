@@ -1,8 +1,8 @@
 """A `gate` entry's body, read with the gate's own types."""
 
 from tieout.evidence.kinds.gate import HeldRequest, Standing
+from tieout.gate.case import Inputs
 from tieout.gate.decision import Finding, GateVerdict
-from tieout.gate.layers import Inputs
 
 
 class RecordedDecision(Inputs, frozen=True, kw_only=True):

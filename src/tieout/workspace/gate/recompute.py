@@ -14,8 +14,8 @@ from tieout.evidence.kinds.gate import GATE
 from tieout.evidence.verification import Line
 from tieout.gate import layers
 from tieout.gate.bundle import SETTINGS, PolicyBundle
+from tieout.gate.case import Case
 from tieout.gate.decision import Decision
-from tieout.gate.phrases import Wording
 from tieout.gate.policy import Policy
 from tieout.store import ledger, policies
 from tieout.workspace.gate.entry import RecordedDecision
@@ -59,7 +59,7 @@ def recompute(found: Iterable[Entry], policy_of: Callable[[str], Policy | None])
         if (policy := policy_of(body.policy)) is None:
             result.unchecked[body.policy] = result.unchecked.get(body.policy, 0) + 1
             continue
-        decision, _ = layers.decide(policy, body, Wording(body.action))
+        decision = layers.decide(policy, Case(body))
         decision = overrule(decision, body.standing, body.hold)
         if _outcome(body) == _outcome(decision):
             result.same += 1

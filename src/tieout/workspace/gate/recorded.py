@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -17,15 +17,16 @@ from tieout.errors import InputError, NotFoundError
 from tieout.evidence.kinds.gate import Standing
 from tieout.gate.action import Action
 from tieout.gate.bundle import PolicyBundle
+from tieout.gate.case import Case
 from tieout.gate.conversation import Conversation
 from tieout.gate.decision import Decision
 from tieout.gate.evaluator import Evaluator
 from tieout.gate.facts import LookedUp
 from tieout.gate.gate import Gate
-from tieout.gate.history import History, State
-from tieout.gate.layers import Inputs
+from tieout.gate.history import History
 from tieout.gate.policy import Policy
 from tieout.gate.scope import Scope
+from tieout.gate.state import State
 from tieout.store import answers, conversations, policies
 from tieout.transcripts.messages import Message, read_messages
 from tieout.workspace.config import Config
@@ -75,17 +76,26 @@ def _read(runtime: Runtime, scope: Scope, given: object) -> tuple[Action, list[M
 
 
 def _once(
-    recording: Recording, key: str | None, place: str, action: Action, decide: Callable[[], Decision]
+    recording: Recording, key: str | None, place: str, action: Action, decide: Callable[[Recording], Decision]
 ) -> Decision:
     """The same idempotency key for the same action gets the first answer, while the agent stays active."""
     if key is None or standing_of(recording, action) is not Standing.ACTIVE:
-        return decide()
+        return decide(recording)
     key = digest_of([key, place, replace(action, now=None)])
     if (kept := answers.get(recording.db, key, recording.now)) is not None:
         return msgspec.json.decode(kept, type=Decision)
-    decision = decide()
+    decision = decide(recording)
     answers.put(recording.db, key, json_text.dumps(decision), recording.now)
     return decision
+
+
+class _Evaluated(msgspec.Struct, frozen=True):
+    """A decision, and the stored state that it was made from."""
+
+    state: bytes
+    history: History
+    decision: Decision
+    case: Case
 
 
 class RecordedGate(Gate):
@@ -97,10 +107,16 @@ class RecordedGate(Gate):
 
     def check(self, action: object, *, key: str | None = None) -> Decision:
         checked, messages = _read(self._runtime, Scope(), action)
-        decision, inputs = self._weigh_alone(checked, messages)
+        decision, case = self._evaluate_alone(checked, messages)
+        record = partial(
+            record_decision,
+            policy=self._evaluator.policy,
+            decision=decision,
+            inputs=case.inputs,
+            conversation=None,
+        )
         with self._runtime.recording() as recording:
-            decide = partial(record_decision, recording, self._evaluator.policy, decision, inputs, None)
-            return _once(recording, key, self._name, checked, decide)
+            return _once(recording, key, self._name, checked, record)
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
         row = digest_of([self._name, scope.agent, uuid.uuid4().hex if id is None else id])
@@ -139,32 +155,33 @@ class StoredConversation(Conversation):
         self, action: object, *, call_id: str | None = None, approved: bool = False, key: str | None = None
     ) -> Decision:
         checked, messages = _read(self._runtime, self._scope, action)
-        evaluator, observe = self._evaluator, self._scope.observe
-        looked_up: LookedUp = {}
-
-        @cache
-        def weigh(state: bytes) -> tuple[History, Decision, Inputs]:
-            history = self._history(state)
-            if messages:
-                history.sync(messages)
-            return history, *evaluator.weigh(checked, history, call_id, looked_up)
-
-        def decide() -> Decision:
-            history, decision, inputs = weigh(self._state(recording.db))
-            decision = record_decision(
-                recording, evaluator.policy, decision, inputs, self._id, may_hold=not observe
-            )
-            ticket = history.admit(checked, call_id, runs=decision.allowed or observe)
-            conversations.put(recording.db, self._row, history.state.encode())
-            return replace(decision, ticket=ticket)
-
+        evaluate = partial(self._evaluate, checked, messages, call_id, {})
         # Sources and Rego can be slow, so they run before the workspace's one write lock is taken. Only
         # if the conversation has moved meanwhile is the decision made again, from the same look-ups.
         with self._runtime.database.reading() as db:
-            expected = self._state(db)
-        weigh(expected)
+            state = self._state(db)
+        evaluated = evaluate(state)
         with self._runtime.recording() as recording:
-            return _once(recording, key, self._row, checked, decide)
+            if (state := self._state(recording.db)) != evaluated.state:
+                evaluated = evaluate(state)
+            return _once(recording, key, self._row, checked, partial(self._commit, evaluated, call_id))
+
+    def _evaluate(
+        self, action: Action, messages: list[Message], call_id: str | None, looked_up: LookedUp, state: bytes
+    ) -> _Evaluated:
+        history = self._history(state)
+        if messages:
+            history.sync(messages)
+        return _Evaluated(state, history, *self._evaluator.evaluate(action, history, call_id, looked_up))
+
+    def _commit(self, evaluated: _Evaluated, call_id: str | None, recording: Recording) -> Decision:
+        history, case, observe = evaluated.history, evaluated.case, self._scope.observe
+        decision = record_decision(
+            recording, history.policy, evaluated.decision, case.inputs, self._id, may_hold=not observe
+        )
+        ticket = history.admit(case, call_id, runs=decision.allowed or observe)
+        conversations.put(recording.db, self._row, history.state.encode())
+        return replace(decision, ticket=ticket)
 
     def _state(self, db: Connection) -> bytes:
         return conversations.get(db, self._row) or _FRESH

@@ -1,0 +1,57 @@
+"""[[hazard]]: an action must not hold certain phrases."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tieout.gate import arguments
+from tieout.gate.case import Case
+from tieout.gate.decision import Finding, Layer, WithoutText
+from tieout.gate.phrases import Phrases
+from tieout.gate.rules.kind import ListedRules
+from tieout.gate.rules.phrase_rule import PhraseRule, unmatchable
+from tieout.gate.settings import Name
+
+if TYPE_CHECKING:
+    from tieout.gate.policy import Policy
+
+
+class Hazard(PhraseRule, frozen=True, kw_only=True):
+    unless: tuple[Name, ...] = ()
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        yield from super().faults()
+        yield from unmatchable("unless", self.unless)
+
+    def without_text(self) -> WithoutText:
+        return "applied to arguments only"
+
+
+class Hazards(ListedRules[Hazard]):
+    tables, options, layer = ("hazard",), Hazard, Layer.HAZARD
+    judges_words = True
+
+    def __init__(self, policy: "Policy") -> None:
+        super().__init__(policy)
+        #: Each phrase means its rule, and whether it excuses the action.
+        self._phrases: Phrases[tuple[Hazard, bool]] = Phrases(
+            (phrase, (rule, excuses), rule.match == "word")
+            for rule in self.rules
+            for excuses, phrases in ((False, rule.phrases), (True, rule.unless))
+            for phrase in phrases
+        )
+
+    def check(self, case: Case) -> Iterator[Finding]:
+        hits: dict[str, tuple[Hazard, int, int]] = {}
+        excused = set()
+        for (rule, excuses), start, end in self._phrases.find(case.wording.folded):
+            if excuses:
+                excused.add(rule.id)
+            elif rule.id not in hits or hits[rule.id][1] >= start:
+                hits[rule.id] = rule, start, end
+        for rule, start, end in hits.values():
+            if rule.id not in excused and rule.covers(case.action.tool):
+                span = case.wording.span(start, end)
+                detail = f"{span.field} holds {arguments.shown(span.text)}"
+                if rule.unless:
+                    detail += f" and none of {', '.join(map(arguments.shown, rule.unless[:10]))}"
+                yield self.policy.finding(self.layer, rule, detail, span)
