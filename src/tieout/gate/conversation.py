@@ -1,16 +1,12 @@
-"""What every conversation offers, wherever its state is kept, and the guard that is built on that."""
+"""What every conversation offers, wherever its state is kept."""
 
-import asyncio
 import functools
-import inspect
-import logging
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Iterable
-from typing import Any, TypeVar, cast, overload
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar, overload
 
-from tieout.documents import json_values
-from tieout.errors import InputError, TieoutError
-from tieout.gate.decision import Blocked, Decision
+from tieout.gate.decision import Decision
+from tieout.gate.guard import Guard
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -55,76 +51,4 @@ class Conversation(ABC):
         """
         if tool is None:
             return functools.partial(self.guard, name=name, ignore=ignore)
-        return _Guard(self, tool, name, ignore).wrapper()
-
-
-class _Guard:
-    def __init__(
-        self, conversation: Conversation, tool: Callable[..., Any], name: str | None, ignore: Collection[str]
-    ) -> None:
-        self._conversation, self._tool = conversation, tool
-        self._name = name or getattr(tool, "__name__", None)
-        if not self._name:
-            raise InputError(f"{tool!r} has no name; give the guard one")
-        if inspect.isgeneratorfunction(tool) or inspect.isasyncgenfunction(tool):
-            raise InputError(f"{self._name} is a generator, so a guard could not tell when it has succeeded")
-        self._record = functools.partial(report, conversation)
-        self._signature = inspect.signature(tool)
-        self._ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-        self._ignored |= {"self", "cls"} & set(list(self._signature.parameters)[:1])
-
-    def wrapper(self) -> Callable[..., Any]:
-        tool = self._tool
-
-        async def guarded_async(*args: Any, **kwargs: Any) -> Any:
-            # In a thread, because a check may wait for a database or a server.
-            ticket = await asyncio.to_thread(self._check, args, kwargs)
-            return await self._awaited(ticket, lambda: tool(*args, **kwargs))
-
-        def guarded(*args: Any, **kwargs: Any) -> Any:
-            ticket = self._check(args, kwargs)
-            try:
-                result = tool(*args, **kwargs)
-            except Exception:
-                self._record(ticket, None, failed=True)
-                raise
-            if inspect.iscoroutine(result):
-                return self._awaited(ticket, lambda: result)
-            self._record(ticket, result, failed=False)
-            return result
-
-        return functools.wraps(tool)(guarded_async if inspect.iscoroutinefunction(tool) else guarded)
-
-    async def _awaited(self, ticket: int | None, start: Callable[[], Awaitable[Any]]) -> Any:
-        try:
-            result = await start()
-        except Exception:  # A cancelled call may have had its effect, so it keeps its share.
-            await asyncio.to_thread(self._record, ticket, None, failed=True)
-            raise
-        await asyncio.to_thread(self._record, ticket, result, failed=False)
-        return result
-
-    def _check(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> int | None:
-        bound = self._signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        arguments: dict[str, Any] = {}
-        for name, value in bound.arguments.items():
-            spread = self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
-            arguments = cast(dict[str, Any], value) | arguments if spread else arguments | {name: value}
-        arguments = {name: value for name, value in arguments.items() if name not in self._ignored}
-        decision = self._conversation.check({"tool": self._name, "args": arguments})
-        if not decision.allowed:
-            raise Blocked(decision)
-        return decision.ticket
-
-
-def report(conversation: Conversation, ticket: int | None, result: object, *, failed: bool) -> None:
-    """Record the outcome of a tool that has run. It must reach the caller whatever happens here."""
-    try:
-        result = json_values.plain(result, finite=True)
-    except InputError:
-        result = None
-    try:
-        conversation.record(ticket, result, failed=failed)
-    except TieoutError as error:
-        logging.getLogger("tieout").warning("the result of a tool was not recorded: %s", error)
+        return Guard(self, tool, name, ignore).wrapper()

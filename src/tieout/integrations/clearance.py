@@ -5,8 +5,9 @@ import logging
 import msgspec
 
 from tieout.errors import InputError, TieoutError
-from tieout.gate.conversation import Conversation, report
+from tieout.gate.conversation import Conversation
 from tieout.gate.decision import Decision, GateVerdict
+from tieout.gate.guard import report
 
 UNCHECKED = "Not run, because tieout could not check this call"
 
