@@ -36,6 +36,8 @@ class Transcript(msgspec.Struct, frozen=True, kw_only=True):
     time: Moment = None
     agent: str | None = None
     context: dict[str, Any] = {}
+    tools: dict[str, str] = {}
+    """The tools that the log says the model was offered, each with its description, which may be empty."""
     is_request: bool = False
     """A later request may repeat this one and carry on."""
 

@@ -24,15 +24,19 @@ class ToolCall(msgspec.Struct, frozen=True):
     name: str
     args: dict[str, Any]
     garbled: str | None = None
+    args_missing: bool = False
+    """The log says that the call was made, but not with what. `args` is then empty."""
 
 
 class ToolResult(msgspec.Struct, frozen=True):
-    """`is_error` is the format's own flag. Which texts mean failure is for a policy to say."""
+    """The flags are the format's own. `results.outcome_of` decides how the call ended."""
 
     call_id: str
     name: str
     content: str
     is_error: bool = False
+    is_unknown: bool = False
+    """Nobody knows whether the call took effect, as after a time-out. This outranks `is_error`."""
 
 
 class Message(msgspec.Struct, frozen=True):
@@ -43,6 +47,34 @@ class Message(msgspec.Struct, frozen=True):
     calls: tuple[ToolCall, ...] = ()
     results: tuple[ToolResult, ...] = ()
     time: Moment = None
+    unread: tuple[str, ...] = ()
+    """What may be a call and could not be read, each as a phrase such as "a part of type 'x'"."""
+    handed_over: bool = False
+    """The text has the role `user`, but is the task that one agent gave to another."""
+
+    @property
+    def is_from_user(self) -> bool:
+        """Whether a person wrote the text, so that it can confirm or vouch for something."""
+        return self.role == "user" and not self.handed_over
+
+    @property
+    def is_dialogue(self) -> bool:
+        """Whether it holds words that passed between the agent and the person whom it serves."""
+        return bool(self.text) and (self.role == "assistant" or self.is_from_user)
+
+    def identity(self) -> dict[str, object]:
+        """What tells it from other messages. Stored conversations hold digests of this, so it is fixed."""
+        return {
+            "role": self.role,
+            "text": self.text,
+            "calls": [_fields(call, "id", "name", "args", "garbled") for call in self.calls],
+            "results": [_fields(result, "call_id", "name", "content", "is_error") for result in self.results],
+            "time": self.time,
+        }
+
+
+def _fields(value: object, *names: str) -> dict[str, object]:
+    return {name: getattr(value, name) for name in names}
 
 
 _ROLES: dict[str, Role] = {
@@ -80,8 +112,7 @@ def read_messages(items: Iterable[object], name: str) -> list[Message]:
             message = item if isinstance(item, Message) else _read(json_values.outermost(item), names)
         except ValueError as error:
             raise InputError(f"{name}[{index}]: {error}") from error
-        for call in message.calls:
-            names[call.id] = call.name
+        names.update((call.id, call.name) for call in message.calls if call.id)
         messages.append(message)
     return messages
 
@@ -171,6 +202,8 @@ def _objects(items: Any, what: str) -> list[dict[str, Any]]:
 
 
 def _call(item: dict[str, Any]) -> ToolCall:
+    if type(item.get("function")) is str:  # AgentDojo
+        item = item | {"name": item["function"], "function": None}
     inner = json_values.outermost(item.get("function") or item.get("custom") or item)
     name = inner.get("name") if type(inner) is dict else None
     if not name or type(name) is not str:
@@ -192,7 +225,12 @@ def _result(item: dict[str, Any], names: dict[str, str]) -> ToolResult:
     call_id = str(_first(item, "tool_call_id", "tool_use_id", "call_id", "id") or "")
     content = _text(_first(item, "content", "output", "response", "result"))
     failed = item.get("is_error") or item.get("error") or item.get("status") == "error"
-    name = item.get("name") or names.get(call_id, "")
+    if type(error := item.get("error")) is str and not content:
+        content = error
+    asked = item.get("tool_call")
+    name = (
+        item.get("name") or (asked.get("function") if type(asked) is dict else None) or names.get(call_id, "")
+    )
     return ToolResult(call_id, str(name), content, bool(failed))
 
 
@@ -209,7 +247,9 @@ def _text(value: Any) -> str:
         return value or ""
     try:
         value = json_values.plain(value)
-        if type(value) is list and (texts := [block["text"] for block in value if _is_text_block(block)]):
+        if type(value) is list and (
+            texts := [_first(b, "text", "content") for b in value if _is_text_block(b)]
+        ):
             return "\n".join(texts)
         return json_text.dumps(value).decode()
     except InputError as error:
@@ -220,5 +260,5 @@ def _is_text_block(block: Any) -> bool:
     return (
         type(block) is dict
         and block.get("type") in ("text", "input_text", "output_text")
-        and type(block.get("text")) is str
+        and type(_first(block, "text", "content")) is str
     )

@@ -1,8 +1,12 @@
-"""Which call a result answers, and whether it is a failure. The live gate and replay both ask here."""
+"""Which call a result answers, and how that call ended. The live gate and replay both ask here."""
 
+import re
 from collections.abc import Iterable, Sequence
+from enum import Enum
 from typing import TypeVar
 
+from tieout.documents import json_text, json_values
+from tieout.errors import InputError
 from tieout.transcripts.messages import Message, ToolResult
 
 T = TypeVar("T")
@@ -10,10 +14,91 @@ T = TypeVar("T")
 #: The index of a message, and of a call within it.
 CallPlace = tuple[int, int]
 
+_NO_ANSWER = re.compile(
+    r"\btimed[ -]out\b|time-?out(?:error|exception|expired)|(?:^|: )time-?out(?:$|[.:]| after| of| while)"
+    r"|\b(?:read|connect|connection|request|gateway|socket) ?time-?out\b|\btime-?out (?:exceeded|expired)"
+    r"|deadline[ _]?exceeded|\blost (?:the )?connection"
+    r"|\bconnection ?(?:was )?(?:error|reset|lost|closed|aborted)"
+    r"|\b(?:server|remote) ?disconnected|\bbroken ?pipe|\b(?:econnreset|etimedout)\b|socket hang up"
+    r"|\binternal[ _]?(?:server[ _]?)?error|\bbad gateway"
+    r"|\b(?:http|status|status code)\W{1,3}50[024]\b|-32603\b",
+    re.IGNORECASE,
+)
+_SEARCHED = 1000  # An error names its cause at the start, and a traceback at the end.
+#: A record may have a field called `error` too. A report of an error has no fields but these.
+_ERROR_REPORT = frozenset(
+    {
+        "error",
+        "content",
+        "output",
+        "result",
+        "message",
+        "code",
+        "status",
+        "detail",
+        "details",
+        "success",
+        "ok",
+    }
+)
+
+
+class CallOutcome(Enum):
+    """How a call ended. One whose outcome is unknown keeps its share of every cap, and opens no sequence."""
+
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+def outcome_of(result: ToolResult | None, error_prefix: str | tuple[str, ...]) -> CallOutcome:
+    """How a call with this result ended. Without a result, nobody knows."""
+    if result is None:
+        return CallOutcome.UNKNOWN
+    return decide_outcome(result.content, error_prefix, failed=result.is_error, unknown=result.is_unknown)
+
+
+def decide_outcome(
+    content: object, error_prefix: str | tuple[str, ...], *, failed: bool = False, unknown: bool = False
+) -> CallOutcome:
+    """`content` is what the tool gave, as text or as an object. The flags are the caller's or the format's.
+
+    An error that tells of a time-out, a lost connection or a server's internal fault is an unknown outcome.
+    """
+    if unknown:
+        return CallOutcome.UNKNOWN
+    has_prefix = isinstance(content, str) and content.lstrip().startswith(error_prefix)
+    if not (failed or has_prefix or _reports_error(content)):
+        return CallOutcome.SUCCEEDED
+    words = f"{type(content).__name__}: {content}" if isinstance(content, BaseException) else str(content)
+    is_open = _NO_ANSWER.search(words[:_SEARCHED]) or _NO_ANSWER.search(words[-_SEARCHED:])
+    return CallOutcome.UNKNOWN if is_open else CallOutcome.FAILED
+
+
+def _reports_error(content: object) -> bool:
+    """Whether the body of a result says that it is an error, as that of an MCP tool does."""
+    try:
+        if isinstance(content, str):
+            if not (content.lstrip().startswith("{") and ('rror"' in content)):
+                return False
+            content = json_text.loads(content, "result")
+        body = json_values.outermost(content)
+    except (InputError, ValueError):
+        return False
+    if type(body) is not dict:
+        return False
+    if body.get("isError") is True or body.get("is_error") is True:
+        return True
+    return (
+        isinstance(error := body.get("error"), str | dict | bool)
+        and bool(error)
+        and body.keys() <= _ERROR_REPORT
+    )
+
 
 def has_failed(content: object, flagged: bool, error_prefix: str | tuple[str, ...]) -> bool:
-    """`flagged` is the format's own mark of an error."""
-    return flagged or (isinstance(content, str) and content.lstrip().startswith(error_prefix))
+    """Whether the call is not known to have succeeded."""
+    return decide_outcome(content, error_prefix, failed=flagged) is not CallOutcome.SUCCEEDED
 
 
 def answered(result: ToolResult, waiting: Iterable[tuple[int, str, T]]) -> T | None:
