@@ -63,3 +63,28 @@ def test_no_name_or_key_holds_two_roles(desk):
         desk.workspace.add_agent("other", desk.folder / "trader.key")
     assert not (desk.folder / "other.key").exists()
     assert [agent.name for agent in desk.workspace.agents()] == ["research", "trader"]
+
+
+def test_a_decision_covers_only_the_evidence_that_was_seen(any_desk):
+    workspace, rounding = any_desk.workspace, any_desk.reconcile(value=1000.55)
+    millions = any_desk.reconcile(value=9_000_000)
+    ruling = {"reviewer": any_desk.risk, "reason": "Five cents of rounding."}
+    for decide in (workspace.approve, workspace.reject):
+        with pytest.raises(tieout.InputError, match=rf"nothing was decided.*entry {millions.entry}"):
+            decide(rounding.request, seen=rounding.entry, **ruling)
+        with pytest.raises(tieout.InputError, match="no evidence"):
+            decide(rounding.request, seen=millions.entry + 1, **ruling)
+    assert workspace.request(rounding.request).status == "pending"
+    decided = workspace.approve(rounding.request, seen=millions.entry, **ruling)
+    assert workspace.entry(decided.decided_entry).body["ruling"]["seen"] == millions.entry
+    assert any_desk.verify().verified
+
+
+def test_the_command_that_show_prints_is_refused_once_more_has_joined(desk, cli):
+    first = desk.reconcile(value=1000.55)
+    assert f"{first.request} --seen {first.entry} " in cli("review", "show", first.request).stdout
+    later = desk.reconcile(value=9_000_000)
+    command = ["review", "reject", first.request, "--key", "risk.key", "--reason", "Rounding.", "--seen"]
+    refused = cli(*command, first.entry)
+    assert (refused.exit_code, "nothing was decided" in refused.stderr) == (2, True)
+    assert cli(*command, later.entry).exit_code == 0

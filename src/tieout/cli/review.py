@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 
 _MOST_EVIDENCE = 5
 
+_seen_option = click.option(
+    "--seen",
+    type=int,
+    metavar="ENTRY",
+    help="The newest evidence that you saw, as `review show` gives it. If more joined, nothing is decided.",
+)
+
 
 def ruling_options(command: Callable[..., Any]) -> Callable[..., Any]:
     key = click.option("--key", required=True, metavar="FILE", help="The reviewer's private key.")
@@ -89,15 +96,17 @@ def _print_request(request: "RequestDetail", evidence: list["EntryDetail"]) -> N
             f"Decided by {request.reviewer} at {output.when(request.decided_time)} UTC: {request.reason}"
         )
     else:
-        output.say(f"To decide: tieout review approve|reject {request.id} --key FILE --reason TEXT")
+        options = f"--seen {request.entries[-1]} --key FILE --reason TEXT"
+        output.say(f"To decide: tieout review approve|reject {request.id} {options}")
 
 
 @review.command()
 @click.argument("request_id", metavar="ID")
 @ruling_options
+@_seen_option
 @config_option
 @output.json_option
-def approve(request_id: str, key: str, reason: str, as_json: bool) -> None:
+def approve(request_id: str, key: str, reason: str, seen: int | None, as_json: bool) -> None:
     """Suspend the agent, or let its held action through once.
 
     \b
@@ -106,15 +115,18 @@ def approve(request_id: str, key: str, reason: str, as_json: bool) -> None:
     """
     from tieout.evidence.keys import Signer
 
-    _print_decided(open_workspace().approve(request_id, reviewer=Signer.load(key), reason=reason), as_json)
+    _print_decided(
+        open_workspace().approve(request_id, reviewer=Signer.load(key), reason=reason, seen=seen), as_json
+    )
 
 
 @review.command()
 @click.argument("request_id", metavar="ID")
 @ruling_options
+@_seen_option
 @config_option
 @output.json_option
-def reject(request_id: str, key: str, reason: str, as_json: bool) -> None:
+def reject(request_id: str, key: str, reason: str, seen: int | None, as_json: bool) -> None:
     """Keep the agent active and watched, or refuse its held action.
 
     \b
@@ -123,7 +135,9 @@ def reject(request_id: str, key: str, reason: str, as_json: bool) -> None:
     """
     from tieout.evidence.keys import Signer
 
-    _print_decided(open_workspace().reject(request_id, reviewer=Signer.load(key), reason=reason), as_json)
+    _print_decided(
+        open_workspace().reject(request_id, reviewer=Signer.load(key), reason=reason, seen=seen), as_json
+    )
 
 
 def _print_decided(request: "Request", as_json: bool) -> None:

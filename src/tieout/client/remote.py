@@ -99,11 +99,11 @@ class RemoteWorkspace(Workspace):
     def request(self, id: str) -> RequestDetail:
         return self._link.call(wire.REQUEST, wire.Input(), id)
 
-    def approve(self, id: str, *, reviewer: Signer, reason: str) -> Request:
-        return self._decide(id, Choice.APPROVE, reviewer, reason)
+    def approve(self, id: str, *, reviewer: Signer, reason: str, seen: int | None = None) -> Request:
+        return self._decide(id, Choice.APPROVE, reviewer, reason, seen)
 
-    def reject(self, id: str, *, reviewer: Signer, reason: str) -> Request:
-        return self._decide(id, Choice.REJECT, reviewer, reason)
+    def reject(self, id: str, *, reviewer: Signer, reason: str, seen: int | None = None) -> Request:
+        return self._decide(id, Choice.REJECT, reviewer, reason, seen)
 
     def reinstate(self, agent: str, *, reviewer: Signer, reason: str) -> Agent:
         request = self.agent(agent).suspended_by
@@ -115,9 +115,7 @@ class RemoteWorkspace(Workspace):
         def done() -> Agent | None:
             return now if (now := self.agent(agent)).suspended_by != request else None
 
-        return self._link.call(
-            wire.REINSTATE, wire.Reinstatement(reason, signed, request=request), agent, done=done
-        )
+        return self._link.call(wire.REINSTATE, wire.Reinstatement(request, reason, signed), agent, done=done)
 
     def keys(self) -> list[Key]:
         return self._link.every(wire.KEYS, wire.Paging())
@@ -187,7 +185,9 @@ class RemoteWorkspace(Workspace):
     def _caller(self) -> wire.Caller:
         return self._link.call(wire.CALLER, wire.Input())
 
-    def _sign(self, reviewer: Signer, request: str, agent: str, choice: Choice, reason: str) -> Envelope:
+    def _sign(
+        self, reviewer: Signer, request: str, agent: str, choice: Choice, reason: str, seen: int | None = None
+    ) -> Envelope:
         token, origin = self._caller.token, self._caller.origin
         if token.name != reviewer.name:
             raise NotPermittedError(
@@ -195,11 +195,17 @@ class RemoteWorkspace(Workspace):
                 "a decision takes one reviewer's key and token"
             )
         ruling = Ruling(
-            origin=origin, request=request, agent=agent, choice=choice, reviewer=reviewer.name, reason=reason
+            origin=origin,
+            request=request,
+            agent=agent,
+            choice=choice,
+            reviewer=reviewer.name,
+            reason=reason,
+            seen=seen,
         )
         return signing.sign_ruling(reviewer, ruling)
 
-    def _decide(self, id: str, choice: Choice, reviewer: Signer, reason: str) -> Request:
+    def _decide(self, id: str, choice: Choice, reviewer: Signer, reason: str, seen: int | None) -> Request:
         agent, reason = self.request(id).agent, check_reason(reason)
         approves = choice is Choice.APPROVE
         status = RequestStatus.APPROVED if approves else RequestStatus.REJECTED
@@ -208,7 +214,7 @@ class RemoteWorkspace(Workspace):
             now = msgspec.convert(self.request(id), Request, from_attributes=True)
             return now if (now.status, now.reviewer, now.reason) == (status, reviewer.name, reason) else None
 
-        decided = wire.Decided(reason, self._sign(reviewer, id, agent, choice, reason))
+        decided = wire.Decided(reason, self._sign(reviewer, id, agent, choice, reason, seen), seen)
         return self._link.call(wire.APPROVE if approves else wire.REJECT, decided, id, done=done)
 
     def _new_key(

@@ -116,16 +116,22 @@ class Revocation(Input, frozen=True):
 
 
 class Decided(Input, frozen=True):
-    """Without the ruling `signed` by the reviewer's own key, the record rests on their token."""
+    """Without the ruling `signed` by the reviewer's own key, the record rests on their token.
+
+    `seen` is the last of the request's `entries` that the reviewer saw. If more joined, the answer is 409.
+    """
 
     reason: str
     signed: Envelope | None = None
+    seen: int | None = None
 
 
-class Reinstatement(Decided, frozen=True, kw_only=True):
+class Reinstatement(Input, frozen=True):
     """`request` is the agent's `suspended_by`, so that a late repeat cannot end a later suspension."""
 
     request: str
+    reason: str
+    signed: Envelope | None = None
 
 
 class Caller(msgspec.Struct, frozen=True):

@@ -133,13 +133,17 @@ def request(call: ApiCall, _: Input) -> RequestDetail:
 @route(wire.APPROVE, REVIEWER)
 def approve(call: ApiCall, given: wire.Decided) -> Request:
     """Suspend the agent, or let its held action through once."""
-    return reviewing.decide(call.runtime, call.target, Choice.APPROVE, _reviewer(call, given), given.reason)
+    return reviewing.decide(
+        call.runtime, call.target, Choice.APPROVE, _reviewer(call, given), given.reason, given.seen
+    )
 
 
 @route(wire.REJECT, REVIEWER)
 def reject(call: ApiCall, given: wire.Decided) -> Request:
     """Keep the agent active and watched, or refuse its held action."""
-    return reviewing.decide(call.runtime, call.target, Choice.REJECT, _reviewer(call, given), given.reason)
+    return reviewing.decide(
+        call.runtime, call.target, Choice.REJECT, _reviewer(call, given), given.reason, given.seen
+    )
 
 
 @route(wire.KEYS, *READERS)
@@ -227,7 +231,7 @@ def _verdicts(call: ApiCall, envelopes: list[object]) -> list[Verdict]:
     return [withholding.verdict(verdict) for verdict in verdicts] if call.agent else verdicts
 
 
-def _reviewer(call: ApiCall, given: wire.Decided) -> reviewing.Reviewer:
+def _reviewer(call: ApiCall, given: wire.Decided | wire.Reinstatement) -> reviewing.Reviewer:
     if given.signed is None:
         return reviewing.Vouched(call.token.name, "token", call.token.id)
     return reviewing.Presigned(call.token.name, given.signed)

@@ -138,11 +138,11 @@ class LocalWorkspace(Workspace):
     def request(self, id: str) -> RequestDetail:
         return request_detail(self._runtime, id)
 
-    def approve(self, id: str, *, reviewer: Signer, reason: str) -> Request:
-        return reviewing.decide(self._runtime, id, Choice.APPROVE, reviewer, reason)
+    def approve(self, id: str, *, reviewer: Signer, reason: str, seen: int | None = None) -> Request:
+        return reviewing.decide(self._runtime, id, Choice.APPROVE, reviewer, reason, seen)
 
-    def reject(self, id: str, *, reviewer: Signer, reason: str) -> Request:
-        return reviewing.decide(self._runtime, id, Choice.REJECT, reviewer, reason)
+    def reject(self, id: str, *, reviewer: Signer, reason: str, seen: int | None = None) -> Request:
+        return reviewing.decide(self._runtime, id, Choice.REJECT, reviewer, reason, seen)
 
     def reinstate(self, agent: str, *, reviewer: Signer, reason: str) -> Agent:
         return reviewing.reinstate(self._runtime, agent, reviewer, reason)

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from tieout.errors import ConflictError, EvidenceError, NotPermittedError
+from tieout.errors import ConflictError, EvidenceError, InputError, NotPermittedError
 from tieout.evidence import signing
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.keys import Signer
@@ -15,6 +15,7 @@ from tieout.store import registry, requests
 from tieout.views.registry import Agent
 from tieout.views.requests import Request, RequestKind, RequestStatus
 from tieout.workspace.ledger.recording import Recording
+from tieout.workspace.ledger.search import evidence_of
 from tieout.workspace.names import check_reason
 from tieout.workspace.runtime import Runtime
 
@@ -37,13 +38,29 @@ class Presigned(msgspec.Struct, frozen=True):
 Reviewer = Signer | Vouched | Presigned
 
 
-def decide(runtime: Runtime, request_id: str, choice: Choice, reviewer: Reviewer, reason: str) -> Request:
-    """Approve or reject a pending request. Of two reviewers at once, the second gets a ConflictError."""
+class UnseenEvidenceError(ConflictError):
+    """Evidence joined a request after its reviewer looked."""
+
+
+def decide(
+    runtime: Runtime,
+    request_id: str,
+    choice: Choice,
+    reviewer: Reviewer,
+    reason: str,
+    seen: int | None = None,
+) -> Request:
+    """Approve or reject a pending request. Of two reviewers at once, the second gets a ConflictError.
+
+    `seen` is the newest entry of the evidence that the reviewer saw. If more has joined, nothing is decided.
+    """
     with runtime.recording() as recording:
         request = requests.get(recording.db, request_id)
-        review = _review(recording, request.id, request.agent, choice, reviewer, reason)
+        review = _review(recording, request.id, request.agent, choice, reviewer, reason, seen)
         if request.status is not RequestStatus.PENDING:
             raise ConflictError(f"request {request.id} was already {request.status} by {request.reviewer}")
+        if seen is not None:
+            _check_all_seen(request.id, evidence_of(recording.db, request), seen)
         approved = choice is Choice.APPROVE
         status = RequestStatus.APPROVED if approved else RequestStatus.REJECTED
         if request.kind is RequestKind.SUSPENSION:
@@ -85,8 +102,25 @@ def reinstate(runtime: Runtime, name: str, reviewer: Reviewer, reason: str) -> A
     return recording.registry.agent(name)
 
 
+def _check_all_seen(request: str, evidence: list[int], seen: int) -> None:
+    if seen not in evidence:
+        raise InputError(f"seen: entry {seen} is no evidence for request {request}, so nothing was decided")
+    if unseen := [index for index in evidence if index > seen]:
+        which = f"entry {unseen[0]}" if len(unseen) == 1 else f"{len(unseen):,} entries, up to {unseen[-1]}"
+        raise UnseenEvidenceError(
+            f"nothing was decided, because more evidence has joined request {request} ({which}); "
+            "look at it, and decide again"
+        )
+
+
 def _review(
-    recording: Recording, request: str, agent: str, choice: Choice, reviewer: Reviewer, reason: str
+    recording: Recording,
+    request: str,
+    agent: str,
+    choice: Choice,
+    reviewer: Reviewer,
+    reason: str,
+    seen: int | None = None,
 ) -> Review:
     known = recording.registry
     ruling = Ruling(
@@ -96,6 +130,7 @@ def _review(
         choice=choice,
         reviewer=reviewer.name,
         reason=check_reason(reason),
+        seen=seen,
     )
     if known.roles.get(reviewer.name) is not Role.REVIEWER:
         raise NotPermittedError(f"{reviewer.name!r:.80} is not a reviewer, and only a reviewer decides")

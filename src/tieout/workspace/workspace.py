@@ -87,12 +87,16 @@ class Workspace(ABC):
     def request(self, id: str) -> RequestDetail: ...
 
     @abstractmethod
-    def approve(self, id: str, *, reviewer: Signer, reason: str) -> Request:
-        """Suspend the agent, or let its held action through."""
+    def approve(self, id: str, *, reviewer: Signer, reason: str, seen: int | None = None) -> Request:
+        """Suspend the agent, or let its held action through.
+
+        `seen` is the last of the request's `entries` that the reviewer saw. If more evidence has joined
+        since, nothing is decided and InputError is raised. Without it, the decision covers all of it.
+        """
 
     @abstractmethod
-    def reject(self, id: str, *, reviewer: Signer, reason: str) -> Request:
-        """Keep the agent active and watched, or refuse its held action."""
+    def reject(self, id: str, *, reviewer: Signer, reason: str, seen: int | None = None) -> Request:
+        """Keep the agent active and watched, or refuse its held action. `seen` is as for `approve`."""
 
     @abstractmethod
     def reinstate(self, agent: str, *, reviewer: Signer, reason: str) -> Agent: ...

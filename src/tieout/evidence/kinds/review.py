@@ -20,7 +20,7 @@ class Choice(StrEnum):
     REINSTATE = "reinstate"
 
 
-class Ruling(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class Ruling(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
     """What a reviewer puts their name to. A request takes each choice once, so a ruling cannot be reused."""
 
     origin: str
@@ -30,6 +30,8 @@ class Ruling(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     choice: Choice
     reviewer: str
     reason: str
+    seen: int | None = None
+    """The newest entry of the request's evidence that the reviewer saw, if they said so."""
 
 
 class Review(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

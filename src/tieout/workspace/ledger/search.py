@@ -3,6 +3,7 @@
 import datetime as dt
 
 import msgspec
+from sqlalchemy import Connection
 
 from tieout.documents import shapes
 from tieout.errors import EvidenceError, InputError
@@ -12,7 +13,7 @@ from tieout.evidence.kinds.verdict import VERDICT, Evidence
 from tieout.store import ledger, reconciliations, requests
 from tieout.values import timestamps
 from tieout.views.entries import MAX_PAGE, EntryDetail, Listing, Signatory
-from tieout.views.requests import RequestDetail, RequestKind
+from tieout.views.requests import Request, RequestDetail, RequestKind
 from tieout.workspace.reconcile import reconciler
 from tieout.workspace.runtime import Runtime
 
@@ -76,8 +77,13 @@ def entry_detail(runtime: Runtime, index: int) -> EntryDetail:
 def request_detail(runtime: Runtime, request_id: str) -> RequestDetail:
     with runtime.database.reading() as db:
         request = requests.get(db, request_id)
-        joined = reconciliations.of_request(db, request.id) if request.kind is RequestKind.SUSPENSION else []
-    return RequestDetail(**msgspec.structs.asdict(request), entries=joined or [request.entry])
+        return RequestDetail(**msgspec.structs.asdict(request), entries=evidence_of(db, request))
+
+
+def evidence_of(db: Connection, request: Request) -> list[int]:
+    """The entries that a request rests on, oldest first. While it is pending, later ones may join."""
+    joined = reconciliations.of_request(db, request.id) if request.kind is RequestKind.SUSPENSION else []
+    return joined or [request.entry]
 
 
 def _one_of(name: str, value: str, choices: list[str]) -> str:
