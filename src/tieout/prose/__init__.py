@@ -1,0 +1,1 @@
+"""Reads what agents and customers write, in English and Markdown. It knows nothing of policies."""

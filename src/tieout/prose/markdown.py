@@ -1,0 +1,108 @@
+"""What markdown-it makes of a text, turned into offsets: the kind of each line, and the marked spans."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum
+from functools import cache
+from typing import TYPE_CHECKING
+
+import msgspec
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_DEEPEST = 20
+_OPENS_BLOCK = re.compile(r"^[ \t]*+(?:[-*+#>]|\d{1,9}[.)][ \t]|```|~~~|\|? ?:?-)|\|", re.MULTILINE)
+
+
+class BlockKind(Enum):
+    """What a line of a message is."""
+
+    PARAGRAPH = "paragraph"
+    HEADING = "heading"
+    ITEM = "item of a list"
+    HEADER = "header of a table"
+    ROW = "row of a table"
+    CODE = "code"
+    RULE = "rule, fence or line under a table's header"
+
+
+class Line(msgspec.Struct):
+    """`level` is a heading's rank. `depth` counts the lists that a line is in."""
+
+    kind: BlockKind = BlockKind.PARAGRAPH
+    level: int = 0
+    depth: int = 0
+    is_quoted: bool = False
+
+
+def classify_lines(text: str) -> list[Line]:
+    """One for each line, where only a line feed ends a line. Plain text is not given to the parser."""
+    lines = [Line() for _ in range(text.count("\n") + 1)]
+    if not _OPENS_BLOCK.search(text):
+        return lines
+    tokens: list[Token] = []
+    _parser().block.parse(text, _parser(), {}, tokens)
+    for token in tokens:
+        if token.map and token.type != "inline":
+            _note(token, lines[token.map[0] : token.map[1]])
+    return lines
+
+
+def _note(token: "Token", lines: list[Line]) -> None:
+    match token.type:
+        case "blockquote_open":
+            for line in lines:
+                line.is_quoted = True
+        case "list_item_open":
+            for line in lines:
+                line.depth += 1
+            lines[0].kind = BlockKind.ITEM
+        case "heading_open":
+            lines[0].kind, lines[0].level = BlockKind.HEADING, len(token.markup)
+        case "table_open":
+            _set_kind(lines, BlockKind.ROW)
+            lines[0].kind, lines[1].kind = BlockKind.HEADER, BlockKind.RULE
+        case "fence":
+            _set_kind(lines, BlockKind.CODE)
+        case "hr":
+            _set_kind(lines, BlockKind.RULE)
+
+
+def _set_kind(lines: list[Line], kind: BlockKind) -> None:
+    for line in lines:
+        line.kind = kind
+
+
+def inline_spans(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each `code` and `struck` span of one paragraph or cell, with its marks."""
+    tokens: list[Token] = []
+    _parser().inline.parse(text, _parser(), {}, tokens)
+    position, opened = 0, []
+    for token in tokens:
+        start, position = position, position + _width(token, text, position)
+        if token.type == "code_inline":
+            yield "code", start, position
+        elif token.type == "s_open":
+            opened.append(start)
+        elif token.type == "s_close":
+            yield "struck", opened.pop(), position
+
+
+def _width(token: "Token", text: str, start: int) -> int:
+    """The parser keeps no offsets. With so few rules on, each token shows how much text it took."""
+    if token.type != "code_inline":
+        return len(token.markup or token.content)
+    inner = start + len(token.markup)
+    is_trimmed = not text.startswith(token.markup, inner + len(token.content))
+    return len(token.content) + 2 * len(token.markup) + 2 * is_trimmed
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """Indented code is off, because models indent lists and paragraphs as they please."""
+    from markdown_it import MarkdownIt
+
+    rules = ["blockquote", "fence", "heading", "hr", "list", "table", "backticks", "escape", "strikethrough"]
+    return MarkdownIt("zero", {"maxNesting": _DEEPEST}).enable(rules)

@@ -1,0 +1,178 @@
+"""The one reader of a message. Every offset counts characters of the text as it was given."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from operator import attrgetter
+from typing import TypeVar
+
+import msgspec
+
+from tieout.errors import InputError
+from tieout.prose.blocks import OPENING, Block, read_blocks
+from tieout.prose.identifiers import Identifier, find_identifiers
+from tieout.prose.marks import Mark, Spans, find_marked, needs_blocks
+from tieout.prose.sentences import sentence_starts
+from tieout.values.amounts import Amount, find_amounts
+from tieout.values.dates import Date, Time, find_dates, find_times
+
+#: The most characters that a message may have.
+LONGEST_MESSAGE = 200_000
+
+_START = attrgetter("start")
+_FOLDS = (("’", "'"), ("‘", "'"), ("‑", "-"), ("\u00a0", " "), ("\u202f", " "), ("*", " "), ("`", " "))
+_Found = TypeVar("_Found", Amount, Identifier, Date, Time)
+
+
+class TooLongError(InputError):
+    """A message is past `LONGEST_MESSAGE`. No part of it was read, so nothing may pass on its words."""
+
+
+class Prose:
+    """One message. Each part is read when it is first asked for, and in time linear in the text."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > LONGEST_MESSAGE:
+            raise TooLongError(f"a message has more than {LONGEST_MESSAGE:,} characters, so it was not read")
+        self.text = text
+        self._lines = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
+        self._marked: dict[Mark, Spans] = {}
+
+    @cached_property
+    def folded(self) -> str:
+        """For searching, with the same offsets: lower case, plain apostrophes, and spaces for * and `."""
+        folded = self._lines.replace("İ", "I").lower()  # The one letter that grows in lower case.
+        for old, new in _FOLDS:
+            folded = folded.replace(old, new)
+        return folded
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """Its lines. This is the one costly part, where the text has Markdown."""
+        return read_blocks(self._lines)
+
+    @cached_property
+    def sentences(self) -> list["Sentence"]:
+        """Those that are not blank."""
+        return [sentence for start in self._starts if (sentence := self.sentence_at(start)).text]
+
+    @cached_property
+    def amounts(self) -> list[Amount]:
+        """Sums of money, struck out or not."""
+        return find_amounts(self._lines)
+
+    @cached_property
+    def ids(self) -> list[Identifier]:
+        """Ids and mail addresses. The digits of an amount or a date are none."""
+        if not (ids := find_identifiers(self.text)):
+            return []
+        taken = Spans((amount.start, amount.end) for amount in self.amounts)
+        return [found for found in ids if found.start not in taken and not _is_date(found.name)]
+
+    @cached_property
+    def dates(self) -> list[Date]:
+        """Days of the calendar. Words such as "tomorrow" are not read."""
+        return find_dates(self.text)
+
+    @cached_property
+    def times(self) -> list[Time]:
+        """Times of day."""
+        return find_times(self.text)
+
+    def marked(self, mark: Mark) -> Spans:
+        """The spans with this mark: `amount.start in prose.marked(Mark.STRUCK)`."""
+        if mark not in self._marked:
+            blocks = self.blocks if needs_blocks(mark, self._lines) else []
+            self._marked[mark] = Spans(find_marked(mark, self._lines, blocks))
+        return self._marked[mark]
+
+    def has_mark(self, position: int, *marks: Mark) -> bool:
+        """Whether the character at this offset has any of these marks."""
+        return any(position in self.marked(mark) for mark in marks)
+
+    def block_at(self, position: int) -> Block | None:
+        """The block that holds this offset, or else the last one before it."""
+        place = bisect_right(self.blocks, position, key=_START)
+        return self.blocks[place - 1] if place else None
+
+    def sentence_at(self, position: int) -> "Sentence":
+        """The sentence that holds this offset. It needs no parsing of Markdown."""
+        text, starts = self._lines, self._starts
+        place = bisect_right(starts, position)
+        if place not in self._sentences:
+            start, end = starts[place - 1], starts[place] if place < len(starts) else len(text)
+            if (not start or text[start - 1] == "\n") and (opening := OPENING.match(text, start, end)):
+                start = opening.end()
+            self._sentences[place] = Sentence(self, start, start + len(text[start:end].rstrip()))
+        return self._sentences[place]
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return sentence_starts(self._lines)
+
+    @cached_property
+    def _sentences(self) -> dict[int, "Sentence"]:
+        return {}
+
+
+class Sentence(msgspec.Struct, frozen=True, eq=False, dict=True):
+    """A sentence, an item or a line, without its bullet."""
+
+    prose: Prose
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        """As it was written."""
+        return self.prose.text[self.start : self.end]
+
+    @cached_property
+    def words(self) -> str:
+        """Its folded text with single spaces. Offsets into this are not offsets into the message."""
+        return " ".join(self.prose.folded[self.start : self.end].split())
+
+    @property
+    def is_question(self) -> bool:
+        """Whether it ends in a question mark."""
+        return self.text.rstrip('*_"”)! ').endswith("?")
+
+    @property
+    def block(self) -> Block | None:
+        """The line that it starts in. `block.parents()` gives what introduces that line."""
+        return self.prose.block_at(self.start)
+
+    @property
+    def amounts(self) -> Sequence[Amount]:
+        """The amounts in it."""
+        return within(self.prose.amounts, self.start, self.end)
+
+    @property
+    def ids(self) -> Sequence[Identifier]:
+        """The ids in it."""
+        return within(self.prose.ids, self.start, self.end)
+
+    @property
+    def dates(self) -> Sequence[Date]:
+        """The dates in it."""
+        return within(self.prose.dates, self.start, self.end)
+
+    @property
+    def times(self) -> Sequence[Time]:
+        """The times in it."""
+        return within(self.prose.times, self.start, self.end)
+
+
+@lru_cache(maxsize=64)  # Several checks read the same message, and each reads it only once this way.
+def read(text: str) -> Prose:
+    """Raises `TooLongError` for a text past `LONGEST_MESSAGE`."""
+    return Prose(text)
+
+
+def within(found: Sequence[_Found], start: int, end: int) -> Sequence[_Found]:
+    """Those of a message's amounts, ids, dates or times that start between two offsets."""
+    return found[bisect_left(found, start, key=_START) : bisect_left(found, end, key=_START)]
+
+
+def _is_date(token: str) -> bool:
+    return "-" in token and any(date.end - date.start == len(token) for date in find_dates(token))

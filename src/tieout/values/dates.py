@@ -1,0 +1,122 @@
+"""Dates and times of day in prose: `May 20th`, `20.05.2024`, `2024-05-20`, `3:30 p.m.`, `15:30`."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+MONTH_NAME = "(?i:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + r")\.?"
+MONTH, DAY = "(?:0?[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"
+ORDINAL = f"{DAY}(?:st|nd|rd|th)?"
+
+_A_LEAP_YEAR = 2000
+_YEAR = "(?:19|2[01])[0-9]{2}"
+_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
+_STARTS, _ENDS = r"(?<![\w$€£#/-])(?<!\d[.,:])", r"(?![\w%/]|[.,:]\d)"
+_NAME = rf"(?P<month>(?!may|mar\b|march){MONTH_NAME})"  # In lower case these are verbs.
+_FORMS = tuple(
+    re.compile(f"{_STARTS}{form}")
+    for form in (
+        rf"(?P<year>{_YEAR})(?P<mark>[-/.])(?P<month>{MONTH})(?P=mark)(?P<day>{DAY})(?:(?=T\d)|{_ENDS})",
+        rf"(?P<day>{DAY})\.(?P<month>{MONTH})\.(?P<year>{_YEAR}){_ENDS}",
+        rf"(?P<month>{DAY})(?P<open>[-/])(?P<day>{DAY})(?P=open)(?P<year>{_YEAR}|(?<=/)\d\d){_ENDS}",
+        rf"{_NAME} (?:the )?(?P<day>{ORDINAL})(?:,? (?P<year>{_YEAR}))?{_ENDS}",
+        rf"(?P<day>{ORDINAL})(?: of |[ -]){_NAME}(?:,?[ -](?P<year>{_YEAR}){_ENDS}|(?!\w| \d\d?\b(?!:)))",
+    )
+)
+#: Where a date may start. The forms are tried only there, which is many times faster.
+_DATE_START = re.compile(
+    r"[\dJFMASONDjfasond](?<!\w.)(?:(?<=\d)(?=\d{0,3}[-/. snrt])|(?=[A-Za-z]{2,8}\.? [\dt]))"
+)
+_TIME = re.compile(
+    r"(?P<hour>\d(?<![^\WT]\d)(?<![$€£#.,:/+]\d)(?<!:\d\d:\d\d-\d)\d?)"
+    r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?|\.(?P<pointed>[0-5]\d)(?= ?[apAP]))?"
+    r"(?:[ \u00a0\u202f]?(?P<half>[apAP])(?:\.[mM]\.|[mM]\b)|(?<=:\d\d)(?![\d:]))"
+)
+_HALF_FOLLOWS = re.compile(r" ?(?:[-–—]|to|and|until) ?\d\d?(?::\d\d)? ?[apAP]\.?[mM]\b")
+
+
+class Date(msgspec.Struct, frozen=True):
+    """`readings` holds each (month, day) that the words can mean: two for 03/04/2026, and otherwise one."""
+
+    year: int | None
+    readings: tuple[tuple[int, int], ...]
+    start: int
+    end: int
+
+    def could_be(self, day: dt.date) -> bool:
+        """Whether the words can mean this day. Without a year, they fit every year."""
+        return self.year in (None, day.year) and (day.month, day.day) in self.readings
+
+
+class Time(msgspec.Struct, frozen=True):
+    """`hours` holds each hour, from 0 to 23, that the words can mean: two for 3:30, and one for 15:30."""
+
+    hours: tuple[int, ...]
+    minute: int
+    second: int | None
+    start: int
+    end: int
+
+    def could_be(self, clock: dt.time) -> bool:
+        """Whether the words can mean this time of day. Time zones are not read."""
+        return (
+            clock.hour in self.hours and clock.minute == self.minute and self.second in (None, clock.second)
+        )
+
+
+def find_dates(text: str) -> list[Date]:
+    """In order of place. A day that no calendar has, such as 30 February, is not a date."""
+    dates: list[Date] = []
+    for candidate in _DATE_START.finditer(text):
+        if not dates or candidate.start() >= dates[-1].end:
+            found = next(filter(None, (form.match(text, candidate.start()) for form in _FORMS)), None)
+            if found and (date := _date(found)).readings:
+                dates.append(date)
+    return dates
+
+
+def find_times(text: str) -> list[Time]:
+    """In order of place. A bare hour counts only with am or pm."""
+    return [time for time in map(_time, _TIME.finditer(text)) if time.hours]
+
+
+def _date(found: re.Match[str]) -> Date:
+    year = int(found["year"]) if found["year"] else None
+    if year is not None and year < 100:
+        year += 2000 if year < 69 else 1900
+    name = found["month"][:3].lower()
+    month, day = _MONTH_NUMBERS.get(name) or int(name), int(found["day"].rstrip("stndrh"))
+    orders = [(month, day), (day, month)] if found.groupdict().get("open") else [(month, day)]
+    end = found.end() - found[0].endswith(".")  # That point may end the sentence.
+    return Date(year, tuple(dict.fromkeys(_on_the_calendar(year, orders))), found.start(), end)
+
+
+def _on_the_calendar(year: int | None, orders: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    for month, day in orders:
+        try:
+            dt.date(year or _A_LEAP_YEAR, month, day)
+        except ValueError:
+            continue
+        yield month, day
+
+
+def _time(found: re.Match[str]) -> Time:
+    minute, second = int(found["minute"] or found["pointed"] or 0), found["second"]
+    return Time(_hours(found), minute, int(second) if second else None, *found.span())
+
+
+def _hours(found: re.Match[str]) -> tuple[int, ...]:
+    hour = int(found["hour"])
+    if hour > 12 or not hour:
+        return (hour,) if hour < 24 else ()
+    if found["half"]:
+        return (hour % 12 + 12 * (found["half"] in "pP"),)
+    is_of_24 = found["hour"].startswith("0") or found["second"]
+    return (
+        (hour,)
+        if is_of_24 and not _HALF_FOLLOWS.match(found.string, found.end())
+        else (hour % 12, hour % 12 + 12)
+    )
