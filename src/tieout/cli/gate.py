@@ -38,6 +38,7 @@ def gate(
 
     POLICY is a folder, a bundle, or a name under [policies] in tieout.toml. ACTION is a JSON file; - is
     standard input. In a workspace the action must name its agent, and the decision enters the ledger.
+    To check words before the customer sees them, give {"reply": TEXT, "history": [MESSAGE, ...]}.
 
     \b
     Example:
@@ -81,6 +82,8 @@ def print_decision(decision: Decision) -> None:
     notes += [f"ledger entry {decision.entry}"] if decision.entry is not None else []
     output.say((decision.verdict, STYLES[decision.verdict]), (f"  {'; '.join(notes)}", QUIET))
     print_findings(decision.findings, indent=2)
+    if decision.statements:
+        output.say((f"  Statements: {decision.statements}. The rest of the reply was not checked.", QUIET))
 
 
 def print_findings(findings: Iterable[Finding], *, indent: int) -> None:

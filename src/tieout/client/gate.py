@@ -59,7 +59,7 @@ class _RemoteConversation(Conversation):
 
 def _check(given: object, conversation: wire.WhichConversation | None, call_id: str | None) -> wire.Check:
     action, history = read_action(given)
-    return wire.Check(asdict(action) | {"history": _read(history)}, conversation, call_id, _random_id())
+    return wire.Check(action.as_written() | {"history": _read(history)}, conversation, call_id, _random_id())
 
 
 def _read(messages: Iterable[object]) -> list[wire.ReadMessage]:

@@ -20,6 +20,23 @@ class Action(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     context: dict[str, Any] = {}
     now: str | None = None
     """In RFC 3339, in UTC."""
+    reply: bool | None = None
+    """True if the `text` is about to be shown to the customer."""
+
+    @property
+    def is_reply(self) -> bool:
+        return self.reply is True
+
+    def as_stored(self) -> dict[str, Any]:
+        """The form in a ledger entry, where only a reply has the key `reply`."""
+        fields = msgspec.structs.asdict(self)
+        if not self.is_reply:
+            del fields["reply"]
+        return fields
+
+    def as_written(self) -> dict[str, Any]:
+        """The form that `read_action` takes."""
+        return self.as_stored() | ({"reply": self.text, "text": ""} if self.is_reply else {})
 
 
 class _Written(Action, frozen=True, forbid_unknown_fields=True):
@@ -41,14 +58,25 @@ def read_action(value: object, name: str = "action") -> tuple[Action, list[Messa
     files.check_size(len(json_text.dumps(fields)), name, MAX_BYTES)
     if "now" in fields:
         fields["now"] = _instant(fields["now"], name)
+    if "reply" in fields:
+        fields = _as_reply(fields, name)
     try:
         action = msgspec.convert(fields, Action)
     except msgspec.ValidationError:
         action = shapes.convert(fields, _Written, name)
-    if action.tool == "" or not (action.tool or action.text):
-        raise InputError(f"{name}: an action needs the name of a 'tool', or a 'text'")
+    if action.tool == "" or not (action.tool or action.text or action.is_reply):
+        raise InputError(f"{name}: an action needs the name of a 'tool', or a 'text' or a 'reply'")
     history = given.get("history")
     return action, [] if history is None else read_messages(history, f"{name}: history")
+
+
+def _as_reply(fields: dict[str, Any], name: str) -> dict[str, Any]:
+    if not isinstance(fields["reply"], str):
+        raise InputError(f"{name}: reply: expected the text that the customer is about to see")
+    for key in ("tool", "args", "text"):
+        if fields.get(key):
+            raise InputError(f"{name}: a 'reply' cannot have a {key!r}; check a call as an action of its own")
+    return fields | {"text": fields["reply"], "reply": True}
 
 
 def _instant(value: object, name: str) -> str:

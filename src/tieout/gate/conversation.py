@@ -33,6 +33,13 @@ class Conversation(ABC):
         which turns review into allow; in a workspace it does nothing, as only a reviewer decides there.
         """
 
+    def reply(self, text: str) -> Decision:
+        """Decide whether the customer may be shown a reply, given all that the conversation has been told.
+
+        An allowed reply is one in which no rule found a fault. It has not been shown to be true.
+        """
+        return self.check({"reply": text})
+
     @abstractmethod
     def record(self, ticket: int | None, result: object = None, *, failed: bool = False) -> None:
         """Say how the call with a decision's `ticket` ended. A failed call gives its share back."""

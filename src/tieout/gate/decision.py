@@ -56,6 +56,18 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
         )
 
 
+class StatementCounts(msgspec.Struct, frozen=True):
+    """What became of the statements that were found in a reply. Most of any reply holds none."""
+
+    confirmed: int = 0
+    contradicted: int = 0
+    unchecked: int = 0
+
+    def __str__(self) -> str:
+        checked = f"{self.confirmed:,} confirmed, {self.contradicted:,} contradicted"
+        return f"{checked}, {self.unchecked:,} not checked"
+
+
 class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
     verdict: GateVerdict
     layers: tuple[Layer, ...]
@@ -69,6 +81,8 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
     """With a workspace: the request that holds this action for review, or that decided it."""
     entry: int | None = None
     """With a workspace: the decision's index in the ledger."""
+    statements: StatementCounts | None = None
+    """For a reply under a policy with [replies]. An allowed reply is one in which no fault was found."""
 
     @property
     def allowed(self) -> bool:

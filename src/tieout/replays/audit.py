@@ -27,8 +27,6 @@ from tieout.transcripts.messages import Message, ToolResult
 from tieout.transcripts.moments import instant
 from tieout.transcripts.results import CallPlace, has_failed, pair_results
 
-#: A list of the tools that may be called says nothing against speaking.
-_ABOUT_CALLS = ("not-allowed", "decision")
 _NEAREST_WRITES = 16
 
 
@@ -105,15 +103,14 @@ class _Audit:
             for number in range(len(message.calls)):
                 self._call(index, number, seen)
             return
-        action = replace(self._action, text=message.text)
+        action = replace(self._action, text=message.text, reply=True)
         if not self._policy.judges_words:
             self._history.admit(Case(Inputs(action, Past(), Facts())), None, runs=True)
             return
         decided, case = self._evaluator.evaluate(action, self._history, None, {})
         self._history.admit(case, None, runs=True)
         for finding in decided.findings:
-            if finding.rule not in _ABOUT_CALLS:
-                self._file((index, None), finding)
+            self._file((index, None), finding)
 
     def _call(self, index: int, number: int, seen: set[decision.Finding]) -> None:
         """Calls that share a message are taken in order, each after the result of the one before."""

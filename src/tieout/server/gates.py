@@ -26,8 +26,9 @@ def gate_rules(call: ApiCall, _: Input) -> wire.Rules:
 def gate_check(call: ApiCall, given: wire.Check) -> Decision:
     """Decide on an action: allow, review or deny.
 
-    An action is {"agent", "tool", "args", "text", "context", "now", "history"}. An agent may give neither
-    `context` nor `now`, and always acts in a conversation.
+    An action is {"agent", "tool", "args", "text", "context", "now", "history"}. For words that the
+    customer is about to see, "reply" takes the place of "tool", "args" and "text". An agent may give
+    neither `context` nor `now`, and always acts in a conversation.
     """
     gate, action, key = _gate(call), given.action, given.idempotency_key
     if isinstance(history := action.get("history"), list):

@@ -66,7 +66,14 @@ def request(whole: RequestDetail) -> RequestDetail:
 def decision(whole: Decision, policy: Policy) -> Decision:
     findings = tuple(dict.fromkeys(_finding(finding, policy) for finding in whole.findings))
     return Decision(
-        whole.verdict, whole.layers, findings, whole.policy, whole.ticket, whole.request, whole.entry
+        whole.verdict,
+        whole.layers,
+        findings,
+        whole.policy,
+        whole.ticket,
+        whole.request,
+        whole.entry,
+        whole.statements,
     )
 
 

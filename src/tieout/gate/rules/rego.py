@@ -48,12 +48,8 @@ class RegoRules(RuleKind):
         if isinstance(answer, EngineError):
             yield engine_error(policy, str(answer))
             return
-        if self.needs_allow and answer.get("policy.allow") is not True:
-            message = f"No rule allows this {f'call of {tool}' if tool else 'action'}."
-            source, shadow = self.allow_source(tool), policy.in_shadow("not-allowed")
-            yield Finding(Layer.POLICY, "not-allowed", GateVerdict.DENY, message, source, shadow=shadow)
-        if policy.settings.rego.decision:
-            yield from _existing_decision(policy, answer)
+        if not case.action.is_reply:  # A list of the tools that may be called says nothing against speaking.
+            yield from self._permission(tool, answer)
         for key, found in answer.items():
             if key in _KEYS and found is not False and found != []:
                 yield from _rego_findings(policy, *_KEYS[key], found)
@@ -68,6 +64,14 @@ class RegoRules(RuleKind):
                 if not found.is_default:
                     effect: WithoutText | None = "applied to empty text" if "text" in found.reads else None
                     yield RuleSummary(layer, found.label or found.name, found.source, effect)
+
+    def _permission(self, tool: str | None, answer: dict[str, Any]) -> Iterator[Finding]:
+        if self.needs_allow and answer.get("policy.allow") is not True:
+            message = f"No rule allows this {f'call of {tool}' if tool else 'action'}."
+            source, shadow = self.allow_source(tool), self.policy.in_shadow("not-allowed")
+            yield Finding(Layer.POLICY, "not-allowed", GateVerdict.DENY, message, source, shadow=shadow)
+        if self.policy.settings.rego.decision:
+            yield from _existing_decision(self.policy, answer)
 
     def _tools_judged(self) -> frozenset[str] | None:
         policy = self.policy

@@ -38,7 +38,7 @@ def record_decision(
     decision = overrule(decision, standing, hold)
     opens = decision.request == requests.id_for(recording.next_index)
     body = GateEntry(
-        action=_raw(action),
+        action=_raw(action.as_stored()),
         past=_raw(inputs.past),
         facts=_raw(inputs.facts),
         agent=action.agent,
@@ -113,6 +113,7 @@ def _summary(action: Action, decision: Decision) -> str:
     what = (
         f"{action.tool} {json_text.dumps(action.args).decode()}" if action.tool else repr(action.text[:200])
     )
+    what = f"reply {what}" if action.is_reply else what
     what = what if len(what) <= 160 else f"{what[:157]}..."
     approval = f"; approved in request {decision.request}" if decision.allowed and decision.request else ""
     return f"{what}: {', '.join(rules)}{approval}" if rules else what
