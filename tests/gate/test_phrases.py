@@ -74,3 +74,27 @@ WORDS = st.lists(st.sampled_from(["a", "ab", "b", "ba"]), min_size=1, max_size=3
 def test_one_pass_finds_what_a_search_for_each_phrase_finds(phrases, text):
     found = {phrase for phrase, _, _ in Phrases((p, p, True) for p in phrases).find(fold(text))}
     assert found == {phrase for phrase in phrases if f" {phrase} " in f" {text} "}
+
+
+@pytest.mark.parametrize(
+    ("note", "shown"),
+    [
+        ("Next I will _drop table_ orders.", "drop table"),
+        ("**drop** __table__", "drop** __table"),
+        ("`DROP` ~~table~~", "DROP` ~~table"),
+        ("dr*op* table", "dr*op* table"),
+        ('{"sql": "DROP\\nTABLE t"}', "DROP\\nTABLE"),
+        ('{"sql": "\\u0064rop\\u0020tabl\\u0065"}', "\\u0064rop\\u0020tabl\\u0065"),
+        ('["{\\"sql\\": \\"drop\\\\ttable\\"}"]', "drop\\\\ttable"),
+        ("İPTAL", "İPTAL"),
+        ("KAPIYI AÇ", "KAPIYI AÇ"),
+        ("select * from t", "select *"),
+        ("drop_table", None),
+        ("select one", None),
+        ("C:\\drop\\ttable", None),
+    ],
+)
+def test_a_phrase_is_found_as_its_reader_would_see_it(gate_of, note, shown):
+    gate = gate_of('hazard = [{ id = "h", phrases = ["drop table", "iptal", "kapıyı aç", "select *"] }]')
+    findings = gate.check({"tool": "run", "args": {"note": note}}).findings
+    assert [finding.span.text for finding in findings] == ([shown] if shown else [])

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from ahocorasick_rs import AhoCorasick
@@ -24,6 +24,10 @@ _DASHES = re.compile("[\u058a\u05be\u1806\u2010-\u2015\u2043\u2212\u2e17\u2e3a\u
 _WRITTEN_WITHOUT_SPACES = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
 )
+# Markdown's marks of emphasis and code. An underscore inside a word is part of that word.
+_EMPHASIS = re.compile(r"[*`~]|(?<!\w)_++|(?<!_)_++(?!\w)")
+# An escape in JSON text, however often that text was encoded again. At the end it may be cut off.
+_ESCAPE = re.compile(r"\\++(?:u(?P<code>[0-9a-fA-F]{4})|u[0-9a-fA-F]{0,3}\Z|(?P<space>[bfnrt]))?")
 
 
 def fold(text: str) -> str:
@@ -32,6 +36,7 @@ def fold(text: str) -> str:
         text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
         text = _DASHES.sub(" ", unicodedata.normalize("NFKC", text.casefold()))
         text = text.encode(errors="replace").decode().replace("’", "'")
+        text = text.replace("i\u0307", "i").replace("ı", "i")  # Turkish has an i with and without its dot.
     elif not text.replace("\n", " ").isprintable():
         text = _INVISIBLE.sub("", text)
     return " ".join(text.lower().replace("-", " ").split())
@@ -69,11 +74,23 @@ def _in_word(char: str) -> bool:
     return unicodedata.category(char)[0] in "LNM" and not _WRITTEN_WITHOUT_SPACES.match(char)
 
 
+def _fold_as_shown(text: str) -> str:
+    """As `fold`, for the text as its reader will see it: with JSON's escapes read, and without emphasis."""
+    if "\\" in text and text.lstrip().startswith(("{", "[", '"')):
+        text = _ESCAPE.sub(_unescaped, text)
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # Joins surrogate pairs.
+    return fold(_EMPHASIS.sub("", text))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape["code"], 16)) if escape["code"] else " " if escape["space"] else ""
+
+
 class Wording:
     """An action's text and string arguments, folded, one a line so that no phrase spans two."""
 
-    def __init__(self, action: Action) -> None:
-        self._action = action
+    def __init__(self, action: Action, folding: Callable[[str], str] = fold) -> None:
+        self._action, self._fold = action, folding
         self._folded: str | None = None
 
     @property
@@ -83,8 +100,14 @@ class Wording:
     @property
     def folded(self) -> str:
         if self._folded is None:
-            self._folded = "\n".join([fold(text) for _, text in self._fields])
+            self._folded = "\n".join([self._fold(text) for _, text in self._fields])
         return self._folded
+
+    def readings(self) -> Iterator["Wording"]:
+        """This wording as written, and as its reader will see it if that may be otherwise."""
+        yield self
+        if "\\" in self.folded or _EMPHASIS.search(self.folded):
+            yield Wording(self._action, _fold_as_shown)
 
     def span(self, start: int, end: int) -> Span:
         """Where a stretch of `folded` stands in what the agent wrote."""
@@ -92,9 +115,11 @@ class Wording:
         offset = self.folded.rfind("\n", 0, start) + 1
 
         def shortest_prefix(folded_length: int) -> int:
-            return bisect_left(range(len(text)), folded_length, key=lambda size: len(fold(text[:size])))
+            return bisect_left(range(len(text)), folded_length, key=lambda size: len(self._fold(text[:size])))
 
         first, last = shortest_prefix(start - offset + 1) - 1, shortest_prefix(end - offset)
+        if self._fold is not fold and text[max(0, first - 5) : first].startswith("\\u"):
+            first -= 5  # The first letter is an escape, which ends here.
         while last < len(text) and unicodedata.combining(text[last]):
             last += 1
         return Span(field, first, last, text[first:last])

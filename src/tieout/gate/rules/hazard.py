@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tieout.gate import arguments
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding, Layer, WithoutText
-from tieout.gate.phrases import Phrases
+from tieout.gate.phrases import Phrases, Wording
 from tieout.gate.rules.kind import ListedRules
 from tieout.gate.rules.phrase_rule import PhraseRule, unmatchable
 from tieout.gate.settings import Name
@@ -41,16 +41,18 @@ class Hazards(ListedRules[Hazard]):
         )
 
     def check(self, case: Case) -> Iterator[Finding]:
-        hits: dict[str, tuple[Hazard, int, int]] = {}
+        hits: dict[str, tuple[Hazard, Wording, int, int]] = {}
         excused = set()
-        for (rule, excuses), start, end in self._phrases.find(case.wording.folded):
-            if excuses:
-                excused.add(rule.id)
-            elif rule.id not in hits or hits[rule.id][1] >= start:
-                hits[rule.id] = rule, start, end
-        for rule, start, end in hits.values():
+        for wording in case.wording.readings():
+            for (rule, excuses), start, end in self._phrases.find(wording.folded):
+                earlier = hits.get(rule.id)
+                if excuses:
+                    excused.add(rule.id)
+                elif earlier is None or (earlier[1] is wording and earlier[2] >= start):
+                    hits[rule.id] = rule, wording, start, end
+        for rule, wording, start, end in hits.values():
             if rule.id not in excused and rule.covers(case.action.tool):
-                span = case.wording.span(start, end)
+                span = wording.span(start, end)
                 detail = f"{span.field} holds {arguments.shown(span.text)}"
                 if rule.unless:
                     detail += f" and none of {', '.join(map(arguments.shown, rule.unless[:10]))}"
