@@ -2,8 +2,10 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -56,19 +58,51 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"tieout.cli.{module}"), attribute)
         return command
 
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        with _exit_codes():  # --help and --version print from here.
+            return super().make_context(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _exit_codes():
             return super().invoke(ctx)
-        except TieoutError as error:
-            click.echo(f"tieout: {printable(str(error), keep_lines=True)}", err=True)
-            if isinstance(error, UnavailableError):
-                ctx.exit(Exit.NO_VERDICT)
-            ctx.exit(Exit.FAILED if isinstance(error, EvidenceError) else Exit.BAD_INPUT)
-        except KeyboardInterrupt:
-            ctx.exit(130)  # Click's own code for this is 1, which here means a failed check.
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(141)
+
+
+@contextmanager
+def _exit_codes() -> Iterator[None]:
+    """Python and Click end most faults with 1, which here means a failed check."""
+    try:
+        try:
+            yield
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()  # A fault must show now, while it can still decide the exit code.
+    except TieoutError as error:
+        _complain(str(error))
+        if isinstance(error, UnavailableError):
+            sys.exit(Exit.NO_VERDICT)
+        sys.exit(Exit.FAILED if isinstance(error, EvidenceError) else Exit.BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        _discard(sys.stdout)
+        sys.exit(141)
+    except OSError as error:
+        _discard(sys.stdout)
+        _complain(f"{error.filename or 'the output could not be written'}: {error.strerror or error}")
+        sys.exit(Exit.NO_VERDICT)
+
+
+def _complain(message: str) -> None:
+    try:
+        click.echo(f"tieout: {printable(message, keep_lines=True)}", err=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Python flushes the stream once more as it exits, and would change the exit code if that failed."""
+    with suppress(OSError, ValueError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @click.group(

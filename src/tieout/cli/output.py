@@ -63,7 +63,14 @@ def console(*, stderr: bool = False) -> "Console":
     if hasattr(stream, "reconfigure"):
         stream.reconfigure(errors="backslashreplace")
     width = None if stream.isatty() else 160
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    screen = Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    screen.on_broken_pipe = _raise_broken_pipe  # type: ignore[method-assign]
+    return screen
+
+
+def _raise_broken_pipe() -> None:
+    """Rich would exit with 1 here, which means a failed check."""
+    raise BrokenPipeError
 
 
 def _text(*parts: Styled) -> "Text":

@@ -1,0 +1,41 @@
+"""A fault of standard output is never taken for a verdict."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.policies import write_policy
+
+GATE = ["gate", ".", "action.json", "--no-workspace"]
+
+
+@pytest.fixture
+def run(tmp_path):
+    write_policy(
+        tmp_path, 'hazard = [{ id = "h", phrases = ["x"] }]', files={"action.json": {"tool": "ping"}}
+    )
+    command = [sys.executable, "-m", "tieout"]
+    return lambda args, stdout: subprocess.run(
+        [*command, *args], cwd=tmp_path, stdout=stdout, stderr=subprocess.PIPE, text=True
+    )
+
+
+@pytest.mark.parametrize("args", [GATE, [*GATE, "--json"], ["--help"]])
+def test_a_closed_pipe_ends_as_a_shell_expects(run, args):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        done = run(args, pipe)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no full device")
+@pytest.mark.parametrize("args", [GATE, [*GATE, "--json"], ["policy", "check", "."]])
+def test_a_full_disk_is_no_verdict(run, args):
+    with Path("/dev/full").open("w") as full:
+        done = run(args, full)
+    assert done.returncode == 3
+    assert done.stderr == "tieout: the output could not be written: No space left on device\n"
