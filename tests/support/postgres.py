@@ -41,10 +41,10 @@ class Cluster:
     def __init__(self):
         self.programs, self.port = find_programs(), free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="tieout-postgres-"))
-        self._numbers, self._user = itertools.count(), {}
+        self._numbers, self.user = itertools.count(), {}
         if os.geteuid() == 0:
             nobody = pwd.getpwnam("nobody")
-            self._user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            self.user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
 
     def __enter__(self):
@@ -78,7 +78,7 @@ class Cluster:
 
     def run(self, program, *args):
         command = [self.programs / program, *args]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self._user)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self.user)
         if done.returncode:
             raise RuntimeError(f"{program} failed: {done.stdout}{done.stderr}")
         return done.stdout

@@ -17,6 +17,7 @@ from tieout.store import postgres, sqlite
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _VERSION_TABLE = "tieout_version"
+_REPAIR = "; save the entries with `tieout ledger export`, then restore a backup or use sqlite3's .recover"
 
 
 class Database:
@@ -73,12 +74,12 @@ class Database:
         finally:
             self._writer.release()
 
-    def _begun(self, begin: Callable[[Any], None], spare: int = postgres.POOL_SIZE) -> Connection:
+    def _begun(self, begin: Callable[[Any, float], None], spare: int = postgres.POOL_SIZE) -> Connection:
         """Beginning is also the test of a pooled connection, which a restart of the server may have cut."""
         connection = self._engine.connect()
         driver = connection.connection.driver_connection
         try:
-            begin(driver)
+            begin(driver, self._patience)
         except BaseException:
             was_cut = getattr(driver, "broken", False)
             connection.invalidate()
@@ -88,7 +89,8 @@ class Database:
         return connection
 
     def _explain(self, error: BaseException) -> str:
-        return f"{self.name}: {secrets.conceal(database_urls.cause(error), self._setting)}"
+        cause = secrets.conceal(database_urls.cause(error), self._setting)
+        return f"{self.name}: {cause}{_REPAIR if self.is_sqlite and 'malformed' in cause else ''}"
 
     def exists(self) -> bool:
         """Whether there is a workspace here. Brings an older one up to date, and refuses a newer one."""
@@ -118,7 +120,10 @@ class Database:
     def _version(self, connection: Connection) -> str | None:
         if not sqlalchemy.inspect(connection).has_table(_VERSION_TABLE):
             return None
-        version = str(connection.exec_driver_sql(f"select version_num from {_VERSION_TABLE}").scalar())
+        table = (
+            f"{_VERSION_TABLE} not indexed" if self.is_sqlite else _VERSION_TABLE
+        )  # An index may be damaged.
+        version = str(connection.exec_driver_sql(f"select version_num from {table}").scalar())
         if version not in _revisions():
             raise InputError(
                 f"{self.name} was written by a newer tieout (format {version}; this one reads up to "

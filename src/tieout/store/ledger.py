@@ -49,6 +49,12 @@ def head(db: Connection) -> Head:
     return Head(position + 1, subtrees[:_HASH].hex(), latest_time, registry_version)
 
 
+def size(db: Connection) -> int:
+    """As `head` has it, but read through no index."""
+    last = db.scalar(select(entries.c.position).order_by(entries.c.position.desc()).limit(1))
+    return 0 if last is None else int(last) + 1
+
+
 def row(
     entry: Entry, envelope: bytes, subtrees: list[bytes], agent: str | None, status: str | None, summary: str
 ) -> dict[str, Any]:

@@ -9,6 +9,9 @@ from tieout.environment import database_urls
 POOL_SIZE = 10
 
 _WRITE_LOCK = int.from_bytes(b"tieout")
+_DURABLE = (
+    "select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'"
+)
 
 
 def create_engine(url: sqlalchemy.URL, patience: float) -> sqlalchemy.Engine:
@@ -22,21 +25,33 @@ def create_engine(url: sqlalchemy.URL, patience: float) -> sqlalchemy.Engine:
 
     @sqlalchemy.event.listens_for(engine, "connect")
     def configure(driver: Any, _: object) -> None:
-        driver.execute(f"set lock_timeout = {max(1, int(patience * 1000))}")
-        driver.execute("set idle_in_transaction_session_timeout = '2min'")  # Frees a frozen writer's lock.
-        driver.execute(
-            "select set_config('synchronous_commit', 'on', false) "
-            "where current_setting('synchronous_commit') = 'off'"
-        )
+        # A pooler such as PgBouncer announces a made-up process, and may send each transaction to another
+        # server connection, which would not know a statement that was prepared on this one.
+        [process] = driver.execute("select pg_backend_pid()").fetchone()
+        if process != driver.info.backend_pid:
+            driver.prepare_threshold = None
 
     return engine
 
 
-def begin_reading(driver: Any) -> None:
-    driver.execute("begin isolation level repeatable read, read only", prepare=False)
+def begin_reading(driver: Any, patience: float) -> None:
+    driver.execute(f"begin isolation level repeatable read, read only; {_limits(patience)}", prepare=False)
 
 
-def begin_writing(driver: Any) -> None:
+def begin_writing(driver: Any, patience: float) -> None:
     """READ COMMITTED, because a writer must see what was committed while it waited for the lock."""
     lock = f"select pg_advisory_xact_lock({_WRITE_LOCK})"
-    driver.execute(f"begin isolation level read committed; {lock}", prepare=False)
+    driver.execute(
+        f"begin isolation level read committed; {_limits(patience)}; {_DURABLE}; {lock}", prepare=False
+    )
+
+
+def _limits(patience: float) -> str:
+    """Set for one transaction, since a pooler hands the connection to other clients afterwards.
+
+    The second limit frees the lock of a writer that has frozen.
+    """
+    return (
+        f"set local lock_timeout = {max(1, int(patience * 1000))}; "
+        "set local idle_in_transaction_session_timeout = '2min'"
+    )

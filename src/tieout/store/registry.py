@@ -26,9 +26,8 @@ class Registry:
             if role == Role.AGENT:
                 status = AgentStatus.SUSPENDED if suspended_by else AgentStatus.ACTIVE
                 self.agents[name] = Agent(name, status, watched, suspended_by)
-        stored = [msgspec.convert(found, Key, from_attributes=True) for found in db.execute(select(keys))]
-        self.trust = Trust(origin, sorted(stored, key=lambda key: (key.name, key.since, key.id)))
-        self.active_keys = {key.name: key for key in stored if key.state is KeyState.ACTIVE}
+        self.trust = read_trust(db)
+        self.active_keys = {key.name: key for key in self.trust.keys.values() if key.state is KeyState.ACTIVE}
         latest = select(profiles.c.name, func.max(profiles.c.version)).group_by(profiles.c.name)
         current = select(*profiles.c["name", "version", "text"]).where(
             tuple_(profiles.c.name, profiles.c.version).in_(latest)
@@ -46,6 +45,13 @@ class Registry:
                 f"no profile is called {name!r:.80}; {shapes.suggestion(name, self.profiles)}"
             )
         return self.profiles[name]
+
+
+def read_trust(db: Connection) -> Trust:
+    """The ledger's name and every key, read through no index."""
+    origin, _ = db.execute(select(workspace)).one()
+    stored = [msgspec.convert(found, Key, from_attributes=True) for found in db.execute(select(keys))]
+    return Trust(origin, sorted(stored, key=lambda key: (key.name, key.since, key.id)))
 
 
 def start(db: Connection, origin: str) -> None:

@@ -31,9 +31,9 @@ def prepare(url: sqlalchemy.URL) -> None:
         connection.close()
 
 
-def begin_reading(driver: Any) -> None:
+def begin_reading(driver: Any, patience: float) -> None:
     driver.execute("begin")
 
 
-def begin_writing(driver: Any) -> None:
+def begin_writing(driver: Any, patience: float) -> None:
     driver.execute("begin immediate")

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from msgspec.structs import asdict
+from sqlalchemy import Connection
 
 from tieout.documents import json_text
 from tieout.errors import ConflictError, EvidenceError, InputError
 from tieout.evidence import checkpoints, merkle, signing
 from tieout.evidence.bundles import Bundle, Consistency
-from tieout.evidence.trust import Role, TrustFile
-from tieout.store import ledger
+from tieout.evidence.trust import KeyState, Role, TrustFile
+from tieout.store import ledger, registry
 from tieout.workspace.runtime import Runtime, View
 
 _PAGE = 100
@@ -24,8 +25,8 @@ def trust_file(runtime: Runtime) -> TrustFile:
 
 
 def checkpoint(runtime: Runtime) -> str:
-    with runtime.reading() as view:
-        return _checkpoint(runtime, view)
+    with runtime.database.reading() as db:
+        return _checkpoint(runtime, db, ledger.size(db))
 
 
 def bundle(runtime: Runtime, index: int | None, since: str | None) -> Bundle:
@@ -43,7 +44,7 @@ def bundle(runtime: Runtime, index: int | None, since: str | None) -> Bundle:
                 raise ConflictError(f"that checkpoint is of {old_size} entries, and this ledger has {size}")
             consistency = Consistency(old_size, _proof(view, merkle.consistency_spans(old_size, size)))
         inclusion = _proof(view, merkle.inclusion_spans(entry.index, size))
-        return Bundle("tieout/bundle/v1", entry, _checkpoint(runtime, view), inclusion, consistency)
+        return Bundle("tieout/bundle/v1", entry, _checkpoint(runtime, view.db, size), inclusion, consistency)
 
 
 def ledger_lines(runtime: Runtime) -> Iterator[bytes]:
@@ -51,8 +52,9 @@ def ledger_lines(runtime: Runtime) -> Iterator[bytes]:
 
     Entries never change, so pages read in separate transactions still make one snapshot.
     """
-    with runtime.reading() as view:
-        size, closing = view.head.size, _checkpoint(runtime, view)
+    with runtime.database.reading() as db:
+        size = ledger.size(db)
+        closing = _checkpoint(runtime, db, size)
     for start in range(0, size, _PAGE):
         with runtime.database.reading() as db:
             page = ledger.between(db, start, min(start + _PAGE, size))
@@ -63,11 +65,12 @@ def ledger_lines(runtime: Runtime) -> Iterator[bytes]:
             )
 
 
-def _checkpoint(runtime: Runtime, view: View) -> str:
-    signer = runtime.service_keys.signer(view.registry.active_keys[Role.ATTESTOR])
-    return signing.sign_checkpoint(
-        signer, view.registry.origin, view.head.size, ledger.frontier(view.db, view.head.size).root()
-    )
+def _checkpoint(runtime: Runtime, db: Connection, size: int) -> str:
+    """It reads through no index, so that the ledger can be saved from a database with a damaged one."""
+    trust = registry.read_trust(db)
+    [key] = (key for key in trust.keys.values() if key.role is Role.ATTESTOR and key.state is KeyState.ACTIVE)
+    root = ledger.frontier(db, size).root()
+    return signing.sign_checkpoint(runtime.service_keys.signer(key), trust.origin, size, root)
 
 
 def _proof(view: View, spans: list[merkle.Span]) -> list[str]:
