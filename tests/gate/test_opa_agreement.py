@@ -1,24 +1,19 @@
 """The compiled policy and the host's builtins give the answers of `opa eval`."""
 
 import itertools
-import json
 import random
 import re
-import subprocess
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
-from tieout.documents import json_text
+from support.engines import Engines
 from tieout.gate.rego.builtins import SUPPORTED
-from tieout.gate.rego.compiler import Sources, compile_rego
 from tieout.gate.rego.corrections import PREFIX
-from tieout.gate.rego.runtime import Program
 
 _PARTS = re.split(r"(?m)^== (\w+)\n", Path(__file__).with_name("small_policies.txt").read_text("utf-8"))
 POLICIES = dict(zip(_PARTS[1::2], _PARTS[2::2], strict=True))
-DATA = {"limits": {"trader": 500, "admin": 5000}, "owned_by": {"ann": ["b"], "b": ["c", "ann"], "c": []}}
 INPUTS = [
     {
         "user": {"name": "ann", "role": "admin", "groups": ["ops", "risk"], "blocked": None},
@@ -139,6 +134,8 @@ GRIDS = {
     "glob.match": [GLOBS, [[], ["/"], None], GLOBBED],
     "glob.quote_meta": [GLOBS],
     "indexof_n": [TEXTS, TEXTS],
+    "replace": [TEXTS, TEXTS, ["", "-", 1]],
+    "strings.replace_n": [[{}, {"a": "b", "ab": "c"}, {"": "-", "b": ""}, {"a": 1}, []], TEXTS],
     "strings.count": [TEXTS, TEXTS],
     "strings.any_prefix_match": [ENDS, ENDS],
     "strings.any_suffix_match": [ENDS, ENDS],
@@ -162,26 +159,6 @@ GRIDS = {
     "time.parse_duration_ns": [["1h30m", "-1.5s", "2d", "1w", "0", "5", "1µs", "", "1 h", "9999999h", 1]],
     "units.parse_bytes": [["10KiB", "1.5M", "5mb", "1e3", "12", "1 kB", "kB", "1xb", "", 1]],
 }
-
-
-class Engines:
-    """The same modules under `opa eval` and compiled."""
-
-    def __init__(self, opa, folder, modules):
-        self._opa, self._folder = opa, folder
-        for name, text in modules.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        (folder / "data.json").write_text(json.dumps(DATA))
-        compiled = compile_rego(Sources(modules, {"all": "data.small"}))
-        self.program = Program(compiled.wasm, json_text.dumps(DATA), 60)
-
-    def answers(self, given):
-        """Theirs, then ours."""
-        command = [self._opa, "eval", "--format=json", "--data=.", "--stdin-input", "data.small"]
-        done = subprocess.run(command, cwd=self._folder, input=json_text.dumps(given), capture_output=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        theirs = json_text.loads(done.stdout, "opa")["result"][0]["expressions"][0]["value"]
-        return theirs, self.program.evaluate(json_text.dumps(given))["all"]
 
 
 @pytest.fixture(scope="module")
@@ -247,7 +224,6 @@ DIFFERENCES = [
     ("1 / 3", D("0.33333333333333333334"), D("0.333333333333333333")),
     ('concat(",", {"a", "b"})', "a,b", "b,a"),
     ('json.marshal({"a": 1, "b": 2})', '{"a":1,"b":2}', '{"b":2,"a":1}'),
-    ('indexof("a", "")', "undefined", 0),
     ("bits.and(1.0, 1)", 1, "undefined"),
     ("object.union_n([])", {}, "undefined"),
     ('glob.match("a?b", [], "aéb")', False, True),

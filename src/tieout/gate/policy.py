@@ -148,6 +148,8 @@ class Policy:
         try:
             if compiled is None or compiled.digest != sources.digest():
                 compiled = compiler.compile_rego(sources)
+            elif compiled.uncorrected():
+                compiled = compiler.correct(compiled, sources, str(folder))
             program = runtime.Program(compiled.wasm, json_text.dumps(self.contents.data), seconds)
             if unsupported := sorted(set(program.host_builtins) - builtins.SUPPORTED.keys()):
                 raise RegoError([_unsupported(name, compiled) for name in unsupported])

@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import json
+import logging
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ from tieout.gate.rego.outline import LOCATED, RegoRule
 #: From a layer to the package that holds its rules.
 PACKAGES = {"policy": "tieout.policy", "logic": "tieout.logic"}
 SETS = ("deny", "review")
-_FORMAT = 3  # Raise it when the same sources would compile to something else.
+_FORMAT = 3  # Raising it would make every stored bundle need OPA again.
 
 
 class Sources(msgspec.Struct, frozen=True):
@@ -42,16 +43,35 @@ class Compiled(msgspec.Struct, frozen=True):
     packages: list[str]
     rules: list[RegoRule]
     old_syntax: bool
+    has_later_corrections: bool = False
+
+    def uncorrected(self) -> list[str]:
+        """The builtins that it calls and gets wrong, because an earlier release compiled it."""
+        called = {name for rule in self.rules for name in rule.calls}
+        return [] if self.has_later_corrections else sorted(called & corrections.LATER_CORRECTIONS)
 
 
 def compile_rego(sources: Sources) -> Compiled:
     name = f"{sources.digest()}.rego"
     if kept := cache.read(name):
         with suppress(msgspec.MsgspecError):
-            return msgspec.msgpack.decode(kept, type=Compiled)
+            if not (compiled := msgspec.msgpack.decode(kept, type=Compiled)).uncorrected():
+                return compiled
     with _scratch(sources.modules) as folder:
         compiled = _compile(sources, folder)
     cache.write(name, msgspec.msgpack.encode(compiled))
+    return compiled
+
+
+def correct(compiled: Compiled, sources: Sources, name: str) -> Compiled:
+    """Compile a stored bundle's Rego again. Without OPA it runs as it was built, with a warning."""
+    if opa.find():
+        return compile_rego(sources)
+    logging.getLogger("tieout").warning(
+        "%s: built by an earlier tieout, whose %s can differ from OPA's; run `tieout policy build` again",
+        name,
+        " and ".join(compiled.uncorrected()),
+    )
     return compiled
 
 
@@ -113,7 +133,14 @@ def _compile(sources: Sources, scratch: Path) -> Compiled:
     with tarfile.open(scratch / "out.tar.gz") as bundle:
         member = bundle.extractfile("/policy.wasm")
         assert member is not None
-        return Compiled(sources.digest(), member.read(), sorted(set(packages.values())), rules, old_syntax)
+        return Compiled(
+            sources.digest(),
+            member.read(),
+            sorted(set(packages.values())),
+            rules,
+            old_syntax,
+            has_later_corrections=True,
+        )
 
 
 def _parse(folder: Path, names: list[str]) -> tuple[dict[str, Any], bool]:

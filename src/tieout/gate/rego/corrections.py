@@ -18,6 +18,8 @@ from tieout.gate.rego import patterns
 from tieout.gate.rego.terms import UndefinedError, text
 
 PREFIX = "tieout."
+#: The first release compiled these without a stand-in, so a bundle from it may get them wrong.
+LATER_CORRECTIONS = frozenset({"indexof", "replace", "strings.replace_n"})
 
 # A call of the host costs as much as a whole small policy, so plain cases stay inside the module.
 _SHORTCUTS = {
@@ -25,6 +27,11 @@ _SHORTCUTS = {
 plain_glob(pattern, value) if { not contains(value, "\n"); not regex.match(`[()|^$\\]`, pattern) }
 own_glob_match(pattern, stops, value) := glob.match(pattern, stops, value) if plain_glob(pattern, value)
 else := tieout.glob.match(pattern, stops, value)""",
+    "indexof": """
+own_indexof(value, part) := indexof(value, part) if "" != part""",
+    "replace": """
+own_replace(value, old, new) := tieout.replace(value, old, new) if old == ""
+else := replace(value, old, new) if "" != old""",
     "to_number": r"""
 odd_text(value) if { is_string(value); not regex.match(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`, value) }
 own_to_number(value) := tieout.to_number(value) if odd_text(value)
@@ -37,7 +44,7 @@ Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 def stand_ins(called: Collection[str]) -> tuple[str, str]:
     """For a policy that calls these: the `with` clauses to evaluate it under, and the Rego that they need."""
-    used = [name for name in CORRECTED if name in called]
+    used = [name for name in CORRECTED | _SHORTCUTS if name in called]
     own = {name: f"own_{name.replace('.', '_')}" for name in _SHORTCUTS}
     clauses = "".join(f" with {name} as {own.get(name, PREFIX + name)}" for name in used)
     return clauses, "".join(_SHORTCUTS.get(name, "") for name in used)
@@ -134,6 +141,24 @@ def _to_number(value: object) -> Decimal:
     return Decimal(text(value))
 
 
+def _replace_each(replacements: object, value: object) -> str:
+    """As Go's Replacer: one pass, in which the first key in sorted order that fits a place wins it."""
+    if not isinstance(replacements, dict):
+        raise UndefinedError
+    new = {text(old): text(item) for old, item in replacements.items()}
+    between = new.pop("", "")  # The empty key fits before every byte, and takes none.
+    keys = "|".join(map(re.escape, sorted(new, key=str.encode)))
+    if not between:
+        return re.sub(keys, lambda found: new[found[0]], text(value)) if keys else text(value)
+    pieces = re.findall(f"(?s){keys}|." if keys else "(?s).", text(value))
+    return between + "".join(new.get(piece, _split(piece, between)) + between for piece in pieces)
+
+
+def _split(char: str, between: str) -> str:
+    """Go puts `between` inside a character of several bytes too, which leaves each byte invalid."""
+    return char if char.isascii() else between.join("\ufffd" * len(char.encode()))
+
+
 def accepted_by(read: Callable[[object], object]) -> Callable[[object], bool]:
     def is_valid(value: object) -> bool:
         try:
@@ -154,5 +179,7 @@ CORRECTED: dict[str, Callable[..., Any]] = {
     "json.unmarshal": _json,
     "net.cidr_contains": _cidr_contains,
     "net.cidr_intersects": _cidr_intersects,
+    "replace": lambda value, old, new: _replace_each({text(old): new}, value),
+    "strings.replace_n": _replace_each,
     "to_number": _to_number,
 }
