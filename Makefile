@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements/pins.txt
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test test-lowest lint bench lock
 
 demo: $(VENV)/.demo
 	@$(BIN)/tieout install-opa >/dev/null || echo "OPA could not be installed, so the demo leaves out the steps that need it."
@@ -13,6 +13,15 @@ demo: $(VENV)/.demo
 test: $(VENV)/.dev
 	$(BIN)/tieout install-opa
 	$(BIN)/pytest -n auto $(ARGS)
+
+# Needs uv. Runs the tests with each of pyproject.toml's dependencies at the lowest version that it allows.
+test-lowest:
+	uv venv --quiet --clear --seed --python $(PYTHON) .venv-lowest
+	uv pip compile --quiet --python .venv-lowest --all-extras --resolution lowest-direct pyproject.toml \
+		--output-file .venv-lowest/resolved.txt >/dev/null
+	uv pip install --quiet --python .venv-lowest -c .venv-lowest/resolved.txt -e '.[all]' -r requirements/dev.in
+	.venv-lowest/bin/tieout install-opa
+	.venv-lowest/bin/pytest -n auto $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
