@@ -118,3 +118,16 @@ def test_the_command_keeps_a_conversation(desk, cli, policy):
     assert [cli("gate", policy, "-", "--conversation", "c", stdin=action).exit_code for _ in "12"] == [0, 1]
     assert cli("gate", policy, "-", stdin='{"tool": "look"}').exit_code == 2
     assert cli("gate", policy, "-", "--no-workspace", stdin='{"tool": "look"}').exit_code == 0
+
+
+def test_another_answer_under_earlier_rules_is_neither_a_pass_nor_a_fault(desk, cli, policy, monkeypatch):
+    def decide_under(version):
+        with monkeypatch.context() as patch:
+            patch.setattr("tieout.gate.rules.hazard.Hazards.check", lambda *_: ())
+            patch.setattr("tieout.workspace.gate.decisions.RULES_VERSION", version)
+            assert desk.workspace.gate(policy).check({"agent": "trader", "text": "a secret"})
+        return cli("policy", "recompute")
+
+    earlier, later = decide_under(1), decide_under(99)
+    assert (earlier.exit_code, "decided under earlier rules" in earlier.stdout) == (3, True)
+    assert (later.exit_code, "upgrade it" in later.stderr) == (3, True)

@@ -2,6 +2,8 @@
 
 import inspect
 import socket
+import subprocess
+import sys
 
 import httpx
 import pytest
@@ -116,3 +118,8 @@ def test_a_server_that_is_down_is_unavailable():
         remote = tieout.connect(f"http://127.0.0.1:{closed.getsockname()[1]}", "token", retries=1)
         with remote, pytest.raises(tieout.UnavailableError, match="cannot be reached"):
             remote.agents()
+
+
+def test_the_client_loads_no_database_code():
+    program = "import sys, tieout, tieout.client.gate; tieout.connect; sys.exit('sqlalchemy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

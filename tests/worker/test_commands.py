@@ -155,3 +155,14 @@ def test_the_manuals_examples_run(jobs, cli, monkeypatch):
         assert cli("worker", "--drain", "--agent", "trader").exit_code == 0
     assert cli("task", "follow", "close-2026-03").exit_code == 0
     assert all(f"`{field}`" in page for field in tieout.Task.__struct_fields__)
+
+
+def test_the_ledger_is_searched_by_a_tasks_status(jobs, cli):
+    task = jobs.run()
+    [listed] = json.loads(cli("ledger", "list", "--status", "done", "--json").stdout)
+    assert listed["summary"].startswith(f"task {task.id} done")
+
+
+def test_a_worker_needs_the_database_itself():
+    with pytest.raises(tieout.InputError, match=r"give it what tieout\.open\(\) returns"):
+        tieout.Worker(tieout.connect("http://127.0.0.1:1", "token"), {})

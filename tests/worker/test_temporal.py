@@ -1,13 +1,19 @@
 """The fleet, on a real Temporal server."""
 
 import os
+import subprocess
+import sys
 import threading
 from collections import Counter
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from temporalio.client import WorkflowExecutionStatus
 
+import tieout
+from support import release
+from support.desk import TRUE_STATE
 from support.jobs import Jobs, serving, until
 from support.postgres import free_port
 from support.temporal import Temporal
@@ -163,3 +169,38 @@ def test_a_server_or_namespace_that_is_not_there_is_one_clear_error(jobs, tempor
     refused = cli("worker", "--temporal", temporal.address)
     assert refused.exit_code == 3
     assert "absent is not found" in refused.stderr
+
+
+START_UNDER_THE_RELEASE = """
+import sys
+from contextlib import closing
+from pathlib import Path
+import tieout.governance
+from support.jobs import Jobs, until
+
+with closing(Jobs(Path.cwd())) as jobs:
+    Path("stall").touch()
+    jobs.spawn("--temporal", sys.argv[1], "--lease", "4s")
+    jobs.submit(id="held", policy="trading", plan="bypass it")
+    jobs.submit(id="cut-short", input="stall")
+    until(lambda: jobs.status("held") == "review" and jobs.starts())
+"""
+
+
+def test_tasks_that_the_release_started_finish_under_this_code(temporal, tmp_path_factory, missing_program):
+    folder = tmp_path_factory.mktemp("upgraded")
+    environment = release.unpack(tmp_path_factory.mktemp("release")) or missing_program("git has no history")
+    command = [sys.executable, "-c", START_UNDER_THE_RELEASE, temporal.address]
+    subprocess.run(command, cwd=folder, env=environment, check=True)
+
+    trader, risk = (tieout.Signer.load(folder / f"{name}.key") for name in ("trader", "risk"))
+    with tieout.open(folder) as workspace:
+        jobs, ids = SimpleNamespace(workspace=workspace), ("held", "cut-short")
+        runs = [workflow(temporal, jobs, id, lambda handle: handle.describe()).run_id for id in ids]
+        agents = {"trader": lambda task: task.answer(TRUE_STATE, trader)}
+        with serving(tieout.Worker(workspace, agents), temporal.address) as worker:
+            workspace.approve(worker.task("held").request, reviewer=risk, reason="Yes.")
+            assert [result(temporal, jobs, id) for id in ids] == ["done", "done"]
+        assert [workflow(temporal, jobs, id, lambda handle: handle.describe()).run_id for id in ids] == runs
+        workspace.export_ledger(folder / "ledger.jsonl")
+        assert tieout.verify(folder / "ledger.jsonl", workspace.trust()).entries["verdict"] == 2
