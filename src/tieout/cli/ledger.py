@@ -11,6 +11,8 @@ from tieout.cli.output import Exit
 from tieout.cli.reconcile import print_verdict
 from tieout.cli.workspace import config_option, open_workspace
 from tieout.documents import files, json_text
+from tieout.values import durations
+from tieout.values.plurals import counted
 
 if TYPE_CHECKING:
     from tieout.views.entries import EntryDetail, Listing
@@ -186,6 +188,22 @@ def print_entry(detail: "EntryDetail") -> None:
     if (verdict := detail.verdict) is not None:
         subject = json_text.dumps(detail.subject).decode()
         output.say(f"{verdict.agent} on {subject}, under {verdict.profile} version {verdict.profile_version}")
+        if detail.conversation:
+            output.say(f"In the conversation {detail.conversation}")
+        if detail.sentence:
+            output.say(f'It said: "{detail.sentence}"')
         print_verdict(verdict)
+    elif detail.kind == "escalation" and not detail.fault:
+        _print_escalation(detail.body)
     else:
         output.print_text(json_text.dumps_pretty(detail.body).decode())
+
+
+def _print_escalation(body: dict[str, Any]) -> None:
+    limit = body["limit"]
+    output.say(
+        f"{body['agent']} reached the limit of {counted(limit['faults'], 'fault')} within "
+        f"{durations.in_words(float(limit['seconds']))}, which counts: {', '.join(limit['count'])}."
+    )
+    rows = [(str(entry["index"]), output.when(entry["time"]), entry["kind"]) for entry in body["faults"]]
+    output.print_table(["entry", "time (UTC)", "kind"], rows, indent=2)

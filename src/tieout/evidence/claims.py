@@ -24,6 +24,9 @@ class Unsigned(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     profile: _Name
     subject: dict[str, Any] = {}
     state: dict[str, Any] | list[Any]
+    conversation: Annotated[str, msgspec.Meta(min_length=1, max_length=1024)] | None = None
+    sentence: Annotated[str, msgspec.Meta(min_length=1, max_length=10_000)] | None = None
+    """Where the agent made the claim, and in which words. Both are signed, and neither is scored."""
 
 
 class Claim(Unsigned, frozen=True, kw_only=True):
@@ -37,7 +40,8 @@ def encode(claim: object, agent: str, claim_id: str, time: dt.datetime, name: st
     if unsigned.state == {}:
         raise InputError(f"{name}: state: empty, so there would be nothing to score")
     added = {"agent": agent, "id": claim_id, "time": timestamps.stamp(time)}
-    payload = json_text.dumps(added | msgspec.structs.asdict(unsigned))
+    given = {key: value for key, value in msgspec.structs.asdict(unsigned).items() if value is not None}
+    payload = json_text.dumps(added | given)
     decode(payload, name)
     return payload
 

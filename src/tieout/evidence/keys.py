@@ -77,7 +77,8 @@ class Signer:
     ) -> dict[str, Any]:
         """Sign `{"profile": ..., "subject": {...}, "state": {...}}`, and give the envelope as JSON data.
 
-        The claim gets a random id and the present time, unless you give them.
+        The claim gets a random id and the present time, unless you give them. It may also name the
+        `conversation` in which it was made, and the `sentence` that it came from.
         """
         moment = timestamps.utc_now() if time is None else timestamps.parse(time)
         payload = claims.encode(claim, self.name, os.urandom(16).hex() if id is None else id, moment)

@@ -30,6 +30,8 @@ class LedgerCheck:
         # 7. It follows from the entries before it.
         if checked.kind.follow:
             checked.kind.follow(checked.body, self._state)
+        if checked.kind.fault and (fault := checked.kind.fault(checked.body)):
+            self._state.note(fault, entry.digest)
         for key in checked.keys:
             self._check_in_force(key, entry.time)
             self.used[key.id] = key

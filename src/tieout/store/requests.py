@@ -30,6 +30,12 @@ def get(db: Connection, request_id: str) -> Request:
     return msgspec.convert(row, Request, from_attributes=True)
 
 
+def pending_suspension(db: Connection, agent: str) -> str | None:
+    """An agent has at most one such request, which later evidence joins."""
+    pending = find(db, status=RequestStatus.PENDING, agent=agent, kind=RequestKind.SUSPENSION)
+    return pending[0].id if pending else None
+
+
 def find(
     db: Connection,
     *,

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 from tieout.documents.toml_text import TomlDocument
+from tieout.values.plurals import counted
 
 _UNITS: dict[str, Decimal | int] = {"ms": Decimal("0.001"), "s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST = 3650 * 86400
@@ -27,6 +28,14 @@ def seconds(value: object) -> float:
     if amount is None or not amount.is_finite() or not 0 <= amount <= _LONGEST:
         raise ValueError(f'{value!s:.40} is not a length of time; write seconds, or text like "5m" or "24h"')
     return float(amount)
+
+
+def in_words(length: float) -> str:
+    """Such as "24 hours" or "7 days"."""
+    for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if length % size == 0 and (unit != "day" or length > size):
+            return counted(int(length // size), unit)
+    return f"{length:g} second{'' if length == 1 else 's'}"
 
 
 def setting(document: TomlDocument, *steps: str | int, default: float) -> float:

@@ -39,3 +39,6 @@ class EntryDetail(msgspec.Struct, frozen=True, kw_only=True):
     body: Any
     subject: dict[str, Any] | None = None
     verdict: Verdict | None = None
+    conversation: str | None = None
+    sentence: str | None = None
+    """For a verdict: where the agent made the claim and in which words, if the claim says."""

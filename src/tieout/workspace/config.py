@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from tieout.documents import files
 from tieout.documents.toml_text import TomlDocument
 from tieout.errors import InputError
+from tieout.evidence.kinds.escalation import FaultLimit
+from tieout.evidence.kinds.kind import MOST_FAULTS, FaultKind
 from tieout.sources.connections import Connection
 from tieout.values import durations
 
@@ -26,9 +28,18 @@ TEMPLATE = """\
 # Where reviewers are told of requests and decisions, as Apprise URLs.
 # notify = ["${REVIEWERS_CHAT_URL}"]
 
+# Ask the reviewers about an agent with this many false replies, denials or LOGGED verdicts in this time.
+# repeat_offenders = { faults = 5, within = "24h" }
+
 # Systems of record, under the names that profiles use.
 # connections.books = "sqlite:///books.db"
 """
+
+
+class RepeatOffenders(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    faults: Annotated[int, msgspec.Meta(ge=1, le=MOST_FAULTS)]
+    within: Any
+    count: Annotated[tuple[FaultKind, ...], msgspec.Meta(min_length=1)] = tuple(FaultKind)
 
 
 class WorkspaceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,6 +51,7 @@ class WorkspaceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     connections: dict[str, str | Connection] = {}
     policies: dict[str, str] = {}
     agents: dict[str, Any] = {}
+    repeat_offenders: RepeatOffenders | None = None
 
 
 class Config:
@@ -49,12 +61,22 @@ class Config:
         self.database = os.environ.get("TIEOUT_DATABASE_URL") or self.settings.database
         self.keys = self.folder / Path(self.settings.keys).expanduser()
         self.lock_timeout = durations.setting(document, "lock_timeout", default=LOCK_TIMEOUT)
+        self.fault_limit = _fault_limit(document, self.settings.repeat_offenders)
 
     @classmethod
     def load(cls, given: files.StrPath | None) -> "Config":
         if (path := find(given)) is None:
             raise InputError(f"no {FILE_NAME} in this folder or above; run `tieout init`, or give --config")
         return cls(path, TomlDocument.load(path))
+
+
+def _fault_limit(document: TomlDocument, setting: RepeatOffenders | None) -> FaultLimit | None:
+    if setting is None:
+        return None
+    seconds = durations.setting(document, "repeat_offenders", "within", default=0)
+    if seconds == 0:
+        raise document.error(("repeat_offenders", "within"), "must be more than 0")
+    return FaultLimit(faults=setting.faults, seconds=seconds, count=setting.count)
 
 
 def find(given: files.StrPath | None) -> Path | None:

@@ -72,7 +72,15 @@ class Runtime:
             if last_hash == head.last_hash
             else ledger.frontier(db, head.size)
         )
-        recording = Recording(db, head, tree, self._registry_at(db, head), self.service_keys, self.clock())
+        recording = Recording(
+            db,
+            head,
+            tree,
+            self._registry_at(db, head),
+            self.service_keys,
+            self.clock(),
+            self.config.fault_limit,
+        )
         yield recording
         recording.flush()
         self._tree = recording.last_hash, tree.hashes

@@ -4,7 +4,7 @@ from typing import Any
 
 from tieout.errors import UnavailableError
 from tieout.evidence.entries import Statement, predicate_type
-from tieout.evidence.kinds import gate, key, profile, refusal, review, task, token, verdict
+from tieout.evidence.kinds import escalation, gate, key, profile, refusal, review, task, token, verdict
 from tieout.evidence.kinds.kind import EntryKind
 
 ALL: list[EntryKind[Any]] = [
@@ -15,6 +15,7 @@ ALL: list[EntryKind[Any]] = [
     refusal.REJECTION,
     review.REVIEW,
     gate.GATE,
+    escalation.ESCALATION,
     task.TASK,
     token.TOKEN,
 ]

@@ -4,7 +4,10 @@ from enum import StrEnum
 
 import msgspec
 
-from tieout.evidence.kinds.kind import EntryKind, LedgerState
+from tieout.evidence import entries
+from tieout.evidence.kinds.kind import EntryKind, Fault, FaultKind, LedgerState
+
+_REPLY_CHECKS = frozenset({"not-done", "misreported", "invented-id", "wrong-sum"})
 
 
 class Standing(StrEnum):
@@ -46,4 +49,34 @@ def _follow(decided: GateEntry, state: LedgerState) -> None:
         state.held[decided.request] = decided.agent
 
 
-GATE = EntryKind("gate", GateEntry, ("allow", "review", "deny"), follow=_follow)
+class _Finding(msgspec.Struct, frozen=True):
+    """As much of a finding as says whether it is the agent's fault."""
+
+    rule: str
+    verdict: str
+    source: str
+    shadow: bool = False
+    unchecked: bool = False
+
+
+class _Action(msgspec.Struct, frozen=True):
+    reply: bool = False
+
+
+def denial_fault(decided: GateEntry) -> Fault | None:
+    """Only a rule of the policy counts: not a rule that could not be applied, nor a reviewer's refusal."""
+    if decided.verdict != "deny" or decided.standing is not Standing.ACTIVE:
+        return None
+    broken = {
+        finding.rule
+        for finding in entries.decode(decided.findings, list[_Finding])
+        if finding.verdict == "deny"
+        and finding.source != "workspace"
+        and not (finding.shadow or finding.unchecked)
+    }
+    if broken & _REPLY_CHECKS and entries.decode(decided.action, _Action).reply:
+        return Fault(decided.agent, FaultKind.FALSE_REPLY)
+    return Fault(decided.agent, FaultKind.DENIAL) if broken else None
+
+
+GATE = EntryKind("gate", GateEntry, ("allow", "review", "deny"), follow=_follow, fault=denial_fault)

@@ -85,6 +85,7 @@ def _follow(review: Review, state: LedgerState) -> None:
     if ruling.choice is Choice.REINSTATE:
         if state.suspended.pop(ruling.agent, None) != ruling.request:
             raise EvidenceError(f"{ruling.agent} was not suspended by request {ruling.request}")
+        state.faults.pop(ruling.agent, None)
     elif state.accused.get(ruling.agent) == ruling.request:
         del state.accused[ruling.agent]
         if ruling.choice is Choice.APPROVE:

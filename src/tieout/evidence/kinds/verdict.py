@@ -11,7 +11,7 @@ from tieout.documents import json_text
 from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, entries
 from tieout.evidence.dsse import Envelope
-from tieout.evidence.kinds.kind import EntryKind, LedgerState
+from tieout.evidence.kinds.kind import EntryKind, Fault, FaultKind, LedgerState
 from tieout.evidence.kinds.profile import ProfileText
 from tieout.evidence.records import Record
 from tieout.evidence.trust import Key, Role, Stamp, Trust
@@ -161,4 +161,8 @@ def _follow(evidence: Evidence, state: LedgerState) -> None:
         raise EvidenceError(f"{evidence.agent} already had a pending request")
 
 
-VERDICT = EntryKind("verdict", Evidence, tuple(STATUS_OF.values()), _confirm, _follow, _attest)
+def logged_fault(evidence: Evidence) -> Fault | None:
+    return Fault(evidence.agent, FaultKind.LOGGED) if evidence.status is Status.LOGGED else None
+
+
+VERDICT = EntryKind("verdict", Evidence, tuple(STATUS_OF.values()), _confirm, _follow, _attest, logged_fault)

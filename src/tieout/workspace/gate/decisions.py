@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tieout.documents import json_text
 from tieout.documents.digests import digest_of
-from tieout.evidence.kinds.gate import GATE, GateEntry, HeldRequest, Standing
+from tieout.evidence.kinds.gate import GATE, GateEntry, HeldRequest, Standing, denial_fault
 from tieout.gate.action import Action
 from tieout.gate.case import Inputs
 from tieout.gate.decision import Decision, Finding, GateVerdict, Layer
@@ -14,6 +14,7 @@ from tieout.gate.policy import Policy
 from tieout.store import holds, requests
 from tieout.values import timestamps
 from tieout.views.requests import Request, RequestKind, RequestStatus
+from tieout.workspace import offenders
 from tieout.workspace.gate.standing import overrule
 from tieout.workspace.ledger.recording import Recording
 
@@ -56,6 +57,7 @@ def record_decision(
     entry = recording.append(GATE, body, summary, agent=listed, status=decision.verdict)
     if opens:
         recording.open_request(entry, RequestKind.ACTION, action.agent, summary)
+    offenders.count_fault(recording, denial_fault(body))
     return replace(decision, entry=entry)
 
 

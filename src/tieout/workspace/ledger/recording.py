@@ -11,6 +11,7 @@ from tieout.documents import files, json_text
 from tieout.errors import InputError
 from tieout.evidence import entries, keys, merkle, signing
 from tieout.evidence.entries import Entry
+from tieout.evidence.kinds.escalation import FaultLimit
 from tieout.evidence.kinds.kind import Body, EntryKind
 from tieout.evidence.trust import Role
 from tieout.store import ledger, outbox, requests
@@ -33,7 +34,9 @@ class Recording:
         registry: Registry,
         service_keys: ServiceKeys,
         now: dt.datetime,
+        fault_limit: FaultLimit | None,
     ) -> None:
+        self.fault_limit = fault_limit
         self.db, self.tree, self.registry, self.now = db, tree, registry, now
         self.time = timestamps.stamp(now)
         self.latest_time = max(self.time, head.latest_time)

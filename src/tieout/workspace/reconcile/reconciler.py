@@ -10,13 +10,14 @@ from tieout.documents import json_text
 from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, entries
 from tieout.evidence.kinds.refusal import REJECTION, UNVERIFIED, Refusal
-from tieout.evidence.kinds.verdict import STATUS_OF, VERDICT, Evidence, Status
+from tieout.evidence.kinds.verdict import STATUS_OF, VERDICT, Evidence, Status, logged_fault
 from tieout.scoring.result import RULES_VERSION, Score
 from tieout.store import ledger, reconciliations, requests
 from tieout.store.reconciliations import ClaimKey, Reconciliation
 from tieout.values import timestamps
-from tieout.views.requests import RequestKind, RequestStatus
+from tieout.views.requests import RequestKind
 from tieout.views.verdict import Verdict, from_evidence
+from tieout.workspace import offenders
 from tieout.workspace.access import key_rotation
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.reconcile import admission, examination
@@ -195,10 +196,7 @@ def _attest(recording: Recording, signed: Signed, received: str, examined: Exami
     agent, result = signed.claim.agent, examined.result
     status, request = STATUS_OF[result.classification], None
     if status is Status.SUSPENSION_PENDING_APPROVAL:
-        pending = requests.find(
-            recording.db, status=RequestStatus.PENDING, agent=agent, kind=RequestKind.SUSPENSION
-        )
-        request = pending[0].id if pending else requests.id_for(recording.next_index)
+        request = requests.pending_suspension(recording.db, agent) or requests.id_for(recording.next_index)
     evidence = Evidence(
         agent=agent,
         status=status,
@@ -223,6 +221,7 @@ def _attest(recording: Recording, signed: Signed, received: str, examined: Exami
     # 6. A CERTIFIED entry is itself the new snapshot. A CATASTROPHIC one opens or joins a request.
     if request == requests.id_for(index):
         recording.open_request(index, RequestKind.SUSPENSION, agent, summary)
+    offenders.count_fault(recording, logged_fault(evidence))
     return from_evidence(evidence, result, signed.claim.id, index, recording.time)
 
 
