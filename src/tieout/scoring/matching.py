@@ -10,7 +10,7 @@ import msgspec
 from tieout.documents.json_values import EXACT, exact
 from tieout.scoring.result import Reason
 from tieout.values import instants
-from tieout.values.numbers import read_claimed
+from tieout.values.numbers_v1 import read_claimed
 
 FieldType = Literal["float", "integer", "timestamp", "date", "string", "exact", "boolean"]
 

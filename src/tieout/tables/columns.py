@@ -82,7 +82,7 @@ class Form(msgspec.Struct, frozen=True):
 def take_census(cells: Iterable[str | None]) -> Census:
     census: Census = {}
     for cell in dict.fromkeys(cells):
-        if cell and (spelling := spellings.spelling_of(cell)):
+        if cell and (spelling := spellings.common_spelling_of(cell)):
             census.setdefault(spelling, cell)
     return census
 

@@ -1,46 +1,76 @@
-"""Currencies, and the signs and words that people write for them."""
+"""The one list of currencies, and the signs and words that people write for them."""
 
-_DOLLARS = frozenset({"USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN", "TWD", "ARS", "CLP", "COP"})
+import re
+from functools import lru_cache
+
+_DOLLARS = frozenset({"USD", "CAD", "AUD", "NZD", "HKD", "SGD", "MXN", "TWD", "ARS", "CLP", "COP", "UYU"})
+#: ISO 4217 codes in common use, less those that are also English words, such as ALL, CUP and TOP.
 CODES = _DOLLARS | {
     *("EUR", "GBP", "JPY", "CNY", "CHF", "INR", "SEK", "NOK", "DKK", "PLN", "CZK", "HUF", "BRL", "ZAR"),
-    *("KRW", "TRY", "ILS", "AED", "SAR", "THB", "PHP", "IDR", "MYR", "NGN", "RUB", "UAH", "VND"),
+    *("KRW", "TRY", "ILS", "AED", "SAR", "THB", "PHP", "IDR", "MYR", "NGN", "RUB", "UAH", "VND", "ISK"),
+    *("RON", "BGN", "RSD", "KZT", "EGP", "KES", "GHS", "TZS", "UGX", "XOF", "XAF", "MAD", "TND", "DZD"),
+    *("QAR", "KWD", "BHD", "OMR", "JOD", "PKR", "BDT", "LKR", "NPR", "PEN", "CRC", "DOP", "GTQ", "JMD"),
 }
-#: The currencies that each sign or word can mean.
-_MEANINGS: dict[str, frozenset[str]] = {
-    **{code.lower(): frozenset({code}) for code in CODES},
-    **dict.fromkeys(("$", "＄", "dollar", "buck"), _DOLLARS),
-    **dict.fromkeys(("¥", "￥"), frozenset({"JPY", "CNY"})),
+#: The currencies that each sign can mean, as it is written beside a number.
+_SIGN_MEANINGS: dict[str, frozenset[str]] = {
+    **dict.fromkeys(("$", "＄"), _DOLLARS),
     **{
-        name: frozenset({code})
-        for code, names in {
-            "USD": "us$", "CAD": "c$ ca$", "AUD": "a$ au$", "NZD": "nz$", "HKD": "hk$", "SGD": "s$",
-            "MXN": "mx$", "BRL": "r$", "EUR": "€ euro", "GBP": "£ pound", "JPY": "yen", "CNY": "yuan",
-            "INR": "₹ rs rupee", "KRW": "₩", "TRY": "₺", "ILS": "₪", "CHF": "franc", "PLN": "zł",
+        sign: frozenset(codes.split())
+        for codes, signs in {
+            "USD": "US$ U$S", "CAD": "C$ CA$", "AUD": "A$ AU$", "NZD": "NZ$", "HKD": "HK$", "SGD": "S$",
+            "MXN": "MX$", "TWD": "NT$", "BRL": "R$", "EUR": "€", "GBP": "£", "EGP": "E£",
+            "JPY CNY": "¥ ￥", "JPY": "JP¥ 円", "CNY": "CN¥ RMB 元", "KRW": "₩ 원", "INR": "₹",
+            "INR PKR LKR NPR": "Rs Rs.", "TRY": "₺ TL", "ILS": "₪", "RUB": "₽ руб руб.", "UAH": "₴ грн грн.",
+            "THB": "฿", "PHP": "₱", "VND": "₫", "NGN": "₦", "KZT": "₸", "CHF": "Fr. SFr. SFr", "PLN": "zł",
+            "SEK NOK DKK ISK": "kr kr. Kr Kr.", "CZK": "Kč", "HUF": "Ft", "RON": "lei", "BGN": "лв лв.",
+            "IDR": "Rp Rp.", "MYR": "RM", "PEN": "S/", "KES": "KSh",
         }.items()
-        for name in names.split()
+        for sign in signs.split()
     },
 }  # fmt: skip
+_MEANINGS: dict[str, frozenset[str]] = {
+    **{code.lower(): frozenset({code}) for code in CODES},
+    **{sign.lower(): codes for sign, codes in _SIGN_MEANINGS.items()},
+    **dict.fromkeys(("dollar", "buck"), _DOLLARS),
+    **{
+        word: frozenset({code})
+        for word, code in {
+            "euro": "EUR", "pound": "GBP", "yen": "JPY", "yuan": "CNY", "rupee": "INR", "franc": "CHF",
+        }.items()
+    },
+}  # fmt: skip
+_MINOR_DIGITS = {
+    **dict.fromkeys(("JPY", "KRW", "VND", "CLP", "ISK", "UGX", "XOF", "XAF"), 0),
+    **dict.fromkeys(("KWD", "BHD", "OMR", "JOD", "TND"), 3),
+}
 
 CODE = "|".join(sorted(CODES))
-#: The signs that are one character. A table's cell may hold the first five.
-SIGNS = "$€£¥₹₩₺₪"
-CELL_SIGNS = SIGNS[:5]
+#: The signs that are one character, the commonest first.
+SIGNS = "$€£¥₹₩₺₪₽₴฿₱₫₦₸"
+COMMON_SIGNS = SIGNS[:5]
 #: A sign as it stands in prose, where Markdown may escape a dollar.
-SIGN = rf"(?:US|CA|AU|NZ|HK|MX|[CASR])?\\?[$＄]|[{SIGNS[1:]}￥]"
-#: What version 1 of the scoring rules takes for a currency. Old evidence depends on it, so it never changes.
-SCORING_V1 = (
-    "(?:(?:US|CA|AU|NZ|HK|[ACRS])?[$]|[€£¥₹₩₽₺₪]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|HKD|SGD|INR|SEK|NOK|DKK)"
-)
+SIGN = rf"(?:US|CA|AU|NZ|HK|MX|NT|[CASR])?\\?[$＄]|[{SIGNS[1:]}￥]"
+#: Any code or sign that may stand beside a number in a cell or a claim. Longer signs come first.
+UNIT = rf"(?:(?:{CODE})(?: ?\$)?|{'|'.join(map(re.escape, sorted(_SIGN_MEANINGS, key=len, reverse=True)))})"
+#: The English names of currencies, which a claim may write after a number.
+NAME = "(?:(?:US )?dollars?|euros?|pounds? sterling|yen|yuan|rupees?|francs?)"
 
 
 def is_currency(code: str) -> bool:
+    """Whether this is one of the `CODES`."""
     return code in CODES
 
 
+def minor_digits(code: str) -> int:
+    """How many decimal places the currency's smallest unit takes: 2 for the cent, 0 for the yen."""
+    return _MINOR_DIGITS.get(code, 2)
+
+
+@lru_cache(maxsize=512)
 def meaning(unit: str) -> frozenset[str]:
     """The currencies that a sign, code or word can stand for."""
-    name = unit.lower().replace("\\", "").rstrip(".")
+    name = unit.lower().replace("\\", "")
     if name.startswith("us "):
         return _MEANINGS["usd"]
     word = name.split()[0]
-    return _MEANINGS.get(word) or _MEANINGS.get(word.rstrip("s$"), frozenset())
+    return _MEANINGS.get(word) or _MEANINGS.get(word.rstrip(".").rstrip("s$"), frozenset())

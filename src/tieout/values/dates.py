@@ -6,14 +6,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-MONTH_NAME = "(?i:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + r")\.?"
-MONTH, DAY = "(?:0?[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"
-ORDINAL = f"{DAY}(?:st|nd|rd|th)?"
+from tieout.values.date_grammar import DAY, MONTH, MONTH_NAME, ORDINAL, full_year, hour_of_day, month_number
 
 _A_LEAP_YEAR = 2000
 _YEAR = "(?:19|2[01])[0-9]{2}"
-_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
 _STARTS, _ENDS = r"(?<![\w$€£#/-])(?<!\d[.,:])", r"(?![\w%/]|[.,:]\d)"
 _NAME = rf"(?P<month>(?!may|mar\b|march){MONTH_NAME})"  # In lower case these are verbs.
 _FORMS = tuple(
@@ -84,11 +80,9 @@ def find_times(text: str) -> list[Time]:
 
 
 def _date(found: re.Match[str]) -> Date:
-    year = int(found["year"]) if found["year"] else None
-    if year is not None and year < 100:
-        year += 2000 if year < 69 else 1900
-    name = found["month"][:3].lower()
-    month, day = _MONTH_NUMBERS.get(name) or int(name), int(found["day"].rstrip("stndrh"))
+    year = full_year(found["year"]) if found["year"] else None
+    month = int(found["month"]) if found["month"].isdigit() else month_number(found["month"])
+    day = int(found["day"].rstrip("stndrh"))
     orders = [(month, day), (day, month)] if found.groupdict().get("open") else [(month, day)]
     end = found.end() - found[0].endswith(".")  # That point may end the sentence.
     return Date(year, tuple(dict.fromkeys(_on_the_calendar(year, orders))), found.start(), end)
@@ -113,7 +107,7 @@ def _hours(found: re.Match[str]) -> tuple[int, ...]:
     if hour > 12 or not hour:
         return (hour,) if hour < 24 else ()
     if found["half"]:
-        return (hour % 12 + 12 * (found["half"] in "pP"),)
+        return (hour_of_day(hour, found["half"]),)
     is_of_24 = found["hour"].startswith("0") or found["second"]
     return (
         (hour,)

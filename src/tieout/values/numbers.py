@@ -1,32 +1,67 @@
-"""The one grammar of written numbers. Claims, cells and prose each take the parts that suit them.
+"""The one grammar of written numbers and money. Cells, claims and prose each take the parts that suit them.
 
+A number is its digits, and the dress around them: a sign, brackets, a currency or a per cent sign.
 Drills run these patterns in DuckDB too, so they keep to what both Python and RE2 read alike.
 """
 
 import re
 from decimal import Decimal
-from typing import Literal
+from functools import cache
+from typing import Literal, Self
 
-from tieout.documents.json_values import parse_decimal
+from tieout.documents.json_values import EXACT, MAX_DIGITS, parse_decimal
 from tieout.values import currencies
 
 DecimalMark = Literal["point", "comma"]
 
+SPACES = " \u00a0\u202f"
 #: The digits before the first group mark.
 LEAD = "[1-9][0-9]{0,2}"
 #: Group marks that can never be a decimal mark.
-_PLAIN_GROUPS = " \u00a0\u202f'’"
-WHOLE = f"(?:0|[1-9][0-9]*|{LEAD}(?:[{_PLAIN_GROUPS}][0-9]{{3}})+)"
+_PLAIN_GROUPS = f"{SPACES}'’"
+UNGROUPED = "(?:0|[1-9][0-9]*)"
+WHOLE = f"(?:{UNGROUPED}|{LEAD}(?:[{_PLAIN_GROUPS}][0-9]{{3}})+)"
+POWER = "(?:[eE][-+]?[0-9]{1,3})"
 
 #: A number inside a sentence, where a plain space ends it and its length is bounded.
 IN_PROSE = (
     r"\d{1,3}(?:,\d{2,3}){0,5},\d{3}(?:\.\d{1,6})?|\d{1,3}(?:\.\d{3}){1,5},\d{1,2}|\d{1,3}(?:\.\d{3}){2,5}"
-    r"|\d{1,3}(?:['’\u00a0\u202f]\d{3}){1,5}(?:[.,]\d{1,2})?|\d{1,15}(?:\.\d{1,20}|,\d\d)?|\.\d\d"
+    rf"|\d{{1,3}}(?:[{_PLAIN_GROUPS[1:]}]\d{{3}}){{1,5}}(?:[.,]\d{{1,2}})?"
+    r"|\d{1,15}(?:\.\d{1,20}|,\d\d)?|\.\d\d"
 )
 SPACED = r"\d{1,3}(?: \d{3}){1,5}(?:[.,]\d{1,2})?"
 
+_GAP = f"[{SPACES}]*"
+_MINUS, _SIGN = "[-−–]", "[-−–+]"
 _NO_PLAIN_GROUPS = str.maketrans("", "", _PLAIN_GROUPS)
-_SPACES_AND_MINUS = str.maketrans("\u00a0\u202f\u2212", "  -")
+_ONLY_DIGITS = str.maketrans("−–(", "---", f"{SPACES})%")
+_LONGEST = 2 * MAX_DIGITS
+
+
+class Money(Decimal):
+    """A number that was written with a currency. Wherever values are made plain, it is the bare number."""
+
+    unit: str
+
+    def __new__(cls, amount: Decimal | int | str, unit: str = "") -> Self:
+        money = super().__new__(cls, amount)
+        money.unit = unit
+        return money
+
+    @property
+    def text(self) -> str:
+        """A spelling that `read_claimed` reads back, whatever marks the original had."""
+        digits = f"{self:f}"
+        return f"{self.unit}{digits}" if self.unit[-1] in currencies.SIGNS else f"{digits} {self.unit}"
+
+
+def currencies_differ(first: object, second: object) -> bool:
+    """Whether both are money, in currencies that cannot be the same. A `$` may be any dollar."""
+    return (
+        isinstance(first, Money)
+        and isinstance(second, Money)
+        and currencies.meaning(first.unit).isdisjoint(currencies.meaning(second.unit))
+    )
 
 
 def in_threes(mark: str) -> str:
@@ -39,41 +74,118 @@ def grouped(mark: str) -> str:
     return f"(?:{in_threes(mark)}|[1-9][0-9]?(?:{mark}[0-9]{{2}})+{mark}[0-9]{{3}})"
 
 
+def fraction(mark: str, group: str) -> str:
+    """The pattern of 1,234.5 or 1.5e3, given the decimal mark and the group mark."""
+    return f"[+]?(?:{WHOLE}?{mark}[0-9]+{POWER}?|{grouped(group)}{mark}[0-9]+)"
+
+
+def commonly_dressed(digits: str) -> str:
+    """The pattern of digits with at most a minus or brackets, and one of the commonest currency signs."""
+    sign, gap = f"[{currencies.COMMON_SIGNS}]", f"[{SPACES}]?"
+    money = f"(?:{sign}{gap})?(?:{digits})(?:{gap}{sign})?"
+    return rf"[-−]?{money}|{money}-|{sign}{gap}-(?:{digits})|\({money}\)"
+
+
+def dressed(digits: str, unit: str = currencies.UNIT) -> str:
+    """The pattern of digits with any currency or a per cent sign, in any layout that accountants use."""
+    digits, after = f"(?:{digits})", f"(?:{unit}|%)"
+    return (
+        f"(?:(?:{_SIGN}{_GAP})?{unit}|{unit}{_GAP}{_SIGN}){_GAP}{digits}(?:{_GAP}{unit})?"
+        f"|(?:{_SIGN}{_GAP})?{digits}{_GAP}{after}"
+        rf"|(?:\({_GAP}{unit}|{unit}{_GAP}\(){_GAP}{digits}{_GAP}\)"
+        rf"|\({_GAP}{digits}{_GAP}(?:{after}{_GAP}\)|\)(?:{_GAP}{after})?)"
+        f"|{unit}{_GAP}{digits}{_GAP}-|{digits}(?:-{_GAP}{after}|{_GAP}{after}-)"
+    )
+
+
+def dash(unit: str = currencies.UNIT) -> str:
+    """The pattern of `$ -`, an accountant's zero."""
+    return f"{unit}{_GAP}{_MINUS}|{_MINUS}{_GAP}{unit}"
+
+
+#: What stands for a currency once `mask_units` has found it, so that the patterns above stay small.
+MASK = "\ue000"
+
+
+@cache
+def _units(*, loosely: bool) -> re.Pattern[str]:
+    return re.compile(f"(?i:{currencies.NAME}|{currencies.UNIT})" if loosely else currencies.UNIT)
+
+
+def mask_units(text: str, *, loosely: bool = False) -> tuple[str, list[str]]:
+    """The text with a `MASK` for each currency, and those currencies. Loosely, case does not matter."""
+    if MASK in text:
+        return "", []
+    units = _units(loosely=loosely)
+    found = units.findall(text)
+    return units.sub(MASK, text) if found else text, found
+
+
 def bare(digits: str, decimal: str) -> str:
     """Digits without their group marks, and with a point for the `decimal` mark."""
     digits = digits.translate(_NO_PLAIN_GROUPS)
     return digits.replace(",", "") if decimal == "point" else digits.replace(".", "").replace(",", ".")
 
 
+def undress(masked: str, units: list[str], decimal: str) -> int | Decimal | None:
+    """The value of text that fits one of the dressed patterns, or None if it contradicts itself."""
+    digits = masked.replace(MASK, "").translate(_ONLY_DIGITS)
+    if digits.endswith("-"):  # As accounting systems write it.
+        digits = f"-{digits[:-1]}" if digits != "-" else "0"
+    digits = bare(digits, decimal)
+    try:
+        number = int(digits) if digits.lstrip("+-").isdigit() else parse_decimal(digits)
+    except (ValueError, ArithmeticError):
+        return None
+    if "%" in masked:
+        return EXACT.scaleb(number, -2)
+    if not units:
+        return number
+    if currencies.meaning(units[0]).isdisjoint(currencies.meaning(units[-1])):
+        return None
+    return Money(number, min(units, key=lambda unit: len(currencies.meaning(unit))))
+
+
 def read_in_prose(digits: str, *, point_groups: bool) -> Decimal:
     """`point_groups`: whether 1.234 is a thousand and more, as it is in front of most euro signs."""
     digits = digits.translate(_NO_PLAIN_GROUPS)
-    whole, mark, fraction = max(digits.rpartition("."), digits.rpartition(","), key=lambda cut: len(cut[0]))
+    whole, mark, rest = max(digits.rpartition("."), digits.rpartition(","), key=lambda cut: len(cut[0]))
     if not whole:
         return Decimal(digits)
-    is_group = len(fraction) == 3 and whole != "0" and (mark == "," or point_groups or "." in whole)
-    return Decimal(bare(whole, "point").replace(".", "") + ("" if is_group else ".") + fraction)
+    is_group = len(rest) == 3 and whole != "0" and (mark == "," or point_groups or "." in whole)
+    return Decimal(bare(whole, "point").replace(".", "") + ("" if is_group else ".") + rest)
 
 
-_CLAIMED_V1 = re.compile(
-    rf"(?P<sign>[-+]?) ?(?:{currencies.SCORING_V1} ?(?P<inner>[-+]?))?"
-    rf"(?P<digits>(?:{in_threes(',')}|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?P<power>[eE][-+]?[0-9]+)?"
-    rf"(?: ?{currencies.SCORING_V1})?"
-)
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_DIGIT_OR_DASH = re.compile("[-−–0-9]")
+
+
+@cache
+def _claimed(decimal: str) -> re.Pattern[str]:
+    if decimal == "point":
+        digits = rf"(?:(?:{grouped(',')}|{WHOLE}|[0-9]+)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    else:
+        group = r"\."
+        digits = f"(?:{grouped(group)}|{WHOLE}),[0-9]+|{in_threes(group)}"
+    around = rf"\({_GAP}{MASK}{_GAP}(?:{digits}){_GAP}(?:{MASK}\)|\){_GAP}{MASK})"
+    return re.compile(
+        f"(?:{_SIGN}{_GAP})?(?:{digits})|(?:{digits})-|{dressed(digits, MASK)}|{around}|{dash(MASK)}"
+    )
 
 
 def read_claimed(text: str) -> Decimal | None:
-    """Text such as "$1,234.50" that is one number, by version 1 of the scoring rules."""
+    """Text that is one number, such as "$1,234.50", "1.234,50 €" or "15%". With a currency it is `Money`.
+
+    No other cell can settle what 1,234 and 1.234 mean, so they are read as in English.
+    """
     text = text.strip()
-    if not text.isascii():
-        text = text.translate(_SPACES_AND_MINUS)
-    if text.startswith("(") and text.endswith(")"):  # An accountant's negative.
-        text = f"-{text[1:-1]}"
-    found = _CLAIMED_V1.fullmatch(text)
-    if not found or (found["sign"] and found["inner"]):
+    if len(text) <= MAX_DIGITS and _PLAIN.fullmatch(text):
+        return Decimal(text)
+    if len(text) > _LONGEST or not _DIGIT_OR_DASH.search(text):
         return None
-    try:
-        sign = found["sign"] or found["inner"] or ""
-        return parse_decimal(sign + bare(found["digits"], "point") + (found["power"] or ""))
-    except ValueError:
-        return None
+    masked, units = mask_units(text, loosely=True)
+    for decimal in ("point", "comma"):
+        if _claimed(decimal).fullmatch(masked):
+            number = undress(masked, units, decimal)
+            return Decimal(number) if isinstance(number, int) else number
+    return None

@@ -1,88 +1,92 @@
-"""The ways that a cell can spell a number, a date or a truth value, and the plain value of each.
+"""The ways that a whole cell can spell a number, a date or a truth value, and the plain value of each.
 
-Drills run these patterns in DuckDB too, so they keep to what both Python and RE2 read alike.
+Each spelling has a common pattern, which is small and quick, and most have a full one. A column seldom needs
+the full patterns, so a drill gives them to DuckDB only for a column that has shown an `UNCOMMON` cell.
 """
 
-import datetime as dt
 import re
+from collections.abc import Collection
 from decimal import Decimal
 from enum import Enum
 from functools import cache
 
-from tieout.documents.json_values import parse_decimal
-from tieout.values import numbers
-from tieout.values.currencies import CELL_SIGNS
-from tieout.values.numbers import LEAD, grouped
+from tieout.values import date_grammar, numbers
+from tieout.values.date_grammar import CLOCK, COMMON_CLOCK, DAY, MONTH, after_weekday, in_order
+from tieout.values.numbers import LEAD, MASK, commonly_dressed, grouped
 
-PADDING = " \t\u00a0\u202f"
-
-_GAP = "[ \u00a0\u202f]"
-_MONEY = f"[{CELL_SIGNS}]"
-_POWER = "(?:[eE][-+]?[0-9]{1,3})"
-
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTH_NAME = "(?i:sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + r")\.?"
-_MONTH, _DAY = "(?:0?[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"
-_YEAR, _ANY_YEAR = "[0-9]{4}", "(?:[0-9]{4}|[0-9]{2})"
-_ORDINAL = f"{_DAY}(?:st|nd|rd|th)?"
-_CLOCK = (
-    f"(?:[Tt]|,? +)([0-9]{{1,2}}):([0-9]{{2}})(?::([0-9]{{2}})([.,][0-9]{{1,30}})?)?(?:{_GAP}?([AaPp])[Mm])?"
-    "(?: ?([Zz]|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2}(?::[0-9]{2})?)?))?"
-)
-
-
-def _amount(digits: str) -> str:
-    money = f"(?:{_MONEY}{_GAP}?)?(?:{digits})(?:{_GAP}?{_MONEY})?"
-    return rf"[-−]?{money}|{money}-|{_MONEY}{_GAP}?-(?:{digits})|\({money}\)"
-
-
-def _fraction(mark: str, group: str) -> str:
-    return f"[+]?(?:{numbers.WHOLE}?{mark}[0-9]+{_POWER}?|{grouped(group)}{mark}[0-9]+)"
-
-
-def _in_order(first: str, second: str) -> str:
-    return rf"{first}/{second}/{_ANY_YEAR}|{first}-{second}-{_YEAR}"
-
-
-_EVIDENT_DAY = "|".join(
-    [
-        f"{_YEAR}-{_MONTH}-{_DAY}",
-        f"{_YEAR}/{_MONTH}/{_DAY}",
-        rf"{_YEAR}\.{_MONTH}\.{_DAY}",
-        rf"{_DAY}\. ?{_MONTH}\. ?{_YEAR}",  # Nobody who writes points puts the month first.
-        rf"{_ORDINAL}\.?[ -]{_MONTH_NAME},?[ -]{_ANY_YEAR}",
-        f"{_MONTH_NAME} {_ORDINAL},? {_YEAR}",
-        *(_in_order(same, same) for same in [*(f"0?{n}" for n in range(1, 10)), "10", "11", "12"]),
-    ]
-)
+PADDING = f"\t{numbers.SPACES}"
 
 
 class Spelling(Enum):
     """A cell has the first spelling that it fits, once its padding is gone. Any other cell is text."""
 
-    INTEGER = "0|-?[1-9][0-9]*"
-    WHOLE = _amount(numbers.WHOLE)  # $12, (12), 1 200
-    OPEN_POINT = _amount(rf"[+]?{LEAD}\.[0-9]{{3}}")  # 1.234
-    OPEN_COMMA = _amount(f"[+]?{LEAD},[0-9]{{3}}")  # 1,234
-    GROUPED_BY_COMMA = _amount(grouped(","))  # 1,234,567
-    GROUPED_BY_POINT = _amount(rf"{LEAD}(?:\.[0-9]{{3}})+")
-    POINT = _amount(_fraction(r"\.", ","))
-    COMMA = _amount(_fraction(",", r"\."))
-    POWER = "-?(?:[1-9][eE][0-9]{1,2}|[1-9][0-9]*[eE][-+][0-9]{1,3})"  # But 12E45 is an id.
-    NOT_FINITE = "(?i:nan|[-+]?inf(?:inity)?)"
-    TRUTH = "(?i:true|false)"
-    DAY = _EVIDENT_DAY
-    TIME = f"(?:{_EVIDENT_DAY}){_CLOCK}"
-    OPEN_DAY = _in_order(_MONTH, _MONTH)  # 03/04/2026
-    OPEN_TIME = f"(?:{_in_order(_MONTH, _MONTH)}){_CLOCK}"
-    DMY_DAY = _in_order(_DAY, _MONTH)
-    DMY_TIME = f"(?:{_in_order(_DAY, _MONTH)}){_CLOCK}"
-    MDY_DAY = _in_order(_MONTH, _DAY)
-    MDY_TIME = f"(?:{_in_order(_MONTH, _DAY)}){_CLOCK}"
-    TEXT = "(?s:.+)"
+    INTEGER = "42"
+    WHOLE = "$12, (12) or 1 200"
+    OPEN_POINT = "1.234"
+    OPEN_COMMA = "1,234"
+    GROUPED_BY_COMMA = "1,234,567"
+    GROUPED_BY_POINT = "1.234.567"
+    POINT = "1.5"
+    COMMA = "1,5"
+    POWER = "1e+9"
+    NOT_FINITE = "NaN"
+    TRUTH = "true"
+    DAY = "2026-03-04"
+    TIME = "2026-03-04 12:00"
+    OPEN_DAY = "03/04/2026"
+    OPEN_TIME = "03/04/2026 12:00"
+    DMY_DAY = "13/04/2026"
+    DMY_TIME = "13/04/2026 12:00"
+    MDY_DAY = "04/13/2026"
+    MDY_TIME = "04/13/2026 12:00"
+    TIME_OF_DAY = "1:30 PM"
+    ERROR = "#N/A"
+    TEXT = "anything else"
+    #: No cell's own spelling. It notes of a column that some cell fits only a full pattern.
+    UNCOMMON = "R$ 12, 15% or Wed, 4 Mar 2026"
 
 
 _S = Spelling
+_DIGITS = {
+    _S.WHOLE: numbers.WHOLE,
+    _S.OPEN_POINT: rf"[+]?{LEAD}\.[0-9]{{3}}",
+    _S.OPEN_COMMA: f"[+]?{LEAD},[0-9]{{3}}",
+    _S.GROUPED_BY_COMMA: grouped(","),
+    _S.GROUPED_BY_POINT: numbers.in_threes(r"\."),
+    _S.POINT: numbers.fraction(r"\.", ","),
+    _S.COMMA: numbers.fraction(",", r"\."),
+}
+
+
+def _dates(evident: str, clock: str) -> dict[Spelling, str]:
+    days = {
+        (_S.DAY, _S.TIME): evident,
+        (_S.OPEN_DAY, _S.OPEN_TIME): in_order(MONTH, MONTH),
+        (_S.DMY_DAY, _S.DMY_TIME): in_order(DAY, MONTH),
+        (_S.MDY_DAY, _S.MDY_TIME): in_order(MONTH, DAY),
+    }
+    return {
+        spelling: f"(?:{pattern}){rest}"
+        for pair, pattern in days.items()
+        for spelling, rest in zip(pair, ("", clock), strict=True)
+    }
+
+
+_COMMON = {
+    _S.INTEGER: "0|-?[1-9][0-9]*",
+    **{spelling: commonly_dressed(digits) for spelling, digits in _DIGITS.items()},
+    _S.POWER: "-?(?:[1-9][eE][0-9]{1,2}|[1-9][0-9]*[eE][-+][0-9]{1,3})",  # But 12E45 is an id.
+    _S.NOT_FINITE: "(?i:nan|[-+]?inf(?:inity)?)",
+    _S.TRUTH: "(?i:true|false)",
+    **_dates(date_grammar.COMMON_EVIDENT_DAY, COMMON_CLOCK),
+}
+#: The full patterns of all but numbers, whose currencies Python and DuckDB find in different ways.
+_FULL = {
+    **{spelling: after_weekday(day) for spelling, day in _dates(date_grammar.EVIDENT_DAY, CLOCK).items()},
+    _S.TIME_OF_DAY: date_grammar.TIME_OF_DAY,
+    _S.ERROR: r"#(?:N/A|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC)!|NAME\?)|Err:[0-9]{3}",
+}
+
 _WITH_EITHER = {_S.INTEGER, _S.WHOLE, _S.OPEN_POINT, _S.OPEN_COMMA, _S.POWER, _S.NOT_FINITE}
 _WITH_MARK = {
     "point": _WITH_EITHER | {_S.POINT, _S.GROUPED_BY_COMMA},
@@ -91,24 +95,65 @@ _WITH_MARK = {
 NUMBERS = frozenset(_WITH_MARK["point"] | _WITH_MARK["comma"])
 DAYS = frozenset({_S.DAY, _S.OPEN_DAY, _S.DMY_DAY, _S.MDY_DAY})
 TIMES = DAYS | {_S.TIME, _S.OPEN_TIME, _S.DMY_TIME, _S.MDY_TIME}
+OPEN_TIMES = frozenset({_S.OPEN_DAY, _S.OPEN_TIME})
 
-_NOT_DIGITS = str.maketrans("−(", "--", f"{PADDING}{CELL_SIGNS})")
-_SHORT_YEARS_FROM = 1969  # As POSIX reads two digits.
+#: Every date and time has one of these, so other text is spared their patterns.
+_MAY_BE_A_TIME = re.compile(r"[0-9]{4}|[0-9][:/]|[0-9] ?[AaPp]\.?[Mm]|[ -][0-9]{2}\b", re.ASCII)
+_LONGEST_DATE = 120
+
+
+def pattern_of(spellings: Collection[Spelling]) -> str:
+    """A pattern for a cell, without padding, that has any of these spellings other than text."""
+    choices = [_COMMON[spelling] for spelling in spellings if spelling in _COMMON]
+    if _S.UNCOMMON in spellings:
+        choices += [_FULL[spelling] for spelling in spellings if spelling in _FULL]
+        if digits := "|".join(_DIGITS[spelling] for spelling in spellings if spelling in _DIGITS):
+            choices.append(numbers.dressed(digits))
+        if _S.WHOLE in spellings:
+            choices.append(numbers.dash())
+    return "|".join(f"(?:{choice})" for choice in choices)
 
 
 @cache
-def _pattern(spelling: Spelling) -> re.Pattern[str]:
-    return re.compile(spelling.value, re.ASCII)
+def _common(spelling: Spelling) -> re.Pattern[str]:
+    return re.compile(_COMMON[spelling], re.ASCII)
+
+
+@cache
+def _full(spelling: Spelling) -> re.Pattern[str]:
+    """For a number, the pattern is of a cell whose currencies are masked."""
+    if spelling in _FULL:
+        return re.compile(_FULL[spelling], re.ASCII)
+    pattern = numbers.dressed(_DIGITS[spelling], MASK)
+    return re.compile(f"{pattern}|{numbers.dash(MASK)}" if spelling is _S.WHOLE else pattern, re.ASCII)
+
+
+def common_spelling_of(cell: str) -> Spelling | None:
+    """As `spelling_of`, but an uncommon cell counts as text."""
+    cell = cell.strip(PADDING)
+    if not cell:
+        return None
+    is_words = cell[0].isalpha() and not cell[-1].isdigit() and ":" not in cell  # Spares most patterns.
+    tried = (_S.NOT_FINITE, _S.TRUTH) if is_words else _COMMON
+    return next((spelling for spelling in tried if _common(spelling).fullmatch(cell)), _S.TEXT)
 
 
 def spelling_of(cell: str) -> Spelling | None:
     """None for a blank cell."""
+    spelling = common_spelling_of(cell)
+    if spelling is not _S.TEXT:
+        return spelling
     cell = cell.strip(PADDING)
-    if not cell:
-        return None
-    if cell[0].isalpha() and not cell[-1].isdigit() and ":" not in cell:  # Spares most text most patterns.
-        return next(s for s in (_S.NOT_FINITE, _S.TRUTH, _S.TEXT) if _pattern(s).fullmatch(cell))
-    return next(spelling for spelling in Spelling if _pattern(spelling).fullmatch(cell))
+    masked, units = numbers.mask_units(cell)
+    if units or masked.endswith(("%", ")", "-")):
+        spelling = next((spelling for spelling in _DIGITS if _full(spelling).fullmatch(masked)), _S.TEXT)
+    if spelling is _S.TEXT and (cell.startswith(("#", "Err:")) or _may_be_a_time(cell)):
+        return next((spelling for spelling in _FULL if _full(spelling).fullmatch(cell)), _S.TEXT)
+    return spelling
+
+
+def _may_be_a_time(text: str) -> bool:
+    return len(text) <= _LONGEST_DATE and _MAY_BE_A_TIME.search(text) is not None
 
 
 def read_number(cell: str, decimal: str) -> int | float | Decimal | None:
@@ -117,52 +162,35 @@ def read_number(cell: str, decimal: str) -> int | float | Decimal | None:
     spelling = spelling_of(cell.removeprefix("+"))
     if spelling not in _WITH_MARK[decimal]:
         return None
-    digits = cell.translate(_NOT_DIGITS)
-    digits = f"-{digits[:-1]}" if digits.endswith("-") else digits  # As accounting systems write it.
-    digits = numbers.bare(digits, decimal)
-    try:
-        if spelling is _S.NOT_FINITE:
-            return float(cell)
-        return int(digits) if digits.lstrip("+-").isdigit() else parse_decimal(digits)
-    except (ValueError, ArithmeticError):
-        return None
+    if spelling is _S.NOT_FINITE:
+        return None if cell.startswith(("++", "+-")) else float(cell)
+    masked, units = (cell, []) if spelling is _S.INTEGER else numbers.mask_units(cell)
+    return numbers.undress(masked, units, decimal)
 
 
 def read_time(cell: str, dates: str) -> str | None:
     """A cell's date or time as ISO 8601 text, or None if it holds none. `dates` is "dmy" or "mdy"."""
     cell = cell.strip(PADDING)
-    if spelling_of(cell) not in TIMES:
+    return date_grammar.read_date(cell, dates) if spelling_of(cell) in TIMES else None
+
+
+@cache
+def _any_time() -> re.Pattern[str]:
+    days = f"{date_grammar.EVIDENT_DAY}|{in_order(DAY, DAY)}"
+    return re.compile(f"{after_weekday(days)}(?:{CLOCK})?", re.ASCII)
+
+
+def time_spelling(text: str) -> Spelling | None:
+    """The spelling of text that is a date, with or without a clock. Quick for any other text."""
+    text = text.strip()
+    if not _may_be_a_time(text) or not _any_time().fullmatch(text):
         return None
-    clock = re.search(f"{_CLOCK}$", cell)
-    try:
-        day = _day(cell[: clock.start()] if clock else cell, dates).isoformat()
-        return f"{day}T{_time_of_day(clock)}" if clock else day
-    except ValueError:
+    return next((each for each in _FULL if each in TIMES and _full(each).fullmatch(text)), None)
+
+
+def read_evident_time(text: str) -> str | None:
+    """ISO 8601 text for a date that needs no other cell to settle it. 03/04/2026 and 13/04/26 give None."""
+    spelling = time_spelling(text)
+    if spelling is None or spelling in OPEN_TIMES or re.search(r"\b[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}\b", text):
         return None
-
-
-def _day(text: str, dates: str) -> dt.date:
-    parts = re.findall("[0-9]+", text)
-    if len(parts[0]) == 4:
-        return dt.date(*map(int, parts))
-    if name := re.search("[a-z]{3}", text.lower()):
-        day, month = int(parts[0]), [full[:3] for full in _MONTHS].index(name[0]) + 1
-    elif dates == "dmy" or "." in text:
-        day, month = int(parts[0]), int(parts[1])
-    else:
-        month, day = int(parts[0]), int(parts[1])
-    year = int(parts[-1])
-    if len(parts[-1]) == 2:
-        year = _SHORT_YEARS_FROM + (year - _SHORT_YEARS_FROM) % 100
-    return dt.date(year, month, day)
-
-
-def _time_of_day(clock: re.Match[str]) -> str:
-    hours, minute, second, fraction, half, offset = clock.groups("")
-    hour = int(hours)
-    if half:
-        if not 1 <= hour <= 12:
-            raise ValueError(hour)
-        hour = hour % 12 + (12 if half in "Pp" else 0)
-    time = dt.time(hour, int(minute), int(second or 0)).isoformat()
-    return time + fraction.replace(",", ".") + ("Z" if offset.isalpha() else offset)
+    return date_grammar.read_date(text.strip(), "mdy" if spelling in (_S.MDY_DAY, _S.MDY_TIME) else "dmy")

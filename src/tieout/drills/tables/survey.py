@@ -6,7 +6,7 @@ from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine, fits
 from tieout.drills.tables.side import Column, Side
 from tieout.tables.columns import Census, take_census
-from tieout.values.spellings import PADDING, Spelling
+from tieout.values.spellings import PADDING, Spelling, pattern_of
 
 _HEAD = 64
 _COLUMNS_PER_PATTERN = 8
@@ -47,10 +47,9 @@ def _texts(columns: Iterable[Column]) -> str:
     return ", ".join(column.text for column in columns)
 
 
-def _any_of(spellings: Iterable[Spelling]) -> str:
+def _any_of(spellings: Collection[Spelling]) -> str:
     """A pattern for a blank cell, or one with any of these spellings other than text."""
-    choices = "|".join(f"(?:{spelling.value})" for spelling in spellings if spelling is not Spelling.TEXT)
-    return f"[{PADDING}]*(?:{choices})?[{PADDING}]*"
+    return f"[{PADDING}]*(?:{pattern_of(spellings)})?[{PADDING}]*"
 
 
 def _usual(columns: Sequence[tuple[Column, Census]]) -> str:
@@ -63,7 +62,7 @@ def _news(engine: Engine, table: str, cell: str, census: Census) -> Census:
     """One or more spellings that a census lacks, if the column has any."""
     unknown = f"not {fits(cell, _any_of(census))}"
     if Spelling.TEXT in census:
-        unknown += f" and {fits(cell, _any_of(Spelling))}"
+        unknown += f" and {fits(cell, _any_of(list(Spelling)))}"
     for rows in staging.batches(engine.stream(f"select {cell} from {table} where {unknown}")):
         found = take_census(row[0] for row in rows)
         if new := {spelling: example for spelling, example in found.items() if spelling not in census}:

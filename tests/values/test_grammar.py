@@ -1,0 +1,133 @@
+"""One grammar: cells and claims read numbers and dates alike, and DuckDB agrees with Python."""
+
+import random
+from decimal import Decimal
+
+import duckdb
+import pytest
+
+from tieout.values import currencies, date_grammar, numbers, numbers_v1, spellings
+from tieout.values.spellings import Spelling
+
+AMOUNTS = [
+    ("$1,234.50", "1234.50", "$"),
+    ("$(12.00)", "-12", "$"),
+    ("$ (1,200.50)", "-1200.50", "$"),
+    ("($   1,200.50)", "-1200.50", "$"),
+    ("(1,200.50) €", "-1200.50", "€"),
+    ("$ -", "0", "$"),
+    ("- €", "0", "€"),
+    ("1,23,456.00", "123456", None),
+    ("₹1,23,456.00", "123456", "₹"),
+    ("Rs. 500", "500", "Rs."),
+    ("R$ 1.200,50", "1200.50", "R$"),
+    ("-R$ 12,00", "-12", "R$"),
+    ("1\u00a0200,50\u00a0kr", "1200.50", "kr"),
+    ("kr. -12,50", "-12.50", "kr."),
+    ("Fr. 1'200.50", "1200.50", "Fr."),
+    ("12,50- EUR", "-12.50", "EUR"),
+    ("USD $5", "5", "USD $"),
+    ("$5 CAD", "5", "CAD"),
+    ("1.234.567", "1234567", None),
+    ("12.50-", "-12.50", None),
+    ("15%", "0.15", None),
+    ("-7,5 %", "-0.075", None),
+    ("(2.5%)", "-0.025", None),
+]
+
+
+@pytest.mark.parametrize(("text", "value", "unit"), AMOUNTS)
+def test_an_amount_is_the_same_in_a_claim_and_in_a_cell(text, value, unit):
+    in_cell = [spellings.read_number(text, mark) for mark in ("point", "comma")]
+    for number in (numbers.read_claimed(text), *(found for found in in_cell if found is not None)):
+        assert (number, getattr(number, "unit", None)) == (Decimal(value), unit)
+        if unit:
+            again = numbers.read_claimed(number.text)
+            assert (again, again.unit) == (number, unit)
+    assert in_cell != [None, None]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "-", "$", "--5", "(-5)", "(5", "$5 EUR", "1,2,3", "12,34.5", "5 apples", "TOP 10", "$5%", "1 2"],
+)
+def test_other_text_is_no_number(text):
+    assert numbers.read_claimed(text) is None
+    assert spellings.read_number(text, "point") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        *(
+            (text, "2026-03-04")
+            for text in (
+                *("March 4, 2026", "Mar. 4th 2026", "4 March 2026", "4-Mar-26", "04MAR2026", "2026/03/04"),
+                *(
+                    "2026.3.4",
+                    "4.3.2026",
+                    "Wednesday, March 4, 2026",
+                    "the 4th of March, 2026",
+                    "2026年3月4日",
+                ),
+            )
+        ),
+        ("13/04/2026", "2026-04-13"),
+        ("4/13/2026 1:05 PM", "2026-04-13T13:05:00"),
+        ("March 4, 2026 at 3 p.m.", "2026-03-04T15:00:00"),
+        ("Wed, 04 Mar 2026 10:00:00 GMT", "2026-03-04T10:00:00Z"),
+        *((text, None) for text in ("03/04/2026", "13/04/26", "Monday, March 4, 2026", "February 30, 2026")),
+        *((text, None) for text in ("March 4", "March 2026", "4 March 2026 13 pm", "ORD-2026-03")),
+    ],
+)
+def test_a_date_is_read_only_where_it_leaves_no_doubt(text, iso):
+    assert spellings.read_evident_time(text) == iso
+    if iso:
+        assert iso in (spellings.read_time(text, "dmy"), spellings.read_time(text, "mdy"))
+
+
+def test_times_of_day():
+    texts = ["13:30", "1:30 PM", "1:30:00 p.m.", "13:30:00.000", "12 AM", "36:00:00", "9:05:07.250", "25:00"]
+    assert list(map(date_grammar.read_time_of_day, texts)) == [
+        *["13:30:00"] * 4, "00:00:00", "36:00:00", "09:05:07.25", None,
+    ]  # fmt: skip
+
+
+def test_every_sign_and_code_has_a_meaning():
+    assert all(
+        currencies.meaning(unit) for unit in (*currencies.SIGNS, *currencies.CODES, "US dollars", "kr.")
+    )
+
+
+def scraps(count):
+    rng = random.Random(16)
+    parts = [
+        *"$€-+(),.% 0179",
+        "12",
+        "234",
+        "1,234",
+        ".50",
+        "R$",
+        "kr",
+        "USD",
+        "e3",
+        "2026",
+        "/",
+        "Mar",
+        ":30",
+    ]
+    return sorted({"".join(rng.choices(parts, k=rng.randrange(1, 7))).strip() for _ in range(count)} - {""})
+
+
+def test_a_number_of_version_1_keeps_its_value():
+    for text in scraps(30_000):
+        old = numbers_v1.read_claimed(text)
+        if old is not None and len(set(numbers.mask_units(text)[1])) < 2:  # "$5€" contradicts itself.
+            assert numbers.read_claimed(text) == old, text
+
+
+def test_duckdb_and_python_take_the_same_cells_for_text():
+    cells = scraps(6000) + [text for text, _, _ in AMOUNTS] + ["#N/A", "3 PM", "Wed, 4 Mar 2026 at 3 pm"]
+    query = "select cell from (select unnest(?) as cell) where regexp_full_match(cell, ?)"
+    typed = duckdb.connect().execute(query, [cells, spellings.pattern_of(list(Spelling))]).fetchall()
+    assert {cell for (cell,) in typed} == {c for c in cells if spellings.spelling_of(c) is not Spelling.TEXT}
