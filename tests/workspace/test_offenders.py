@@ -61,6 +61,27 @@ def test_it_is_off_by_default(desk_of):
     assert suspensions(desk) == []
 
 
+def test_the_fault_that_reaches_the_limit_opens_a_request_and_only_a_person_suspends(desk_of, database_url):
+    desk = desk_of(THREE, database_url)
+    faults = [act(desk), desk.reconcile(note="old").entry]
+    act(desk, "urgent"), act(desk, "trial"), act(desk, agent="research"), desk.reconcile()
+    assert suspensions(desk) == []
+    faults.append(act(desk))
+
+    [request] = suspensions(desk)
+    assert request.summary == "3 faults within 1 hour: 2 denials, 1 LOGGED verdict"
+    assert desk.workspace.request(request.id).entries == [*faults, request.entry]
+    assert [signature.role for signature in desk.workspace.entry(request.entry).signatures] == [
+        "reconciler",
+        "attestor",
+    ]
+    assert desk.workspace.agent("trader").status == "ACTIVE"
+    desk.workspace.approve(request.id, reviewer=desk.risk, reason="Again and again.")
+    assert desk.workspace.agent("trader").status == "SUSPENDED"
+    assert desk.verify().entries["escalation"] == 1
+    assert desk.verify().verified
+
+
 def test_old_faults_and_kinds_that_are_not_named_do_not_count(desk_of):
     desk = desk_of('repeat_offenders = { faults = 2, within = "1h", count = ["logged"] }')
     desk.reconcile(note="old")
@@ -69,6 +90,17 @@ def test_old_faults_and_kinds_that_are_not_named_do_not_count(desk_of):
     assert suspensions(desk) == []
     desk.reconcile(note="old")
     assert len(suspensions(desk)) == 1
+
+
+def test_a_batch_escalates_and_later_evidence_joins_the_pending_request(desk_of):
+    desk = desk_of(THREE)
+    desk.workspace.reconcile_many([desk.trader.sign(desk.claim(note="old")) for _ in range(7)])
+    wrong = desk.reconcile(value=5)
+    [request] = suspensions(desk)
+    assert wrong.request == request.id
+    kinds = [desk.workspace.entry(index).kind for index in desk.workspace.request(request.id).entries]
+    assert kinds == 2 * [*3 * ["verdict"], "escalation"] + ["verdict"]
+    assert desk.verify().verified
 
 
 def test_a_reinstated_agent_starts_afresh_and_its_refusals_while_suspended_do_not_count(desk_of):
@@ -89,6 +121,24 @@ def test_asking_again_after_a_reviewer_refused_a_call_is_no_fault(desk_of):
     for _ in range(3):
         act(desk, "urgent")
     assert suspensions(desk) == []
+
+
+def test_a_reviewer_sees_each_fault_and_an_auditor_needs_only_the_one_entry(desk_of, cli):
+    desk = desk_of(THREE)
+    said = {"conversation": "chat-42", "sentence": "The note says old."}
+    act(desk), act(desk), desk.workspace.reconcile(desk.trader.sign(desk.claim(note="old") | said))
+    [request] = suspensions(desk)
+    shown = cli("review", "show", request.id).stdout
+    for words in (
+        "Suspend trader?",
+        "limit of 3 faults within 1 hour",
+        "secret",
+        "chat-42",
+        "The note says old.",
+    ):
+        assert words in shown
+    (desk.folder / "bundle.json").write_text(cli("ledger", "bundle", request.entry).stdout)
+    assert tieout.verify(desk.folder / "bundle.json", desk.workspace.trust()).verified
 
 
 def test_a_claim_without_its_words_is_signed_as_before(desk):

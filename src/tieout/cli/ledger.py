@@ -35,7 +35,9 @@ def ledger() -> None:
 @click.option("--status", metavar="STATUS", help="Such as CERTIFIED, REJECTED or deny.")
 @click.option("--since", metavar="TIME", help="From this ISO date or time; UTC unless it has an offset.")
 @click.option("--until", metavar="TIME", help="Up to, and not including, this one.")
-@click.option("--search", metavar="WORDS", help="Words in the summary.")
+@click.option(
+    "--search", metavar="WORDS", help="Words of a subject, tool, conversation, rule, result or reason."
+)
 @page_options
 @config_option
 @output.json_option

@@ -72,9 +72,15 @@ def show(request_id: str, as_json: bool) -> None:
     Example:
       tieout review show r7
     """
-    workspace = open_workspace()
+    from tieout.workspace.ledger.evidence import worst_first
+    from tieout.workspace.local import LocalWorkspace
+
+    runtime = open_runtime()
+    workspace = LocalWorkspace(runtime)
     request = workspace.request(request_id)
-    evidence = [workspace.entry(index) for index in request.entries[:_MOST_EVIDENCE]]
+    worst = [each.entry for each in worst_first(runtime, request.entries)[:_MOST_EVIDENCE]]
+    shown = worst if request.entry in worst else [*worst[:-1], request.entry]
+    evidence = [workspace.entry(index) for index in shown]
     if as_json:
         output.print_json(msgspec.structs.asdict(request) | {"evidence": evidence})
     else:
@@ -85,12 +91,14 @@ def show(request_id: str, as_json: bool) -> None:
 def _print_request(request: "RequestDetail", evidence: list["EntryDetail"]) -> None:
     question = f"Suspend {request.agent}?" if request.kind == "suspension" else f"Let {request.agent} act?"
     output.say((f"Request {request.id}: {question}", "bold"), "  ", output.status(request.status))
+    if len(request.entries) > 1:
+        output.say(f"It rests on {len(request.entries):,} entries. The worst come first.")
     for detail in evidence:
         output.say()
         print_entry(detail)
     output.say()
     if rest := len(request.entries) - len(evidence):
-        output.say(f"{rest:,} more verdicts joined it: tieout agent history {request.agent}")
+        output.say(f"{rest:,} more are not shown: tieout agent history {request.agent}")
     if request.reviewer:
         output.say(
             f"Decided by {request.reviewer} at {output.when(request.decided_time)} UTC: {request.reason}"

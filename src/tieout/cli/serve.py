@@ -40,6 +40,7 @@ def serve(
     """Serve the API and the reviewers' console, until Ctrl-C or SIGTERM.
 
     It prints its address, then logs JSON Lines to standard error. `tieout token add` makes the tokens.
+    SIGHUP loads the policies again; one that is broken is logged, and stays as it was.
 
     \b
     Examples:

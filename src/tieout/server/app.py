@@ -20,7 +20,8 @@ from tieout.errors import InputError, TieoutError
 from tieout.evidence.trust import SERVICES
 from tieout.server import api, gates, observing, openapi, routing
 from tieout.server.console import pages, rendering
-from tieout.workspace.gate.recorded import open_gate
+from tieout.server.policies import ServedPolicies
+from tieout.workspace.ledger import indexing
 from tieout.workspace.runtime import Runtime
 
 Answer = Callable[[Request], Awaitable[Response]]
@@ -41,11 +42,10 @@ _HEADERS = {
 }
 
 
-def create(runtime: Runtime) -> ASGIApp:
-    """Refuses a workspace whose keys or policies cannot be loaded."""
+def create(runtime: Runtime, policies: ServedPolicies) -> ASGIApp:
+    """Refuses a workspace whose keys cannot be loaded."""
     _check_ready(runtime)
-    policies = {name: open_gate(runtime, name) for name in runtime.config.settings.policies}
-    observer, description = observing.Observer(runtime), openapi.describe(OPERATIONS)
+    observer, description = observing.Observer(runtime, policies), openapi.describe(OPERATIONS)
 
     async def alive(_: Request) -> Response:
         return JSONResponse({"status": "alive"})
@@ -61,7 +61,8 @@ def create(runtime: Runtime) -> ASGIApp:
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
         runtime.courier.wake()
-        yield
+        with indexing.in_background(runtime):
+            yield
         observer.close()
 
     answers: dict[str, dict[str, Answer]] = {
@@ -77,7 +78,7 @@ def create(runtime: Runtime) -> ASGIApp:
             each.answer, runtime, policies
         )
     for page in pages.PAGES:
-        answers.setdefault(page.path, {})[page.method] = partial(page.answer, runtime)
+        answers.setdefault(page.path, {})[page.method] = partial(page.answer, runtime, policies)
     app = Starlette(
         routes=[_route(path, by_method) for path, by_method in answers.items()],
         exception_handlers=dict.fromkeys([TieoutError, HTTPException, Exception], _failure),

@@ -39,7 +39,12 @@ def gate_check(call: ApiCall, given: wire.Check) -> Decision:
         conversation = _conversation(call, given.conversation or wire.WhichConversation())
         decision = conversation.check(action, call_id=given.call_id, key=key)
     call.note.outcomes.append(("decision", decision.verdict, decision.entry))
-    return withholding.decision(decision, gate._evaluator.policy) if call.agent else decision
+    policy = gate._evaluator.policy
+    call.note.findings += {
+        (call.target, withholding.public_rule(each, policy), each.verdict, each.shadow, each.unchecked)
+        for each in decision.findings
+    }
+    return withholding.decision(decision, policy) if call.agent else decision
 
 
 @route(wire.ADD, AGENT, ADMIN)

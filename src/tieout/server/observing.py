@@ -19,6 +19,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tieout.errors import UnavailableError
 from tieout.evidence.kinds.token import Token
+from tieout.server.policies import ServedPolicies
 from tieout.store import outbox, requests
 from tieout.values import timestamps
 from tieout.views.requests import RequestStatus
@@ -41,6 +42,8 @@ class Note:
     token: Token | None = None
     outcomes: list[tuple[str, str, int | None]] = field(default_factory=list)
     """For each "verdict" or gate "decision": that word, its status and its entry."""
+    findings: list[tuple[str, str, str, bool, bool]] = field(default_factory=list)
+    """Each once: its policy's name, rule and verdict, and whether it is in shadow and is unchecked."""
     error: Exception | None = None
 
 
@@ -50,8 +53,8 @@ def note_of(request: Request) -> Note:
 
 
 class Observer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: Runtime, policies: ServedPolicies) -> None:
+        self._runtime, self._policies = runtime, policies
         registry = self._registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)
         self._seconds = prometheus.Histogram(
@@ -69,6 +72,12 @@ class Observer:
                 "tieout_gate_decisions", "Actions checked.", ["verdict"], registry=registry
             ),
         }
+        self._findings = prometheus.Counter(
+            "tieout_gate_findings",
+            "Decisions in which a rule objected.",
+            ["policy", "rule", "verdict", "shadow", "unchecked"],
+            registry=registry,
+        )
         self._spans = _configured_spans()
         self._tracer = self._spans.get_tracer("tieout") if self._spans else trace.NoOpTracer()
 
@@ -81,7 +90,24 @@ class Observer:
         gauges = prometheus.CollectorRegistry()
         for name, (meaning, value) in self._workspace_gauges().items():
             prometheus.Gauge(name, meaning, registry=gauges).set(value)
+        self._describe_policies(gauges)
         return Response(text + prometheus.generate_latest(gauges), media_type="text/plain; version=0.0.4")
+
+    def _describe_policies(self, gauges: prometheus.CollectorRegistry) -> None:
+        loaded, failed = self._policies.current(), self._policies.failed
+        versions = prometheus.Gauge(
+            "tieout_policy_info",
+            "The version of each policy in force.",
+            ["policy", "digest"],
+            registry=gauges,
+        )
+        stale = prometheus.Gauge(
+            "tieout_policy_reload_failed", "Whether its last reload failed.", ["policy"], registry=gauges
+        )
+        for name, policy in loaded.items():
+            versions.labels(name, policy.digest).set(1)
+        for name in loaded.keys() | failed:
+            stale.labels(name).set(name in failed)
 
     def _workspace_gauges(self) -> dict[str, tuple[str, float]]:
         up = "Whether the database answers."
@@ -129,6 +155,8 @@ class Observer:
         self._seconds.labels(method, note.route, status).observe(seconds)
         for kind, outcome, _ in note.outcomes:
             self._outcomes[kind].labels(outcome).inc()
+        for policy, rule, verdict, shadow, unchecked in note.findings:
+            self._findings.labels(policy, rule, verdict, str(shadow).lower(), str(unchecked).lower()).inc()
         if note.route in PROBES and status == 200:
             return
         ours: dict[str, Any] = {}

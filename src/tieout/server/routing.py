@@ -16,6 +16,7 @@ from tieout.documents import files, json_text, shapes
 from tieout.errors import InputError, NotAuthenticatedError, NotPermittedError, TieoutError
 from tieout.evidence.kinds.token import Token, TokenRole
 from tieout.server import observing, reading
+from tieout.server.policies import ServedPolicies
 from tieout.workspace.access import tokens
 from tieout.workspace.gate.recorded import RecordedGate
 from tieout.workspace.local import LocalWorkspace
@@ -59,7 +60,7 @@ class Operation:
     roles: Collection[TokenRole]
     handler: Handler[Any]
 
-    async def answer(self, runtime: Runtime, gates: Mapping[str, RecordedGate], request: Request) -> Response:
+    async def answer(self, runtime: Runtime, policies: ServedPolicies, request: Request) -> Response:
         """The body is read only for a caller who may use the route."""
         note = observing.note_of(request)
         token = note.token = await run_in_threadpool(tokens.authenticate, runtime, _bearer(request))
@@ -68,7 +69,7 @@ class Operation:
                 f"this takes a token of the role {' or '.join(self.roles)}, "
                 f"and that of {token.name} is {token.role}"
             )
-        call = ApiCall(runtime, gates, token, next(iter(request.path_params.values()), ""), note)
+        call = ApiCall(runtime, policies.gates, token, next(iter(request.path_params.values()), ""), note)
         body = await reading.body(request, self.endpoint.limit) if self.endpoint.method == "POST" else None
         return await run_in_threadpool(self._run, call, request, body)
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 import uvicorn
 
-from tieout.environment import listening
+from tieout.environment import listening, reloading
 from tieout.errors import InputError
 from tieout.server import app, observing
+from tieout.server.policies import ServedPolicies
 from tieout.workspace.runtime import Runtime
 
 #: How long requests under way may take to finish after SIGTERM or Ctrl-C.
@@ -32,8 +33,9 @@ class Server:
         proxies: Sequence[str] = (),
     ) -> None:
         """`tls` names the certificate and its key. Only `proxies` may name the client and the scheme."""
+        self.policies = ServedPolicies(runtime)
         config = uvicorn.Config(
-            app.create(runtime),
+            app.create(runtime, self.policies),
             interface="asgi3",
             lifespan="on",
             ws="none",
@@ -64,13 +66,16 @@ class Server:
         self._uvicorn.should_exit = True
 
     def take_over_process(self, log_level: int) -> None:
-        """Log as JSON Lines on standard error, and let a signal end `run` instead of the process."""
+        """Log as JSON Lines on standard error, let a signal end `run` instead of the process, and
+        reload the policies on SIGHUP.
+        """
         handler = logging.StreamHandler()
         handler.setFormatter(observing.JsonLines())
         logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
         logging.getLogger("tieout").setLevel(log_level)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self.stop())
+        reloading.on_hangup(self.policies.reload)
 
 
 def _network(proxy: str) -> str:

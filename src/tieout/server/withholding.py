@@ -96,14 +96,24 @@ def _finding(whole: Finding, policy: Policy) -> Finding:
         return replace(bare, message="The Rego engine gave no answer.")
 
     def written(text: str | None) -> str | None:
-        """The text, if the policy's author wrote it out in full."""
-        spellings = [json.dumps(text, ensure_ascii=False), f"`{text}`", f"'{text}'"]
-        sources = [policy.contents.settings, *policy.contents.modules.values()]
-        return text if any(spelling in source for source in sources for spelling in spellings) else None
+        return text if _is_written_out(text, policy) else None
 
     rule = written(whole.rule) or str(whole.verdict)
     message = written(whole.message) or f"The action breaks the rule at {whole.source}."
     return replace(bare, rule=rule, message=message, hazard=written(whole.hazard), loss=written(whole.loss))
+
+
+def public_rule(finding: Finding, policy: Policy) -> str:
+    """The rule's id as anyone may see it. Rego can compute an id from the action; that goes by its place."""
+    is_rego = finding.source.rpartition(":")[0].endswith(".rego")
+    return finding.source if is_rego and not _is_written_out(finding.rule, policy) else finding.rule
+
+
+def _is_written_out(text: str | None, policy: Policy) -> bool:
+    """Whether the policy's author wrote the text in full."""
+    spellings = [json.dumps(text, ensure_ascii=False), f"`{text}`", f"'{text}'"]
+    sources = [policy.contents.settings, *policy.contents.modules.values()]
+    return any(spelling in source for source in sources for spelling in spellings)
 
 
 def _reads_no_facts(finding: Finding, policy: Policy) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from tieout.errors import EvidenceError, NotFoundError
 from tieout.evidence import merkle
@@ -40,6 +40,7 @@ _HEAD = Direct(
 )
 _INSERT = Direct(entries.insert())
 _WHOLE = select(*entries.c["position", "kind", "time", "previous", "digest", "envelope"])
+LISTED = select(*entries.c["position", "kind", "time", "agent", "status", "summary"])
 
 
 def head(db: Connection) -> Head:
@@ -117,6 +118,11 @@ def frontier(db: Connection, size: int) -> merkle.Frontier:
     return merkle.Frontier(size, span_hashes(db, spans))
 
 
+def listing(db: Connection, index: int) -> Listing:
+    """The line about an entry that is known to exist."""
+    return Listing(*db.execute(LISTED.where(entries.c.position == index)).one())
+
+
 def find(
     db: Connection,
     *,
@@ -125,12 +131,12 @@ def find(
     status: str | None,
     since: str | None,
     until: str | None,
-    search: str | None,
+    matching: ColumnElement[bool] | None,
     before: int | None,
     limit: int,
 ) -> list[Listing]:
     """Newest first."""
-    query = select(*entries.c["position", "kind", "time", "agent", "status", "summary"])
+    query = LISTED
     for column, value in ((entries.c.agent, agent), (entries.c.kind, kind), (entries.c.status, status)):
         if value is not None:
             query = query.where(column == one_line(value))
@@ -140,13 +146,6 @@ def find(
         query = query.where(entries.c.time < until)
     if before is not None:
         query = query.where(entries.c.position < max(0, min(before, _MAX_INDEX)))
-    line = (
-        func.coalesce(entries.c.agent, "")
-        + " "
-        + func.coalesce(entries.c.status, "")
-        + " "
-        + entries.c.summary
-    )
-    for word in one_line(search or "").split():
-        query = query.where(line.icontains(word, autoescape=True))
+    if matching is not None:
+        query = query.where(matching)
     return [Listing(*found) for found in db.execute(query.order_by(entries.c.position.desc()).limit(limit))]

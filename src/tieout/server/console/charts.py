@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
+from tieout.evidence.kinds.verdict import Status
 from tieout.scoring.result import NORMAL_UP_TO, WARNING_UP_TO
 from tieout.store.reconciliations import Reconciliation
 
 #: Each class's highest score, and how far along the scale it lies. On an even scale the first two would
 #: be slivers.
 _BANDS = [(float(NORMAL_UP_TO), 0.25), (float(WARNING_UP_TO), 0.5), (1.0, 1.0)]
+_MID_CATASTROPHIC = 0.55
 
 
 class Point(NamedTuple):
@@ -34,6 +36,12 @@ def along(score: float) -> float:
             return start + (end - start) * (score - low) / (high - low)
         low, start = high, end
     return 1.0
+
+
+def placed(score: float, status: str) -> float:
+    """The score at which to draw a verdict. A wrong field that must match is catastrophic at any score."""
+    is_overruled = status == Status.SUSPENSION_PENDING_APPROVAL and score <= float(WARNING_UP_TO)
+    return _MID_CATASTROPHIC if is_overruled else score
 
 
 def draw(rows: Iterable[Reconciliation]) -> list[Chart]:

@@ -11,7 +11,8 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tieout.server.console import charts, wording
+from tieout.server.console import charts, differences, wording
+from tieout.views import deviations, labels
 
 _ASSET_TYPES = {"/console.css": "text/css", "/icon.svg": "image/svg+xml"}
 
@@ -38,7 +39,9 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.filters |= {**wording.FILTERS, "query": _query, "along": charts.along}
+    templates.filters |= wording.FILTERS | {"query": _query, "along": charts.along, "placed": charts.placed}
+    templates.filters |= {"deviation": deviations.describe, "marked": differences.marked}
+    templates.globals["labels"] = labels
     return templates
 
 

@@ -9,34 +9,16 @@ from typing import Any
 from tieout.documents import json_text
 from tieout.scoring.result import Field, Reason
 from tieout.scoring.rules import WEIGHT_CLASSES
-from tieout.values import timestamps
+from tieout.values import durations, timestamps
 from tieout.values.plurals import counted
+from tieout.views import deviations, labels
 
 _LONGEST_VALUE, _LONGEST_DOCUMENT = 400, 50_000
 
-#: From a status to its words and its colour.
-STATUSES = {
-    "CERTIFIED": ("Certified", "good"),
-    "LOGGED": ("Warning", "caution"),
-    "SUSPENSION_PENDING_APPROVAL": ("Catastrophic", "bad"),
-    "UNVERIFIED": ("Could not check", "caution"),
-    "REJECTED": ("Claim refused", "bad"),
-    "allow": ("Allowed", "good"),
-    "review": ("Held", "caution"),
-    "deny": ("Denied", "bad"),
-    "pending": ("Awaiting a decision", "caution"),
-    "approved": ("Approved", ""),
-    "rejected": ("Rejected", ""),
-    "reinstated": ("Reinstated", "good"),
-    "ACTIVE": ("Active", "good"),
-    "SUSPENDED": ("Suspended", "bad"),
-}
-_KINDS = {
-    "verdict": "Checked claim",
-    "unverified": "Unchecked claim",
-    "rejection": "Refused claim",
-    "gate": "Action",
-    "review": "Decision",
+_TONES = {
+    **dict.fromkeys(["CERTIFIED", "allow", "reinstated", "ACTIVE"], "good"),
+    **dict.fromkeys(["LOGGED", "UNVERIFIED", "review", "pending"], "caution"),
+    **dict.fromkeys(["SUSPENSION_PENDING_APPROVAL", "REJECTED", "deny", "escalated", "SUSPENDED"], "bad"),
 }
 _FAULTS = {
     Reason.DIFFERS: "Differs",
@@ -50,11 +32,12 @@ _WEIGHTS = {weight: name for name, weight in WEIGHT_CLASSES.items()}
 
 
 def status(word: str) -> tuple[str, str]:
-    return STATUSES.get(word, (word.capitalize(), ""))
+    """Its words and its colour."""
+    return labels.status(word), _TONES.get(word, "")
 
 
-def kind(word: str) -> str:
-    return _KINDS.get(word, word.capitalize())
+def gravest_first(fields: list[Field]) -> list[Field]:
+    return sorted(fields, key=deviations.gravity, reverse=True)
 
 
 def fault(field: Field) -> str:
@@ -124,7 +107,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
     each.__name__: each
     for each in (
         status,
-        kind,
+        labels.kind,
+        gravest_first,
+        durations.in_words,
         fault,
         weight,
         tolerance,

@@ -27,7 +27,7 @@ from tieout.gate.history import History
 from tieout.gate.policy import Policy
 from tieout.gate.scope import Scope
 from tieout.gate.state import State
-from tieout.store import answers, conversations, policies
+from tieout.store import answers, conversations, policies, policy_names
 from tieout.transcripts.messages import Message, read_messages
 from tieout.workspace.config import Config
 from tieout.workspace.gate.decisions import record_decision, standing_of
@@ -42,6 +42,8 @@ def open_gate(runtime: Runtime, policy: StrPath, facts: StrPath | None = None) -
     name, path = _locate(runtime.config, policy)
     evaluator = Evaluator(path, facts, runtime.connections)
     _keep(runtime, evaluator.policy)
+    if name:
+        _keep_name(runtime, evaluator.policy, name)
     return RecordedGate(runtime, evaluator, name)
 
 
@@ -66,6 +68,14 @@ def _keep(runtime: Runtime, policy: Policy) -> None:
     packed = PolicyBundle.of(policy.contents, policy.rego, {}).pack()
     with runtime.database.writing() as db:
         policies.put(db, policy.digest, packed)
+
+
+def _keep_name(runtime: Runtime, policy: Policy, name: str) -> None:
+    with runtime.database.reading() as db:
+        if policy_names.has(db, policy.digest, name):
+            return
+    with runtime.database.writing() as db:
+        policy_names.put(db, policy.digest, name)
 
 
 def _read(runtime: Runtime, scope: Scope, given: object) -> tuple[Action, list[Message]]:

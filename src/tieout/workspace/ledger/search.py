@@ -10,12 +10,18 @@ from tieout.errors import EvidenceError, InputError
 from tieout.evidence import claims, entries, kinds
 from tieout.evidence.entry_check import check_entry
 from tieout.evidence.kinds.verdict import VERDICT, Evidence
-from tieout.store import ledger, reconciliations, requests
+from tieout.store import entry_index, ledger, reconciliations, requests
 from tieout.values import timestamps
+from tieout.views import labels
 from tieout.views.entries import MAX_PAGE, EntryDetail, Listing, Signatory
 from tieout.views.requests import Request, RequestDetail, RequestKind
+from tieout.workspace import offenders
+from tieout.workspace.ledger import indexing
 from tieout.workspace.reconcile import reconciler
 from tieout.workspace.runtime import Runtime
+
+#: SQLite refuses a condition of a thousand parts.
+_MOST_WORDS, _LONGEST_SEARCH = 900, 8000
 
 
 def check_limit(limit: int) -> int:
@@ -37,6 +43,9 @@ def listings(
     limit: int,
 ) -> list[Listing]:
     """A misspelt filter is refused, because an empty list would read as a clean record."""
+    terms = _terms(search or "")
+    if terms:
+        indexing.catch_up(runtime)
     with runtime.reading() as view:
         return ledger.find(
             view.db,
@@ -45,7 +54,7 @@ def listings(
             status=status and _one_of("status", status, kinds.STATUSES),
             since=None if since is None else timestamps.stamp(timestamps.parse(since, "since")),
             until=None if until is None else timestamps.stamp(timestamps.parse(until, "until")),
-            search=search,
+            matching=entry_index.holds_all(terms) if terms else None,
             before=before,
             limit=check_limit(limit),
         )
@@ -62,6 +71,7 @@ def entry_detail(runtime: Runtime, index: int) -> EntryDetail:
     except EvidenceError as error:
         keys, fault = [], str(error)
     time = runtime.latest_time(view.head)
+    claim = claims.stored(statement.body(Evidence).claim) if is_verdict else None
     return EntryDetail(
         index=index,
         kind=entry.kind,
@@ -69,8 +79,10 @@ def entry_detail(runtime: Runtime, index: int) -> EntryDetail:
         fault=fault,
         signatures=[Signatory(key.name, key.role, key.id, key.as_of(time).state) for key in keys],
         body=statement.body(object),
-        subject=claims.stored(statement.body(Evidence).claim).subject if is_verdict else None,
+        subject=claim.subject if claim else None,
         verdict=verdict,
+        conversation=claim.conversation if claim else None,
+        sentence=claim.sentence if claim else None,
     )
 
 
@@ -82,8 +94,29 @@ def request_detail(runtime: Runtime, request_id: str) -> RequestDetail:
 
 def evidence_of(db: Connection, request: Request) -> list[int]:
     """The entries that a request rests on, oldest first. While it is pending, later ones may join."""
-    joined = reconciliations.of_request(db, request.id) if request.kind is RequestKind.SUSPENSION else []
-    return joined or [request.entry]
+    if request.kind is not RequestKind.SUSPENSION:
+        return [request.entry]
+    return sorted(
+        {request.entry, *reconciliations.of_request(db, request.id), *offenders.evidence(db, request)}
+    )
+
+
+def _terms(search: str) -> list[entry_index.Term]:
+    words = list(dict.fromkeys(indexing.fold(search[:_LONGEST_SEARCH]).split()))
+    if len(words) > _MOST_WORDS or len(search) > _LONGEST_SEARCH:
+        raise InputError(f"search: give at most {_MOST_WORDS} words, in {_LONGEST_SEARCH:,} characters")
+    statuses = {
+        str(name): f"{labels.status(name)} {labels.IN_QUEUE.get(name, '')}" for name in kinds.STATUSES
+    }
+    return [
+        entry_index.Term(
+            word,
+            [name for name, label in statuses.items() if word in label.lower().split()],
+            [name for name in kinds.BY_NAME if word in labels.kind(name).lower().split()],
+            word in labels.status("pending").lower().split(),
+        )
+        for word in words
+    ]
 
 
 def _one_of(name: str, value: str, choices: list[str]) -> str:
