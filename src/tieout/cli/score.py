@@ -42,6 +42,8 @@ def score(claim: str, record: str, profile: str | None, agent: str | None, as_js
     else:
         output.say(output.status(result.classification), f"  {result.summary()}")
         print_fields(result.fields)
+    for warning in result.warnings:
+        output.warn(warning)
     sys.exit(Exit.FAILED if result.classification is Classification.CATASTROPHIC else Exit.PASSED)
 
 

@@ -11,8 +11,10 @@ from tieout.documents.json_values import MAX_DEPTH, TOO_DEEP, outermost, parse_d
 from tieout.errors import EvidenceError, InputError
 from tieout.evidence import entries
 from tieout.scoring.scorer import NOTHING
+from tieout.values.numbers import Money, read_claimed
 
 _NOT_FINITE = "not finite"
+_MONEY = "with a currency"  # A table's cell, which is kept as text such as "$12.50".
 
 
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -38,7 +40,21 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
                     parent[key] = float(parent[key])
                 except (LookupError, TypeError, ValueError) as error:
                     raise EvidenceError(f"the record has no NaN or infinity at {pointer[:80]!r}") from error
-        return holder[0]
+        return self._with_money(holder[0])
+
+    def _with_money(self, value: Any) -> Any:
+        """A table's row with its amounts as numbers again. In a list of rows they stay text."""
+        if _MONEY not in self.types.values() or type(value) is not dict:
+            return value
+        return {
+            key: _money(cell) if self.types.get(_pointer([key])) == _MONEY else cell
+            for key, cell in value.items()
+        }
+
+
+def _money(cell: object) -> object:
+    amount = read_claimed(cell) if isinstance(cell, str) else None
+    return cell if amount is None else amount
 
 
 def capture(value: object | None) -> Record:
@@ -55,6 +71,9 @@ def capture(value: object | None) -> Record:
 def _as_json(original: object, path: list[str], types: dict[str, str]) -> Any:
     if type(original) is str or original is None:
         return original
+    if type(original) is Money:
+        types[_pointer(path)] = _MONEY
+        return original.text
     value = outermost(original)
     kind = type(value)
     if kind is dict or kind is list:
@@ -72,5 +91,9 @@ def _as_json(original: object, path: list[str], types: dict[str, str]) -> Any:
     elif kind is float:
         value = parse_decimal(repr(value))
     if source_type:
-        types["".join(f"/{pointers.escape(part)}" for part in path)] = source_type
+        types[_pointer(path)] = source_type
     return value
+
+
+def _pointer(path: list[str]) -> str:
+    return "".join(f"/{pointers.escape(part)}" for part in path)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from tieout.documents.json_values import exact
 from tieout.scoring import paths
 from tieout.scoring.profile import Profile
-from tieout.scoring.result import NORMAL_UP_TO
-from tieout.scoring.rules import CRITICAL, Node
+from tieout.scoring.result import CRITICAL, NORMAL_UP_TO
+from tieout.scoring.rules import Node
 
 
 def hidden_by_the_average(profile: Profile) -> list[str]:

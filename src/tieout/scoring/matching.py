@@ -1,6 +1,7 @@
 """Whether one claimed value matches one recorded value."""
 
 import math
+import re
 import unicodedata
 from decimal import Decimal
 from typing import Any, Literal
@@ -8,15 +9,19 @@ from typing import Any, Literal
 import msgspec
 
 from tieout.documents.json_values import EXACT, exact
-from tieout.scoring.result import Reason
-from tieout.values import instants
-from tieout.values.numbers_v1 import read_claimed
+from tieout.scoring.result import RULES_VERSION, Reason
+from tieout.values import date_grammar, instants, numbers, numbers_v1, spellings
+from tieout.values.numbers import Money
 
 FieldType = Literal["float", "integer", "timestamp", "date", "string", "exact", "boolean"]
 
 RELATIVE = Decimal("0.001")
 SECONDS = Decimal(5)
 NEAR_ZERO = Decimal("1e-9")
+
+#: Text without this is no amount, date or time, and needs no pattern tried on it.
+_MAY_BE_A_VALUE = re.compile("[0-9]|[-−–]$|^[-−–]")
+_LONGEST_VALUE = 120
 
 
 class Tolerance(msgspec.Struct, frozen=True):
@@ -26,6 +31,13 @@ class Tolerance(msgspec.Struct, frozen=True):
     relative: Decimal = RELATIVE
     absolute: Decimal | None = None
     seconds: Decimal = SECONDS
+    version: int = RULES_VERSION
+    """Of the scoring rules. Version 1 reads only English numbers and ISO dates, and ignores currencies."""
+
+    @property
+    def is_given(self) -> bool:
+        """Whether a profile asked for this distance."""
+        return self.absolute is not None or self.relative is not RELATIVE
 
     def limit(self, record: Decimal) -> Decimal:
         """The greatest distance from a recorded float."""
@@ -33,16 +45,22 @@ class Tolerance(msgspec.Struct, frozen=True):
             return self.absolute
         return EXACT.multiply(self.relative, max(record.copy_abs(), NEAR_ZERO))
 
+    def applies_to(self, rule: str) -> bool:
+        """Whether numbers may differ under a rule. An amount kept as text has no tolerance by default."""
+        return rule == "float" or (rule == "amount" and self.is_given)
+
     def describe(self, rule: str) -> str | None:
-        if rule == "float":
+        if self.applies_to(rule):
             return f"relative {self.relative}" if self.absolute is None else f"absolute {self.absolute}"
         return f"{self.seconds} seconds" if rule == "timestamp" else None
 
 
-def number(value: object) -> Decimal | None:
-    """A finite number, or text such as "$1,234.50" that is one. Commas may only separate thousands."""
+def number(value: object, version: int = RULES_VERSION) -> Decimal | None:
+    """A finite number, or text such as "$1,234.50" that is one."""
     if isinstance(value, str):
-        return read_claimed(value)
+        return numbers.read_claimed(value) if version > 1 else numbers_v1.read_claimed(value)
+    if type(value) is Money:
+        return value
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         return None
     return None if isinstance(value, float) and not math.isfinite(value) else exact(value)
@@ -56,46 +74,75 @@ def fold(text: str) -> str:
 
 
 def as_text(value: object) -> str:
+    if type(value) is Money:
+        return value.text
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def truth(value: object, *, numeric: bool) -> bool | None:
+def truth(value: object, *, numeric: bool, version: int = RULES_VERSION) -> bool | None:
     if isinstance(value, bool):
         return value
     if isinstance(value, str) and value.strip().lower() in ("true", "false"):
         return value.strip().lower() == "true"
-    if numeric and (amount := number(value)) in (0, 1):
+    if numeric and (amount := number(value, version)) in (0, 1):
         return amount == 1
     return None
 
 
-def instant(value: object, zone: instants.Zone, *, epoch: bool) -> Decimal | None:
-    resolved = zone.instant(value) if isinstance(value, str) else None
-    return number(value) if resolved is None and epoch else resolved
+def instant(
+    value: object, zone: instants.Zone, *, epoch: bool, version: int = RULES_VERSION
+) -> Decimal | None:
+    resolved = None
+    if isinstance(value, str) and (resolved := zone.instant(value)) is None:
+        resolved = zone.instant(_respelt(value, version))
+    return number(value, version) if resolved is None and epoch else resolved
 
 
-def rule_for(record: Any, given: FieldType | None) -> str:
+def _respelt(text: str, version: int) -> str:
+    """A date that is not in ISO form, in that form. Empty if there is none."""
+    return (version > 1 and spellings.read_evident_time(text)) or ""
+
+
+def _time_kind(text: str, version: int) -> str | None:
+    return instants.kind_of(text) or instants.kind_of(_respelt(text, version))
+
+
+def rule_for(record: Any, given: FieldType | None, version: int = RULES_VERSION) -> str:
     """The profile's type where the record can be read as one, and otherwise the record's own."""
     if record is None:
         return "null"
     if isinstance(record, float) and not math.isfinite(record):
         return "exact"
-    if given and _fits(record, given):
+    if given and _fits(record, given, version):
         return given
     if isinstance(record, str):
-        return instants.kind_of(record) or "string"
+        return instants.kind_of(record) or (_rule_for_text(record) if version > 1 else "string")
     if isinstance(record, bool):
         return "boolean"
-    return "integer" if isinstance(record, int) else "float"
+    is_whole = isinstance(record, int) or (type(record) is Money and record.as_tuple().exponent == 0)
+    return "integer" if is_whole else "float"
 
 
-def _fits(record: object, given: FieldType) -> bool:
+def _rule_for_text(text: str) -> str:
+    """Digits alone may be an id, so only a currency or a per cent sign makes text an amount."""
+    text = text.strip()
+    if len(text) > _LONGEST_VALUE or not _MAY_BE_A_VALUE.search(text):
+        return "string"
+    is_dressed = text.endswith("%") or numbers.mask_units(text)[1]
+    if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:
+        return "amount"
+    if date_grammar.read_time_of_day(text):
+        return "time"
+    return _time_kind(text, RULES_VERSION) or "string"
+
+
+def _fits(record: object, given: FieldType, version: int) -> bool:
     if given in ("float", "integer"):
-        return number(record) is not None
+        return number(record, version) is not None
     if given in ("timestamp", "date"):
-        is_time = isinstance(record, str) and instants.kind_of(record) is not None
-        return is_time or (given == "timestamp" and number(record) is not None)
-    return given != "boolean" or truth(record, numeric=True) is not None
+        is_time = isinstance(record, str) and _time_kind(record, version) is not None
+        return is_time or (given == "timestamp" and number(record, version) is not None)
+    return given != "boolean" or truth(record, numeric=True, version=version) is not None
 
 
 def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: instants.Zone) -> Reason | None:
@@ -104,11 +151,14 @@ def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: ins
         return None if claim is record else Reason.DIFFERS
     said, found = read(claim, rule, tolerance, zone), read(record, rule, tolerance, zone)
     if said is None:
-        return Reason.WRONG_TYPE
+        is_same_text = tolerance.version > 1 and type(claim) is type(record) is str
+        return None if is_same_text and fold(claim) == fold(record) else Reason.WRONG_TYPE
+    if type(said) is Money and numbers.currencies_differ(said, found):
+        return Reason.DIFFERS
     if said == found:
         return None
-    if rule == "float" or rule == "timestamp":
-        limit = tolerance.limit(found) if rule == "float" else tolerance.seconds
+    if rule == "timestamp" or tolerance.applies_to(rule):
+        limit = tolerance.seconds if rule == "timestamp" else tolerance.limit(found)
         if EXACT.subtract(said, found).copy_abs() <= limit:
             return None
     return Reason.WRONG_TYPE if rule == "exact" and said[0] != found[0] else Reason.DIFFERS
@@ -116,17 +166,25 @@ def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: ins
 
 def read(value: Any, rule: str, tolerance: Tolerance, zone: instants.Zone) -> Any:
     """A leaf in the form that a rule compares, or None if it has no such form."""
-    if rule == "float" or rule == "integer":
-        return number(value)
+    version = tolerance.version
+    if rule == "float" or rule == "integer" or rule == "amount":
+        return number(value, version)
     if rule == "string":
         return None if isinstance(value, float) and not math.isfinite(value) else fold(as_text(value))
     if rule == "timestamp":
-        return instant(value, zone, epoch=tolerance.type == "timestamp")
-    if rule == "date":
-        return zone.day(value) if isinstance(value, str) else None
+        return instant(value, zone, epoch=tolerance.type == "timestamp", version=version)
+    if rule == "date" or rule == "time":
+        return _read_calendar(value, rule, zone, version) if isinstance(value, str) else None
     if rule == "boolean":
-        return truth(value, numeric=tolerance.type == "boolean")
+        return truth(value, numeric=tolerance.type == "boolean", version=version)
     if value is None or isinstance(value, str | bool):
         return type(value).__name__, value
     amount = number(value)
     return "number", repr(value) if amount is None else amount
+
+
+def _read_calendar(text: str, rule: str, zone: instants.Zone, version: int) -> int | str | None:
+    if rule == "time":
+        return date_grammar.read_time_of_day(text.strip())
+    day = zone.day(text)
+    return zone.day(_respelt(text, version)) if day is None else day

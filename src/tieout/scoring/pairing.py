@@ -68,21 +68,16 @@ def _key(item: Any, keys: list[tuple[str, Node]], zone: Zone, *, loosely: bool) 
     for name, leaf in keys:
         if type(item) is not dict or name not in item:
             return None
-        value = item[name]
+        value, version = item[name], leaf.tolerance.version
         if type(value) in (dict, list):
             parts.append(("whole", _identity(value)))
-        elif loosely and (amount := matching.number(value)) is not None:
+        elif loosely and (amount := matching.number(value, version)) is not None:
             parts.append(("number", amount))
         else:
-            rule = (
-                "string" if loosely and type(value) is bool else matching.rule_for(value, leaf.tolerance.type)
-            )
-            parts.append(
-                (
-                    "number" if rule in ("float", "integer") else rule,
-                    matching.read(value, rule, leaf.tolerance, zone),
-                )
-            )
+            rule = matching.rule_for(value, leaf.tolerance.type, version)
+            rule = "string" if loosely and type(value) is bool else rule
+            kind = "number" if rule in ("float", "integer", "amount") else rule
+            parts.append((kind, matching.read(value, rule, leaf.tolerance, zone)))
     return tuple(parts)
 
 
@@ -105,7 +100,7 @@ def _adopt(
 def _same(claim: Any, record: Any, leaf: Node, zone: Zone) -> bool:
     if type(record) in (dict, list):
         return True  # Their loose keys are equal only when they are identical.
-    rule = matching.rule_for(record, leaf.tolerance.type)
+    rule = matching.rule_for(record, leaf.tolerance.type, leaf.tolerance.version)
     return matching.mismatch(claim, record, rule, leaf.tolerance, zone) is None
 
 
@@ -137,24 +132,28 @@ def unordered(claim: Items, record: Items, node: Node, zone: Zone, agrees: Agree
     if left and len(owner) < len(recorded):
         free = Candidates({rank: item for rank, item in recorded.items() if rank not in owner}, node, zone)
         left.sort(key=lambda index: (_magnitudes(claim[index], node, zone), names[index]))
-        stranded = []
+        stranded: list[int] = []
         for index in left:
-            found = next((rank for rank in free.near(claim[index]) if fits(index, rank)), None)
+            # Identical items are neighbours here, and what fitted none before fits none now.
+            is_hopeless = stranded and names[stranded[-1]] == names[index]
+            near = () if is_hopeless else free.near(claim[index])
+            found = next((rank for rank in near if fits(index, rank)), None)
             if found is None:
                 stranded.append(index)
             else:
                 owner[found] = index
                 free.remove(found)
-        if stranded and len(owner) < len(recorded):
-            unvisited = Candidates(recorded, node, zone)
+        if stranded and 0 < len(owner) < len(recorded):
+            unvisited, hopeless = Candidates(recorded, node, zone), None
             for index in stranded:
-                _augment(index, claim, owner, unvisited, fits)
+                if names[index] != hopeless and not _augment(index, claim, owner, unvisited, fits):
+                    hopeless = names[index]
     return {index: order[rank] for rank, index in owner.items()}
 
 
 def _augment(
     start: int, claim: Items, owner: dict[int, int], unvisited: Candidates, fits: Callable[[int, int], bool]
-) -> None:
+) -> bool:
     """Pair one more item by moving others along, if any chain of moves allows it.
 
     What a failed search visited can never lead to a free item, so it stays out of the index.
@@ -177,11 +176,13 @@ def _augment(
                 step = held.get(owner[step])
             for visited in reached_from:
                 unvisited.restore(visited)
-            return
+            return True
+    return False
 
 
 def _magnitudes(item: Any, node: Node, zone: Zone) -> list[Decimal]:
-    read = (matching.instant(value, zone, epoch=True) for _, value, _ in leaves(item, node))
+    version = node.tolerance.version
+    read = (matching.instant(value, zone, epoch=True, version=version) for _, value, _ in leaves(item, node))
     return [amount for amount in read if amount is not None]
 
 

@@ -47,5 +47,18 @@ def key_suffix(key: str) -> str:
     return f".{key}" if _BARE.fullmatch(key) else f"[{json.dumps(key, ensure_ascii=False)}]"
 
 
+def spell(path: FieldPath) -> str:
+    """A path as a profile writes it."""
+    text = ""
+    for step in path:
+        if isinstance(step, str):
+            text = join(text, step)
+        elif isinstance(step, int):
+            text += f"[{step}]"
+        else:
+            text += step.value if step is Wildcard.ITEM or not text else f".{step.value}"
+    return text or ROOT
+
+
 def join(path: str, key: str) -> str:
     return path + key_suffix(key) if path else key_suffix(key).removeprefix(".")

@@ -11,7 +11,7 @@ from tieout.documents.shapes import Steps
 from tieout.documents.toml_text import TomlDocument
 from tieout.scoring import paths, rules
 from tieout.scoring.matching import FieldType
-from tieout.scoring.result import WEIGHT_PLACES
+from tieout.scoring.result import RULES_VERSION, WEIGHT_PLACES
 from tieout.scoring.rules import IGNORED, MEDIUM, WEIGHT_CLASSES, FieldRule, Node
 from tieout.scoring.source_spec import SourceSpec, read_source_spec
 from tieout.values import durations
@@ -67,7 +67,7 @@ class Profile:
         self.agent_rules = {
             agent: self._agent_rules(agent, table) for agent, table in settings.agents.items()
         }
-        self._trees: dict[str | None, Node] = {}
+        self._trees: dict[tuple[str | None, int], Node] = {}
         if self.timezone != "UTC":
             self._check_timezone()
 
@@ -87,11 +87,14 @@ class Profile:
 
     def tree(self, agent: str | None = None) -> Node:
         """The rules in force for an agent."""
+        return self._tree(agent, RULES_VERSION)
+
+    def _tree(self, agent: str | None, version: int) -> Node:
         agent = agent if agent in self.agent_rules else None
-        if agent not in self._trees:
+        if (agent, version) not in self._trees:
             own = [] if agent is None else self.agent_rules[agent]
-            self._trees[agent] = rules.build(self.rules + own, self.default)
-        return self._trees[agent]
+            self._trees[agent, version] = rules.build(self.rules + own, self.default, version)
+        return self._trees[agent, version]
 
     def _field_rules(self, table: dict[str, Any]) -> list[FieldRule]:
         found: dict[paths.FieldPath, FieldRule] = {}
@@ -193,6 +196,11 @@ class Profile:
         except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError) as error:
             advice = shapes.suggestion(self.timezone, zoneinfo.available_timezones() - {"localtime"})
             raise self.document.error(("timezone",), f"not an IANA time zone; {advice}") from error
+
+
+def rules_of(profile: Profile, agent: str | None, version: int) -> Node:
+    """As `Profile.tree`, under the version of the scoring rules that some evidence names."""
+    return profile._tree(agent, version)
 
 
 def _contradiction(rule: FieldRule) -> str | None:

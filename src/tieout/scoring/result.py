@@ -10,15 +10,25 @@ import msgspec
 
 from tieout.documents.json_values import EXACT, exact
 from tieout.errors import InputError
+from tieout.values import spellings
+from tieout.values.plurals import counted
 
 #: Evidence names the version of the rules that scored it. A change to any result needs a new version,
-#: with the old behaviour kept for evidence that names the old one.
-RULES_VERSION = 1
+#: with the old behaviour kept for evidence that names the old one. docs/scoring.md lists the differences.
+RULES_VERSION = 2
+
+CRITICAL = 1.0
 
 NORMAL_UP_TO = Decimal("0.05")
 WARNING_UP_TO = Decimal("0.10")
 
 WEIGHT_PLACES = 15  # Up to here a float prints as exactly the decimal that was written.
+
+_MOST_NAMED = 10
+
+
+class UncheckedError(InputError):
+    """A claim cannot be scored for a cause that is not the agent's fault, such as a misspelt profile."""
 
 
 class Classification(StrEnum):
@@ -62,10 +72,41 @@ class Score(msgspec.Struct, frozen=True):
     def wrong(self) -> list[Field]:
         return [field for field in self.fields if not field.match]
 
+    @property
+    def warnings(self) -> list[str]:
+        """What the classification alone does not tell. No warning quotes the record."""
+        wrong = self.wrong if self.score else []
+        passes = self.classification is not Classification.CATASTROPHIC
+        hidden = [field for field in wrong if field.weight == CRITICAL] if passes else []
+        return [*_outweighed(hidden), *_ambiguous(wrong)]
+
     def summary(self) -> str:
         wrong = self.wrong if self.score else []
         text = f"score {self.score:.4g}, {len(wrong)} of {len(self.fields)} fields wrong"
         return text + (", including one that must match" if any(field.must_match for field in wrong) else "")
+
+
+def _outweighed(fields: list[Field]) -> list[str]:
+    if not fields:
+        return []
+    # The path of an omitted item names its key, which only the record holds.
+    names = [field.path for field in fields if field.reason is not Reason.OMITTED][:_MOST_NAMED]
+    others = len(fields) - len(names)
+    listed = ", ".join([*names, f"and {others:,} more"] if names and others else names)
+    return [
+        f"{counted(len(fields), 'critical field is', 'critical fields are')} wrong ({listed or 'omitted'}), "
+        "but the right fields outweigh that in the score; add must_match = true to fail such a claim"
+    ]
+
+
+def _ambiguous(wrong: list[Field]) -> list[str]:
+    unread = (field for field in wrong if field.rule in ("date", "timestamp") and type(field.claim) is str)
+    return [
+        f"{field.path}: {field.claim!r} does not show the order of its day, month and year, so it matches "
+        "no date; write it as 2026-03-04"
+        for field in unread
+        if field.reason is Reason.WRONG_TYPE and spellings.is_open_time(field.claim)
+    ][:_MOST_NAMED]
 
 
 @lru_cache(maxsize=256)

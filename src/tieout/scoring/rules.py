@@ -6,8 +6,9 @@ import msgspec
 
 from tieout.scoring.matching import FieldType, Tolerance
 from tieout.scoring.paths import FieldPath, Step, Wildcard
+from tieout.scoring.result import CRITICAL, RULES_VERSION
 
-CRITICAL, MEDIUM, IGNORED = 1.0, 0.5, 0.0
+MEDIUM, IGNORED = 0.5, 0.0
 WEIGHT_CLASSES = {"critical": CRITICAL, "high": 0.8, "medium": MEDIUM, "low": 0.3, "ignore": IGNORED}
 
 
@@ -31,6 +32,7 @@ class Node:
 
     __slots__ = (
         "default",
+        "demanded",
         "float_tolerance",
         "indexes",
         "item",
@@ -56,6 +58,7 @@ class Node:
         self.named = False  # A rule ends exactly here.
         self.names_leaves = False  # A rule here or above demands every leaf of the record.
         self.requires = False  # Something here or below may be wrong by being left out.
+        self.demanded: list[FieldPath] = []  # At the root: the must_match fields that are not optional.
         self.keys: dict[str, Node] = {}
         self.indexes: dict[int, Node] = {}
         self.other = self.item = self  # For keys and items that no rule picks out.
@@ -93,13 +96,28 @@ class Node:
             old.relative if rule.relative is None else rule.relative,
             old.absolute if rule.relative is None and rule.absolute is None else rule.absolute,
             old.seconds if rule.seconds is None else rule.seconds,
+            old.version,
         )
 
 
-def build(rules: list[FieldRule], default: float) -> Node:
+def build(rules: list[FieldRule], default: float, version: int = RULES_VERSION) -> Node:
     """Of two rules as long, the one with fewer wildcards wins, and then the later one."""
     ordered = sorted(rules, key=lambda rule: -sum(isinstance(step, Wildcard) for step in rule.path))
-    return _grow(Node(default), ordered, 0)
+    root = Node(default)
+    root.tolerance = Tolerance(version=version)
+    _grow(root, ordered, 0)
+    if version > 1:
+        root.demanded = [rule.path for rule in rules if rule.must_match and not _at(root, rule.path).optional]
+    return root
+
+
+def _at(node: Node, path: FieldPath) -> Node:
+    for step in path:
+        if isinstance(step, Wildcard):
+            node = node.item if step is Wildcard.ITEM else node.other
+        else:
+            node = node.keys[step] if isinstance(step, str) else node.indexes[step]
+    return node
 
 
 def _grow(node: Node, rules: list[FieldRule], depth: int) -> Node:

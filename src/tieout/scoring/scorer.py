@@ -4,10 +4,11 @@ from functools import cache
 from typing import Any
 
 from tieout.errors import InputError
+from tieout.scoring import demands
 from tieout.scoring.profile import Profile
-from tieout.scoring.result import Field, Reason, Score, tally
+from tieout.scoring.result import Classification, Field, Reason, Score, UncheckedError, tally
 from tieout.scoring.rules import Node
-from tieout.scoring.walk import Walk
+from tieout.scoring.walk import TooAlikeError, Walk
 from tieout.values.instants import Zone
 
 #: Stands for a subject that the system of record does not have, or for no snapshot.
@@ -28,8 +29,16 @@ def score(claim: object, record: object, profile: Profile | None = None, agent: 
 
 
 def score_with(claim: object, record: object, rules: Node, zone: Zone, snapshot: object = NOTHING) -> Score:
-    """A wrong field that matches the snapshot is stale. Against NOTHING every claimed field is wrong."""
-    result = tally(_compare(claim, record, rules, zone))
+    """A wrong field that matches the snapshot is stale. Against NOTHING every claimed field is wrong.
+
+    Raises UncheckedError rather than pass a claim in which a `must_match` field was never compared.
+    """
+    fields = _compare(claim, record, rules, zone)
+    if not fields:
+        _check_demands(claim, record, rules)
+    result = tally(fields)
+    if rules.demanded and result.classification is not Classification.CATASTROPHIC:
+        _check_demands(claim, record, rules)
     if snapshot is not NOTHING and result.score:
         earlier = _compare(claim, snapshot, rules, zone)
         changed = {field.path for field in earlier if not field.match and field.reason is not Reason.OMITTED}
@@ -40,6 +49,11 @@ def score_with(claim: object, record: object, rules: Node, zone: Zone, snapshot:
     return result
 
 
+def _check_demands(claim: object, record: object, rules: Node) -> None:
+    if record is not NOTHING and (cause := demands.unmet(claim, record, rules)):
+        raise UncheckedError(f"cannot score: {cause}")
+
+
 def _compare(claim: object, record: object, rules: Node, zone: Zone) -> list[Field]:
     walk = Walk(zone)
     try:
@@ -47,6 +61,8 @@ def _compare(claim: object, record: object, rules: Node, zone: Zone) -> list[Fie
             walk.one_sided(claim, rules, "", 0, Reason.NOT_IN_RECORD)
         else:
             walk.compare(claim, record, rules, "", 0)
+    except TooAlikeError as error:
+        raise UncheckedError(f"cannot score: {error}") from error
     except ValueError as error:
         raise InputError(f"cannot score: {error}") from error
     return walk.fields

@@ -9,12 +9,17 @@ from tieout.scoring import matching, pairing, paths
 from tieout.scoring.result import Field, Reason
 from tieout.scoring.rules import Node
 from tieout.values.instants import Zone, as_utc
+from tieout.values.numbers import Money
 
 #: How many trial comparisons the pairing of unordered items may take, beyond 20 for each item.
 MAX_TRIALS = 200_000
 
 _ABSENT: Any = object()
 _LARGE = 1 << 63
+
+
+class TooAlikeError(ValueError):
+    """Pairing a list took more trials than the limit allows."""
 
 
 class Walk:
@@ -28,7 +33,7 @@ class Walk:
         self.trials = MAX_TRIALS
 
     def compare(self, claim: Any, record: Any, node: Node, path: str, depth: int) -> None:
-        claim, record = outermost(claim), outermost(record)
+        claim, record = outermost(claim), record if type(record) is Money else outermost(record)
         kind, other = type(claim), type(record)
         if kind is dict and other is dict:
             self._objects(claim, record, node, path, depth)
@@ -120,7 +125,7 @@ class Walk:
         def agrees(claim: Any, record: Any, node: Node) -> bool:
             self.trials -= 1
             if self.trials < 0:
-                raise ValueError(
+                raise TooAlikeError(
                     f"{path}: the items are too alike to pair within the limit; give the list a key"
                 )
             kept, self.fields = self.fields, []
@@ -132,9 +137,12 @@ class Walk:
 
     def _leaf(self, claim: Any, record: Any, node: Node, path: str) -> None:
         tolerance = node.tolerance
-        rule = matching.rule_for(record, tolerance.type)
-        reason = None
-        if type(claim) is not type(record) or claim != record:
+        if type(claim) is type(record) and claim == record:
+            # Identical text matches whatever it means, and version 1 looks least into it.
+            rule = matching.rule_for(record, tolerance.type, tolerance.version if tolerance.type else 1)
+            reason = None
+        else:
+            rule = matching.rule_for(record, tolerance.type, tolerance.version)
             reason = matching.mismatch(claim, record, rule, tolerance, self.zone)
         instants = None
         if rule == "timestamp" and (said := matching.read(claim, rule, tolerance, self.zone)) is not None:
@@ -163,7 +171,14 @@ class Walk:
         if node.weight:
             self.fields.append(
                 Field(
-                    path or paths.ROOT, True, node.weight, value, value, _shape(value), None, node.must_match
+                    path or paths.ROOT,
+                    True,
+                    node.weight,
+                    value,
+                    value,
+                    _shape(value, node),
+                    None,
+                    node.must_match,
                 )
             )
 
@@ -177,7 +192,7 @@ class Walk:
             weight = node.weight or max(field.weight for field in hidden)
             binding = any(field.must_match for field in hidden)
             said, found = _shown(plain(claim, path)), _shown(plain(record, path))
-            rule = _shape(record, node.tolerance.type)
+            rule = _shape(record, node)
             kept.append(
                 Field(path or paths.ROOT, False, weight, said, found, rule, None, binding, Reason.WRONG_TYPE)
             )
@@ -236,15 +251,17 @@ def _item(item: Any, index: int, node: Node, path: str) -> tuple[Node, str]:
     return node.indexes.get(index, node.item) if in_order else node.item, f"{path}[{index}]"
 
 
-def _shape(value: Any, given: matching.FieldType | None = None) -> str:
+def _shape(value: Any, node: Node) -> str:
     if type(value) in (dict, list):
         return "object" if type(value) is dict else "list"
-    return matching.rule_for(value, given)
+    return matching.rule_for(value, node.tolerance.type, node.tolerance.version)
 
 
 def _shown(value: Any) -> Any:
     """JSON has no NaN or infinity, so a result shows them by name."""
     kind = type(value)
+    if kind is Money:
+        return value.text
     if kind is float and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     if kind is dict:

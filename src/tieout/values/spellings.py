@@ -95,7 +95,7 @@ _WITH_MARK = {
 NUMBERS = frozenset(_WITH_MARK["point"] | _WITH_MARK["comma"])
 DAYS = frozenset({_S.DAY, _S.OPEN_DAY, _S.DMY_DAY, _S.MDY_DAY})
 TIMES = DAYS | {_S.TIME, _S.OPEN_TIME, _S.DMY_TIME, _S.MDY_TIME}
-OPEN_TIMES = frozenset({_S.OPEN_DAY, _S.OPEN_TIME})
+_OPEN_TIMES = frozenset({_S.OPEN_DAY, _S.OPEN_TIME})
 
 #: Every date and time has one of these, so other text is spared their patterns.
 _MAY_BE_A_TIME = re.compile(r"[0-9]{4}|[0-9][:/]|[0-9] ?[AaPp]\.?[Mm]|[ -][0-9]{2}\b", re.ASCII)
@@ -188,9 +188,19 @@ def time_spelling(text: str) -> Spelling | None:
     return next((each for each in _FULL if each in TIMES and _full(each).fullmatch(text)), None)
 
 
-def read_evident_time(text: str) -> str | None:
-    """ISO 8601 text for a date that needs no other cell to settle it. 03/04/2026 and 13/04/26 give None."""
+def is_open_time(text: str) -> bool:
+    """Whether text is a date that could be another: 03/04/2026, or 13/04/26, whose year may be first."""
     spelling = time_spelling(text)
-    if spelling is None or spelling in OPEN_TIMES or re.search(r"\b[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}\b", text):
+    return spelling is not None and _is_open(text, spelling)
+
+
+def read_evident_time(text: str) -> str | None:
+    """ISO 8601 text for a date that needs no other cell to settle it, and None for any other text."""
+    spelling = time_spelling(text)
+    if spelling is None or _is_open(text, spelling):
         return None
     return date_grammar.read_date(text.strip(), "mdy" if spelling in (_S.MDY_DAY, _S.MDY_TIME) else "dmy")
+
+
+def _is_open(text: str, spelling: Spelling) -> bool:
+    return spelling in _OPEN_TIMES or re.search(r"\b[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}\b", text) is not None

@@ -51,4 +51,5 @@ def from_evidence(evidence: Evidence, result: Score, claim_id: str, entry: int, 
         profile_version=evidence.profile.version,
         entry=entry,
         time=time,
+        warnings=result.warnings,
     )

@@ -15,7 +15,7 @@ from tieout.evidence.kinds.kind import EntryKind, Fault, FaultKind, LedgerState
 from tieout.evidence.kinds.profile import ProfileText
 from tieout.evidence.records import Record
 from tieout.evidence.trust import Key, Role, Stamp, Trust
-from tieout.scoring.profile import Profile
+from tieout.scoring.profile import Profile, rules_of
 from tieout.scoring.result import RULES_VERSION, Classification, Score
 from tieout.scoring.scorer import NOTHING, score_with
 from tieout.values import timestamps
@@ -69,10 +69,15 @@ class Evidence(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
 
 
 def assess(
-    claim: claims.Claim, profile: Profile, record: Record, snapshot: Snapshot | None, zone: Zone
+    claim: claims.Claim,
+    profile: Profile,
+    record: Record,
+    snapshot: Snapshot | None,
+    zone: Zone,
+    version: int = RULES_VERSION,
 ) -> Score:
     earlier = snapshot.record.restore() if snapshot else NOTHING
-    return score_with(claim.state, record.restore(), profile.tree(claim.agent), zone, earlier)
+    return score_with(claim.state, record.restore(), rules_of(profile, claim.agent, version), zone, earlier)
 
 
 def inadmissible(claim: claims.Claim, profile: Profile, received: dt.datetime) -> str | None:
@@ -96,7 +101,7 @@ def recompute(evidence: Evidence, statement: entries.Statement, trust: Trust, *,
 
     The attestor works out time zone offsets afresh; later checks take those that it confirmed.
     """
-    if evidence.rules != RULES_VERSION:
+    if not 1 <= evidence.rules <= RULES_VERSION:
         raise UnavailableError(
             f"this version of tieout lacks scoring rules version {evidence.rules}; upgrade it"
         )
@@ -104,7 +109,7 @@ def recompute(evidence: Evidence, statement: entries.Statement, trust: Trust, *,
         payload, [key] = trust.open(evidence.claim, claims.PAYLOAD_TYPE, [Role.AGENT])
         claim, profile = claims.decode(payload), evidence.profile.parsed()
         zone = Zone(profile.timezone, dict(evidence.offsets) if use_offsets else None)
-        result = assess(claim, profile, evidence.reading.record, evidence.snapshot, zone)
+        result = assess(claim, profile, evidence.reading.record, evidence.snapshot, zone, evidence.rules)
         received = timestamps.parse(evidence.received)
         too_late = result.score and read_too_late(profile, received, evidence.reading)
     except (InputError, EvidenceError) as error:
@@ -146,6 +151,8 @@ def _attest(
     evidence: Evidence, statement: entries.Statement, trust: Trust, profiles: Mapping[str, ProfileText]
 ) -> None:
     recompute(evidence, statement, trust, use_offsets=False)
+    if evidence.rules != RULES_VERSION:
+        raise EvidenceError(f"a new verdict must be scored by version {RULES_VERSION} of the rules")
     if evidence.profile != profiles.get(evidence.profile.name):
         raise EvidenceError(f"the profile {evidence.profile.name} is not the stored version")
 

@@ -9,7 +9,7 @@ from tieout.errors import InputError, UnavailableError
 from tieout.evidence import records
 from tieout.evidence.kinds.profile import ProfileText
 from tieout.evidence.kinds.verdict import Reading, Snapshot, assess, read_too_late
-from tieout.scoring.result import Score
+from tieout.scoring.result import Score, UncheckedError
 from tieout.values import timestamps
 from tieout.values.instants import Zone
 from tieout.workspace.reconcile import own_records
@@ -74,6 +74,8 @@ def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Ou
                 snapshot = own_records.last_snapshot(db, claim.profile, claim.subject)
         if snapshot:
             result = assess(claim, profile, record, snapshot, zone)
+    except UncheckedError as error:
+        return Unverified(str(error))
     except InputError as error:
         return Rejected(str(error))
     if result.score and read_too_late(profile, admission.received, reading):

@@ -1,0 +1,145 @@
+"""What version 2 of the scoring rules reads, and what version 1 still does for old evidence."""
+
+import random
+from decimal import Decimal
+
+import pytest
+
+import tieout
+from tieout.scoring import candidates
+from tieout.scoring.profile import rules_of
+from tieout.scoring.scorer import score_with
+from tieout.values.instants import Zone
+
+
+def score(claim, record, fields="", version=2):
+    rules = rules_of(tieout.Profile.parse(f"[fields]\n{fields}"), None, version)
+    return score_with(claim, record, rules, Zone())
+
+
+@pytest.mark.parametrize(
+    ("claim", "record", "options", "before", "now"),
+    [
+        ("EUR 120.00", "USD 120.00", 'type = "float"', True, False),
+        ("¥100", "$100", 'type = "integer"', True, False),
+        ("C$5", "US$5", 'type = "float"', True, False),
+        ("$5 EUR", 5, "", True, False),
+        ("EUR 120.00", "USD 120.00", "", False, False),
+        ("$120.00", "USD 120.00", 'type = "float"', True, True),
+        ("$120", "USD 120.00", "", False, True),
+        (120, "USD 120.00", "", False, True),
+        ("$1,000.90", "$1,000.00", "", False, False),
+        ("$1,000.90", "$1,000.00", "absolute = 1", False, True),
+        ("$(12.00)", -12.0, "", False, True),
+        ("$ -", 0, "", False, True),
+        ("1,23,456.00", 123456.0, "", False, True),
+        ("1 234,50 kr", 1234.5, "", False, True),
+        ("12 euros", "€12", "", False, True),
+        ("12%", 0.12, "", False, True),
+        ("12%", 12, "", False, False),
+        ("1.234", 1234, "", False, False),
+        ("7", "007", "", False, False),
+        ("March 4, 2026", "2026-03-04", "", False, True),
+        ("2026/03/04", "2026-03-04", "", False, True),
+        ("2026-03-04", "4 Mar 2026", "", False, True),
+        ("March 5, 2026", "2026-03-04", "", False, False),
+        ("03/04/2026", "2026-03-04", "", False, False),
+        ("03/04/2026", "2026-04-03", "", False, False),
+        ("03/04/2026", "03/04/2026", "", True, True),
+        ("march4,2026", "March 4, 2026", "", True, True),
+        ("March 4, 2026 at 3:00 PM UTC", "2026-03-04T15:00:02Z", "", False, True),
+        ("1:30 PM", "13:30:00", "", False, True),
+        ("1:30", "13:30:00", "", False, False),
+    ],
+)
+def test_one_value_under_each_version(claim, record, options, before, now):
+    results = [score({"v": claim}, {"v": record}, f"v = {{ {options} }}", version) for version in (1, 2)]
+    assert [result.fields[0].match for result in results] == [before, now]
+
+
+def test_keys_and_unordered_items_pair_across_spellings():
+    claim = [{"day": "March 5, 2026", "fee": "$(2.00)"}, {"day": "2026/03/04", "fee": "€1"}]
+    record = [{"day": "2026-03-04", "fee": "EUR 1.00"}, {"day": "2026-03-05", "fee": -2.0}]
+    for pairing in ('key = "day"', 'key = "fee"', "unordered = true"):
+        assert score(claim, record, f'"$" = {{ {pairing} }}').score == 0
+
+
+def test_an_ambiguous_date_is_named():
+    [warning] = score({"due": "03/04/2026"}, {"due": "2026-03-04"}).warnings
+    assert warning.startswith("due: '03/04/2026' does not show the order")
+
+
+STATE = {"value": 1, "risk": {"var": 2}, "refund": None, "none": [], "rows": [{"n": 1}, {"n": 2, "m": 3}]}
+
+
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [("Value", "'value'"), ("rsk.var", "'risk'"), ("risk.vaar", "'var'"), ("rows[*].x", ""), ("rows.n", "")],
+)
+def test_a_must_match_field_that_neither_side_has_is_no_pass(path, advice):
+    fields = f'"{path}" = {{ must_match = true }}'
+    with pytest.raises(tieout.InputError, match=f"must match, but neither.*{advice}") as caught:
+        score(STATE, STATE, fields)
+    assert path in str(caught.value)
+    assert score(STATE | {"value": 2}, STATE, fields).classification == "CATASTROPHIC"
+    assert score(STATE, STATE, fields, version=1).score == 0
+    assert score(STATE, STATE, fields.replace("}", ", optional = true }")).score == 0
+
+
+@pytest.mark.parametrize("path", ["refund.amount", "none[*].n", "rows[*].m", "rows[5].n", "risk.*", "$"])
+def test_a_must_match_field_may_have_no_place_or_be_in_some_items(path):
+    assert score(STATE, STATE, f'"{path}" = {{ must_match = true }}').score == 0
+
+
+def test_a_wrong_critical_field_that_is_outweighed_is_warned_of():
+    padding = {f"p{number}": 1 for number in range(90)}
+    fields = 'total = "critical"\nsecret = "critical"'
+    result = score({"total": 2} | padding, {"total": 1, "secret": 1} | padding, fields)
+    assert result.classification == "NORMAL"
+    [warning] = result.warnings
+    assert warning.startswith("2 critical fields are wrong (total, and 1 more)")
+    assert not score({"total": 2}, {"total": 1}, fields).warnings
+
+
+def side(number):
+    return ("buy", "sell")[number % 2]
+
+
+def price(number):
+    """Two clusters of distinct prices, each within the tolerance of its neighbours."""
+    return Decimal(10 + 10 * (number % 2)) + Decimal(number).scaleb(-7)
+
+
+@pytest.mark.parametrize(
+    ("claimed", "recorded"),
+    [
+        (lambda n: {"side": side(n + 1), "price": n % 2}, lambda n: {"side": side(n), "price": n % 2}),
+        (lambda n: {"side": side(n + 1), "price": price(n)}, lambda n: {"side": side(n), "price": price(n)}),
+        (lambda n: {"bid": price(n), "ask": price(n + 1)}, lambda n: {"bid": price(n), "ask": price(n)}),
+        (lambda n: [price(2 * n), price(2 * n + 1)], lambda n: [price(2 * n + 1), price(2 * n)]),
+        (lambda n: {"price": price(n)}, lambda n: {"price": price(n), "side": side(n)}),
+    ],
+    ids=["identical", "near", "two tolerances", "swapped positions", "a field left out"],
+)
+def test_a_wholly_wrong_list_of_alike_items_is_scored(claimed, recorded):
+    claim, record = ([make(number) for number in range(2000)] for make in (claimed, recorded))
+    assert score(claim, record, '"$" = { unordered = true, weight = "high" }').score == 1
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sifting_loses_no_pair(seed, monkeypatch):
+    rng = random.Random(seed)
+
+    def item():
+        whole = {"a": rng.choice("xy"), "b": 1 + rng.randrange(8) / 2000, "c": [rng.randrange(2), None]}
+        return {key: value for key, value in whole.items() if rng.random() < 0.9}
+
+    claim, record = ([item() for _ in range(60)] for _ in range(2))
+    fields = '"$" = { unordered = true }\n"[*].a" = "high"'
+
+    def paired():
+        return len({field.path.split("]")[0] for field in score(claim, record, fields).fields if field.match})
+
+    sifted = paired()
+    monkeypatch.setattr(candidates, "_FEW", 10**9)
+    assert sifted == paired() > 0
