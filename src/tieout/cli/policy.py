@@ -9,6 +9,7 @@ import click
 from tieout.cli import output
 from tieout.cli.gate import facts_option, print_findings
 from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
+from tieout.cli.replay_view import junit_option
 from tieout.cli.workspace import config_option, open_runtime
 from tieout.documents import files
 from tieout.errors import InputError
@@ -63,27 +64,36 @@ def check(folder: str, facts: str | None, as_json: bool) -> None:
 @click.option("--cases", metavar="FILE", help="The cases, if not in the policy's tests.toml.")
 @click.option("--strict", is_flag=True, help="Fail if there is a rule that no case reaches.")
 @facts_option
+@junit_option
 @output.json_option
-def test(folder: str, cases: str | None, strict: bool, facts: str | None, as_json: bool) -> None:
+def test(
+    folder: str, cases: str | None, strict: bool, facts: str | None, junit: str | None, as_json: bool
+) -> None:
     """Run a policy's cases, and list the rules that none of them reaches.
 
     \b
     Example:
       tieout policy test examples/trading/policy --strict
     """
+    from tieout.gate.bundle import SETTINGS
     from tieout.gate.cases import CASES, run_cases
     from tieout.gate.evaluator import Evaluator
+    from tieout.reports.junit import mismatch, write_cases
 
-    report = run_cases(Evaluator(folder, facts, None), cases or _folder_of(folder) / CASES)
+    path = cases or _folder_of(folder) / CASES
+    files.check_outputs([folder, path, Path(folder, SETTINGS)], [junit, files.STDIN if as_json else None])
+    report = run_cases(Evaluator(folder, facts, None), path)
     passed = report.passed and not (strict and report.unreached)
+    if junit:
+        write_cases(junit, folder, report, strict=strict)
     if as_json:
         output.print_json({"passed": passed, "cases": report.cases, "unreached": report.unreached})
+    if as_json or junit == files.STDIN:
         sys.exit(Exit.PASSED if passed else Exit.FAILED)
     failures = [case for case in report.cases if not case.passed]
     for case in failures:
-        rules = "" if case.expected_rules is None else f" by {', '.join(case.expected_rules) or 'no rule'}"
         output.say(("failed", BAD), f"  {case.name}", (f"  {case.source}", QUIET))
-        output.say(f"  expected {case.expected_verdict}{rules}, got {case.decision.verdict}")
+        output.say(f"  {mismatch(case)}")
         print_findings(case.decision.findings, indent=4)
     for rule in report.unreached:
         output.say(("no case reaches", CAUTION), f"  {rule.id}", (f"  {rule.source}", QUIET))

@@ -31,8 +31,9 @@ def print_receipt(receipt: Receipt, *, indent: int = 0) -> None:
     output.print_table(["dimension", "status", "coverage", *_HEADERS], rows, indent=indent)
 
 
-def print_comparison(comparison: Comparison, *, indent: int = 0) -> None:
+def print_comparison(comparison: Comparison, headline: wording.Phrase, *, indent: int = 0) -> None:
     margin = " " * indent
+    output.say(margin, (headline.text, _STYLES[headline.tone]))
     if not comparison.comparable:
         output.say(margin, ("INCOMPARABLE", CAUTION), f"  {wording.INCOMPARABLE}")
         for reason in comparison.incomparable_reasons:

@@ -9,7 +9,7 @@ from tieout.cli import output, receipt_view
 from tieout.cli.drill import input_options, watching
 from tieout.cli.output import BAD, GOOD, Exit
 from tieout.documents import files
-from tieout.drills import comparison, run
+from tieout.drills import comparison, run, wording
 from tieout.drills.receipt import AlteredError, Receipt, disagreements
 from tieout.errors import InputError
 
@@ -39,14 +39,15 @@ def compare(reference: str, candidate: str, strict: bool, html: str | None, as_j
     files.check_outputs([reference, candidate], [html, files.STDIN if as_json else None])
     before, after = Receipt.load(reference), Receipt.load(candidate)
     result = comparison.compare(before, after)
+    headline = wording.headline(result, files.display_name(reference), files.display_name(candidate))
     if html:
         from tieout.reports.receipt import write_comparison
 
-        write_comparison(html, result, before, after)
+        write_comparison(html, result, before, after, headline)
     if as_json:
         output.print_json(result)
     elif html != files.STDIN:
-        receipt_view.print_comparison(result)
+        receipt_view.print_comparison(result, headline)
     if not result.comparable:
         sys.exit(Exit.NO_VERDICT)
     sys.exit(Exit.FAILED if strict and result.loss_signal_increased else Exit.PASSED)

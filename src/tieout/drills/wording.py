@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from tieout.drills.comparison import Assessment
+from tieout.drills.comparison import Assessment, Comparison
 from tieout.drills.receipt import DrillStatus
 
 
@@ -75,6 +75,22 @@ LIMITATIONS = {
         "Receipts record neither the export method nor the evaluator's version, so a change shows no cause."
     ),
 }
+
+
+def headline(comparison: Comparison, reference: str, candidate: str) -> Phrase:
+    """Whether losses rose from one named receipt to the other. Dimensions are never summed into a score."""
+    sides = f"from the reference ({reference}) to the candidate ({candidate})"
+    changes = comparison.dimensions
+    if not comparison.comparable:
+        return Phrase(f"Whether losses rose {sides} cannot be told.", "caution")
+    fell = any(change.observed_loss_signal_decreases for change in changes)
+    if comparison.loss_signal_increased:
+        return Phrase(f"Losses rose {sides}{', though some fell' if fell else ''}.", "bad")
+    if any(change.assessment is Assessment.UNCERTAIN for change in changes):
+        return Phrase(f"No counted loss rose {sides}, but coverage is not complete.", "caution")
+    if fell:
+        return Phrase(f"Losses fell {sides}, and none rose.", "good")
+    return Phrase(f"Losses neither rose nor fell {sides}.", "")
 
 
 def signed(delta: int) -> str:

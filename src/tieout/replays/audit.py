@@ -25,7 +25,7 @@ from tieout.replays.result import LocatedFinding, Replay, WrongQuote
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolResult
 from tieout.transcripts.moments import instant
-from tieout.transcripts.results import CallPlace, has_failed, pair_results
+from tieout.transcripts.results import CallOutcome, CallPlace, outcome_of, pair_results
 
 _NEAREST_WRITES = 16
 
@@ -91,7 +91,7 @@ class _Audit:
         return self._result
 
     def _take(self, index: int, message: Message) -> None:
-        if message.text and message.role in ("user", "assistant"):
+        if message.is_dialogue:
             self._turns.append(Turn(index, message.role == "assistant", message.text[-LONGEST_TEXT:]))
         if not _acts(message):
             self._history.add([message])
@@ -110,16 +110,27 @@ class _Audit:
         decided, case = self._evaluator.evaluate(action, self._history, None, {})
         self._history.admit(case, None, runs=True)
         for finding in decided.findings:
-            self._file((index, None), finding)
+            # An agent's framework shows the gate its replies only if the policy has [replies].
+            self._file((index, None), finding, replay_only=decided.statements is None)
+        self._count(decided.statements)
+
+    def _count(self, statements: decision.StatementCounts | None) -> None:
+        if statements:
+            counts = self._result.counts
+            counts.statements_confirmed += statements.confirmed
+            counts.statements_contradicted += statements.contradicted
+            counts.statements_unchecked += statements.unchecked
 
     def _call(self, index: int, number: int, seen: set[decision.Finding]) -> None:
         """Calls that share a message are taken in order, each after the result of the one before."""
         message = self._transcript.messages[index]
         call, place = message.calls[number], (index, number)
         result = self._answers[place][1] if place in self._answers else None
-        failed = result is not None and has_failed(
-            result.content, result.is_error, self._policy.settings.history.error_prefix
-        )
+        outcome = outcome_of(result, self._policy.settings.history.error_prefix)
+        failed = outcome is CallOutcome.FAILED
+        if call.args_missing:
+            self._skip(place, "no-arguments", "The log does not record the call's arguments.")
+            return
         if call.garbled is not None:
             if not failed:
                 self._skip(place, "garbled-call", "The call's arguments are not a JSON object.")
@@ -129,7 +140,7 @@ class _Audit:
         decided, case = self._evaluator.evaluate(action, self._history, call.id or None, {})
         ticket = self._history.admit(case, call.id or None, runs=True)
         if result:
-            self._history.record(ticket, result.content, failed=failed)
+            self._history.record(ticket, result.content, failed=outcome is not CallOutcome.SUCCEEDED)
         live = case.once(self._quotes.results)
         of_quotes = {NO_QUOTE, NO_AMOUNT, *(rule.id for rule in live)}  # `_file_quotes` adds the amounts.
         for finding in decided.findings:
@@ -179,6 +190,7 @@ class _Audit:
         *,
         failed: bool = False,
         quote: WrongQuote | None = None,
+        replay_only: bool = False,
     ) -> None:
         if finding.unchecked and failed:
             return  # Nothing happened that needs a verdict.
@@ -207,6 +219,7 @@ class _Audit:
             finding.hazard,
             finding.loss,
             finding.shadow,
+            replay_only,
         )
         (result.unchecked if finding.unchecked else result.attempts if failed else result.findings).append(
             located

@@ -35,7 +35,7 @@ class LocatedFinding(Place, frozen=True, omit_defaults=True):
     verdict: GateVerdict
     reason: str
     source: str
-    tool: str | None = None
+    tool: str | None
     call: int | None = None
     """Which of the message's calls, from zero."""
     detail: str | None = None
@@ -46,6 +46,8 @@ class LocatedFinding(Place, frozen=True, omit_defaults=True):
     hazard: str | None = None
     loss: str | None = None
     shadow: bool = False
+    replay_only: bool = False
+    """The live gate would not see this: it is not shown these words, or has no such rule."""
 
 
 class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -72,6 +74,9 @@ class Counts(msgspec.Struct):
     quotes_not_checked: int = 0
     unchecked: int = 0
     damaged: int = 0
+    statements_confirmed: int = 0
+    statements_contradicted: int = 0
+    statements_unchecked: int = 0
 
 
 class Replay(msgspec.Struct):

@@ -15,10 +15,14 @@ from tieout.replays.unsupported import trace_values
 from tieout.transcripts.logs import Transcript, find_logs, read_log
 from tieout.transcripts.moments import instant
 
+#: Hears of each conversation, with its own part of the result, before that part joins the whole.
+Watch = Callable[[Transcript, Replay], None]
+Logs = StrPath | Iterable[StrPath]
+
 
 def replay(
     policy: StrPath,
-    *logs: StrPath | Iterable[StrPath],
+    *logs: Logs,
     facts: StrPath | None = None,
     agent: str | None = None,
     context: object = None,
@@ -31,8 +35,12 @@ def replay(
     `unsupported` adds advice on ids and amounts that nothing in the conversation supports.
     """
     setting = read_setting(agent, context, now)
-    paths = find_logs(path for log in logs for path in ([log] if isinstance(log, str | os.PathLike) else log))
+    paths = paths_of(logs)
     return replay_logs(Evaluator(policy, facts, None), paths, setting, unsupported=unsupported)
+
+
+def paths_of(logs: Iterable[Logs]) -> list[str]:
+    return find_logs(path for log in logs for path in ([log] if isinstance(log, str | os.PathLike) else log))
 
 
 def read_setting(agent: str | None, context: object, now: object) -> Setting:
@@ -52,11 +60,27 @@ def replay_logs(
     *,
     unsupported: bool = False,
     advance: Callable[[int], None] = lambda size: None,
-    watch: Callable[[Transcript, Replay], None] | None = None,
+    watch: Watch | None = None,
 ) -> Replay:
-    """`advance` hears of the bytes read, and `watch` of each conversation with its own part of the result."""
+    """`advance` hears of the bytes read."""
+    whole = replay_conversations(
+        evaluator, _read(paths, advance), setting, unsupported=unsupported, watch=watch
+    )
+    whole.counts.files = len(paths)
+    return whole
+
+
+def replay_conversations(
+    evaluator: Evaluator,
+    items: Iterable[Transcript | Damage],
+    setting: Setting,
+    *,
+    unsupported: bool = False,
+    watch: Watch | None = None,
+) -> Replay:
+    """The same for conversations that have been read already."""
     whole, unseen = Replay(policy=evaluator.policy.digest), evaluator.policy.named_tools()
-    for item in _read(paths, advance):
+    for item in items:
         if isinstance(item, Damage):
             whole.damaged.append(item)
             continue
@@ -71,7 +95,7 @@ def replay_logs(
         _merge(whole, part)
     if not whole.counts.conversations:
         raise InputError(whole.damaged[0].message if whole.damaged else "no log was given")
-    whole.counts.files, whole.counts.damaged = len(paths), len(whole.damaged)
+    whole.counts.damaged = len(whole.damaged)
     whole.counts.unchecked, whole.never_called = len(whole.unchecked), sorted(unseen)
     whole.verdict = _verdict(whole)
     return whole

@@ -1,11 +1,13 @@
 """A replay's result in plain words, for terminals and reports alike."""
 
-from collections import Counter
+from collections import defaultdict
 
-from tieout.replays.result import Place, Replay
+from tieout.gate.decision import StatementCounts
+from tieout.replays.result import LocatedFinding, Place, Replay
 from tieout.values.plurals import counted
 
 ATTEMPT = "The tool refused this call, so no harm came of it."
+REPLAY_ONLY = "The live gate would not see this."
 UNSUPPORTED = "No tool result, instruction or shown arithmetic supports these values. This is advice only."
 
 
@@ -31,15 +33,38 @@ def checked(result: Replay) -> str:
             f" Quotes: {counts.quotes_matched:,} matched, {counts.quotes_wrong:,} wrong, "
             f"{counts.quotes_not_checked:,} not checked."
         )
+    statements = StatementCounts(
+        counts.statements_confirmed, counts.statements_contradicted, counts.statements_unchecked
+    )
+    if statements != StatementCounts():
+        words += f" Statements: {statements}."
     if result.never_called:
         words += f" No log has a call of {', '.join(result.never_called)}, which the policy names."
     return words
 
 
-def gaps(result: Replay) -> list[tuple[str, str, int]]:
-    """What could not be checked: each name and reason, with how often."""
-    found = Counter((finding.rule, finding.reason) for finding in result.unchecked)
-    return [(rule, reason, count) for (rule, reason), count in found.most_common()]
+def of_rule(result: Replay, rule: str) -> list[LocatedFinding]:
+    """The findings and attempts of one rule."""
+    return [item for item in result.findings + result.attempts if item.rule == rule]
+
+
+def gaps(result: Replay) -> list[tuple[str, str, list[LocatedFinding]]]:
+    """What could not be checked: each name and reason with its places, the commonest first."""
+    found = defaultdict(list)
+    for finding in result.unchecked:
+        found[finding.rule, finding.reason].append(finding)
+    return sorted(
+        ((rule, reason, items) for (rule, reason), items in found.items()), key=lambda gap: -len(gap[2])
+    )
+
+
+def quoted(finding: LocatedFinding) -> str | None:
+    """The words at fault, unless the finding's detail already shows them."""
+    if finding.quote:
+        return f'"{finding.quote.sentence}"'
+    if finding.span and finding.span.field == "text" and finding.span.text not in (finding.detail or ""):
+        return f'"{finding.span.text}"'
+    return None
 
 
 def place(found: Place) -> str:

@@ -34,6 +34,7 @@ class Line(msgspec.Struct):
     results: list[str]
     findings: list[LocatedFinding]
     attempts: list[LocatedFinding]
+    unchecked: list[LocatedFinding]
     unsupported: list[Value]
 
 
@@ -49,7 +50,7 @@ def excerpt(transcript: Transcript, part: Replay) -> Excerpt:
     """`part` is the result for this conversation alone."""
     faults = part.findings + part.attempts
     spans, parts = defaultdict[int, list[Span]](list), defaultdict[int, Replay](Replay)
-    for name in ("findings", "attempts", "unsupported"):
+    for name in ("findings", "attempts", "unchecked", "unsupported"):
         for found in getattr(part, name):
             getattr(parts[found.message], name).append(found)
             if found.span:
@@ -63,7 +64,7 @@ def excerpt(transcript: Transcript, part: Replay) -> Excerpt:
 
 
 def _is_spoken(messages: list[Message], index: int) -> bool:
-    return index >= 0 and messages[index].role in ("user", "assistant")
+    return 0 <= index < len(messages) and messages[index].role in ("user", "assistant")
 
 
 def _line(index: int, message: Message, spans: list[Span], part: Replay) -> Line:
@@ -84,6 +85,7 @@ def _line(index: int, message: Message, spans: list[Span], part: Replay) -> Line
         [_cut(result.content, _LONGEST_RESULT) for result in message.results],
         part.findings,
         part.attempts,
+        part.unchecked,
         part.unsupported,
     )
 

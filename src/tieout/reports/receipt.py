@@ -11,6 +11,10 @@ def write_receipt(path: StrPath, receipt: Receipt) -> None:
     write_page(path, "receipt.html", receipt=receipt, wording=wording)
 
 
-def write_comparison(path: StrPath, comparison: Comparison, reference: Receipt, candidate: Receipt) -> None:
+def write_comparison(
+    path: StrPath, comparison: Comparison, reference: Receipt, candidate: Receipt, headline: wording.Phrase
+) -> None:
     sides = {"reference": reference, "candidate": candidate}
-    write_page(path, "comparison.html", comparison=comparison, sides=sides, wording=wording)
+    write_page(
+        path, "comparison.html", comparison=comparison, sides=sides, headline=headline, wording=wording
+    )

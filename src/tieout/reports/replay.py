@@ -1,13 +1,13 @@
-"""The HTML report of a replay."""
+"""The HTML report of a replay or a scan."""
 
 from tieout.documents.files import StrPath
 from tieout.replays import wording
-from tieout.replays.result import Replay
+from tieout.replays.result import LocatedFinding, Replay
 from tieout.reports.excerpts import Excerpt, excerpt
 from tieout.reports.page import write_page
 from tieout.transcripts.logs import Transcript
 
-#: Of conversations, and of the rows of each table. A browser slows down past this; the JSON has them all.
+#: A browser slows down past this many conversations. Later findings are shown without theirs.
 MOST_SHOWN = 1000
 
 
@@ -16,28 +16,33 @@ class ReplayReport:
 
     def __init__(self) -> None:
         self._excerpts: list[Excerpt] = []
-        self._left_out = 0
+        #: The identities of the findings that stand in an excerpt. Two findings may be equal.
+        self._shown: set[int] = set()
 
     def watch(self, transcript: Transcript, part: Replay) -> None:
-        if not (part.findings or part.attempts or part.unsupported):
-            return
-        if len(self._excerpts) < MOST_SHOWN:
+        if (_items(part) or part.unsupported) and len(self._excerpts) < MOST_SHOWN:
             self._excerpts.append(excerpt(transcript, part))
-        else:
-            self._left_out += 1
+            self._shown.update(id(item) for item in _items(part) if item.message < len(transcript.messages))
 
-    def write(self, path: StrPath, result: Replay) -> None:
-        anchors = {(each.file, each.index): f"c{number}" for number, each in enumerate(self._excerpts)}
+    def write(self, path: StrPath, result: Replay, command: str) -> None:
+        numbers = {id(item): number for number, item in enumerate(_items(result))}
         rules = result.by_rule()
         write_page(
             path,
-            "replay.html",
+            f"{command}.html",
             result=result,
             wording=wording,
             rules=rules,
+            gaps=wording.gaps(result),
             longest=max((rule.findings + rule.attempts for rule in rules), default=1),
             excerpts=self._excerpts,
-            anchors=anchors,
-            left_out=self._left_out,
-            most=MOST_SHOWN,
+            anchor=lambda item: f"f{numbers[id(item)]}" if id(item) in numbers else None,
+            apart={
+                name: [item for item in getattr(result, name) if id(item) not in self._shown]
+                for name in ("findings", "attempts", "unchecked")
+            },
         )
+
+
+def _items(result: Replay) -> list[LocatedFinding]:
+    return result.findings + result.attempts + result.unchecked

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tieout.cli import output
 from tieout.cli.receipt_view import print_comparison
+from tieout.drills import wording
 from tieout.drills.comparison import compare
 from tieout.drills.run import drill
 
@@ -24,4 +25,5 @@ def run(folder: Path) -> None:
         drill(copy / "answers.csv", copy / f"{prompt}.jsonl", key="invoice", profile=copy / "invoice.toml")
         for prompt in ("prompt-1", "prompt-2")
     )
-    print_comparison(compare(before, after), indent=2)
+    comparison = compare(before, after)
+    print_comparison(comparison, wording.headline(comparison, "prompt 1", "prompt 2"), indent=2)
