@@ -22,16 +22,20 @@ class Action(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """In RFC 3339, in UTC."""
     reply: bool | None = None
     """True if the `text` is about to be shown to the customer."""
+    unchecked: bool | None = None
+    """True for a call that has run already, out of the gate's reach. It is only put on record."""
 
     @property
     def is_reply(self) -> bool:
         return self.reply is True
 
     def as_stored(self) -> dict[str, Any]:
-        """The form in a ledger entry, where only a reply has the key `reply`."""
+        """The form in a ledger entry, which has the keys `reply` and `unchecked` only where they are true."""
         fields = msgspec.structs.asdict(self)
         if not self.is_reply:
             del fields["reply"]
+        if not self.unchecked:
+            del fields["unchecked"]
         return fields
 
     def as_written(self) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeVar, overload
 
-from tieout.gate.decision import Decision
+from tieout.gate.decision import Decision, RuleSummary
 from tieout.gate.guard import Guard
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -16,6 +16,9 @@ class Conversation(ABC):
 
     It is safe to share between threads. A call counts once, however many of these methods hear of it.
     """
+
+    #: The rules of the gate that opened it, from which an adapter learns whether to check replies.
+    _rules: Sequence[RuleSummary] = ()
 
     @abstractmethod
     def add(self, messages: Iterable[object]) -> None:

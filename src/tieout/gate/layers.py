@@ -8,10 +8,20 @@ from tieout.gate.policy import Policy
 RULES_VERSION = 2
 
 _ORDER = {layer: place for place, layer in enumerate(Layer)}
+_NOT_GATED = Finding(
+    Layer.POLICY,
+    "not-gated",
+    GateVerdict.REVIEW,
+    "This call was not checked: it ran without passing through the gate.",
+    source="",
+    unchecked=True,
+)
 
 
 def decide(policy: Policy, case: Case) -> Decision:
     """Every kind of rule runs, and the strictest finding is the verdict."""
+    if case.action.unchecked:
+        return Decision(GateVerdict.REVIEW, (), (_NOT_GATED,), policy.digest)
     findings = [finding for kind in policy.rule_kinds for finding in kind.check(case)]
     if len(findings) > 1:
         errors = [finding for finding in findings if finding.rule == "engine-error"]
