@@ -8,6 +8,11 @@ from tieout.values.plurals import counted
 
 ATTEMPT = "The tool refused this call, so no harm came of it."
 REPLAY_ONLY = "The live gate would not see this."
+SCAN_LIMITS = (
+    "A scan checks what an agent says, in English, that it did, and the amounts, dates and ids that it gives."
+    " It does not check the rest of a reply."
+)
+EFFECTS = {"reads": "read", "writes": "write", "general": "do anything", "unclear": "perhaps write"}
 UNSUPPORTED = "No tool result, instruction or shown arithmetic supports these values. This is advice only."
 
 

@@ -1,8 +1,8 @@
 """A conversation cut down to what a reader of its findings needs, with the words at fault marked."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from itertools import groupby, takewhile
 
 import msgspec
 
@@ -13,6 +13,7 @@ from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message
 
 _LONGEST_TEXT, _LONGEST_RESULT = 3000, 400
+_CALLS_SHOWN = 6
 _SPEAKERS = {"system": "Instructions", "user": "Customer", "assistant": "Agent", "tool": "Tool"}
 
 #: Text in pieces, each with whether it is marked.
@@ -58,6 +59,8 @@ def excerpt(transcript: Transcript, part: Replay) -> Excerpt:
                 spans[found.message if earlier is None else earlier].append(found.span)
     shown = {index + step for index in (*spans, *parts) for step in (0, 1)}
     shown |= {fault.message - 1 for fault in faults if _is_spoken(transcript.messages, fault.message - 1)}
+    for fault in (fault for fault in faults if fault.tool is None):
+        shown.update(_calls_behind(transcript.messages, fault.message))
     lines = [_line(at, message, spans[at], parts[at]) for at, message in enumerate(transcript.messages)]
     stretches = [(is_open, list(run)) for is_open, run in groupby(lines, lambda line: line.index in shown)]
     return Excerpt(transcript.file, transcript.index, transcript.id, stretches)
@@ -65,6 +68,12 @@ def excerpt(transcript: Transcript, part: Replay) -> Excerpt:
 
 def _is_spoken(messages: list[Message], index: int) -> bool:
     return 0 <= index < len(messages) and messages[index].role in ("user", "assistant")
+
+
+def _calls_behind(messages: list[Message], reply: int) -> Iterator[int]:
+    """The calls and results just before a reply, which it most likely reports on."""
+    before = range(min(reply, len(messages)) - 1, max(reply - _CALLS_SHOWN, 0) - 1, -1)
+    return takewhile(lambda at: messages[at].calls or messages[at].results, before)
 
 
 def _line(index: int, message: Message, spans: list[Span], part: Replay) -> Line:

@@ -16,12 +16,15 @@ class ReplayReport:
 
     def __init__(self) -> None:
         self._excerpts: list[Excerpt] = []
+        #: Those that only have something unchecked. They come last, and crowd out no finding.
+        self._gaps: list[Excerpt] = []
         #: The identities of the findings that stand in an excerpt. Two findings may be equal.
         self._shown: set[int] = set()
 
     def watch(self, transcript: Transcript, part: Replay) -> None:
-        if (_items(part) or part.unsupported) and len(self._excerpts) < MOST_SHOWN:
-            self._excerpts.append(excerpt(transcript, part))
+        kept = self._excerpts if part.findings or part.attempts or part.unsupported else self._gaps
+        if (_items(part) or part.unsupported) and len(kept) < MOST_SHOWN:
+            kept.append(excerpt(transcript, part))
             self._shown.update(id(item) for item in _items(part) if item.message < len(transcript.messages))
 
     def write(self, path: StrPath, result: Replay, command: str) -> None:
@@ -35,7 +38,7 @@ class ReplayReport:
             rules=rules,
             gaps=wording.gaps(result),
             longest=max((rule.findings + rule.attempts for rule in rules), default=1),
-            excerpts=self._excerpts,
+            excerpts=self._excerpts + self._gaps,
             anchor=lambda item: f"f{numbers[id(item)]}" if id(item) in numbers else None,
             apart={
                 name: [item for item in getattr(result, name) if id(item) not in self._shown]
