@@ -71,6 +71,11 @@ def test_a_workspace_opens_whole_and_goes_on(restored, tmp_path, cli):
     ).verified
 
 
+def test_search_covers_the_entries_of_a_release(restored):
+    assert {each.kind for each in restored.entries(search="kept")} == {"gate"}
+    assert 6 in [each.index for each in restored.entries(search="account=A-1 certified")]
+
+
 def test_a_receipt_still_comes_out_of_its_inputs(release):
     again = tieout.drill(plan=release / "drill/plan.toml")
     assert tieout.Receipt.load(release / "drill/receipt.json").payload == again.payload

@@ -123,3 +123,15 @@ def test_a_server_that_is_down_is_unavailable():
 def test_the_client_loads_no_database_code():
     program = "import sys, tieout, tieout.client.gate; tieout.connect; sys.exit('sqlalchemy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_decision_over_the_api_can_state_what_it_saw(desk, served):
+    first, later = desk.reconcile(value=1000.55), desk.reconcile(value=9_000_000)
+    body = {"reason": "Rounding.", "seen": first.entry}
+    assert served.http("risk").post(f"/v1/requests/{first.request}/reject", json=body).status_code == 409
+    remote = served.connect("risk")
+    with pytest.raises(tieout.InputError, match="nothing was decided"):
+        remote.reject(first.request, reviewer=desk.risk, **body)
+    decided = remote.approve(first.request, reviewer=desk.risk, reason="Millions.", seen=later.entry)
+    assert remote.entry(decided.decided_entry).body["ruling"]["seen"] == later.entry
+    assert desk.verify().verified

@@ -7,47 +7,35 @@ import sys
 import pytest
 
 import tieout
-from support.browser import DESKTOP, PHONE, accessibility_faults, chromium, scrolls_sideways
+from support.browser import DESKTOP, PHONE, accessibility_faults, decide, scrolls_sideways
+from support.desk import Desk
 from support.policies import call
+from support.served import Served
 
 MARKUP = '"><img src=x onerror="document.title=1"><script>document.title=1</script>'
 
 
-@pytest.fixture(scope="module")
-def browser(missing_program):
-    with chromium(missing_program) as opened:
-        yield opened
+@pytest.fixture(params=["HTTP on SQLite", "HTTPS on PostgreSQL"])
+def deployed(request, tmp_path):
+    """A desk and its server, as on a laptop and as a team runs them."""
+    if request.param == "HTTP on SQLite":
+        yield request.getfixturevalue("desk"), request.getfixturevalue("served")
+        return
+    key, certificate = tmp_path / "key.pem", tmp_path / "chain.pem"
+    request_options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"]
+    subprocess.run(["openssl", "req", *request_options, "-keyout", key, "-out", certificate], check=True)
+    desk = Desk(tmp_path, request.getfixturevalue("postgres").new_database())
+    with desk.workspace, Served(desk.workspace, tls=(str(certificate), str(key))) as served:
+        yield desk, served
 
 
-@pytest.fixture
-def visit(browser):
-    """Signs in by keyboard, in a new browser context."""
-    contexts = []
-
-    def sign_in(url, token, **options):
-        contexts.append(browser.new_context(base_url=url, **options))
-        page = contexts[-1].new_page()
-        page.goto("/")
-        page.get_by_label("Your token").fill(token)
-        page.keyboard.press("Enter")
-        page.wait_for_url(f"{url}/")
-        return page
-
-    yield sign_in
-    for context in contexts:
-        context.close()
-
-
-def decide(page, button, reason):
-    page.locator("textarea").fill(reason)
-    with page.expect_navigation():
-        page.get_by_role("button", name=button).click()
-
-
-def test_a_reviewer_approves_rejects_and_reinstates(desk, served, visit, tmp_path):
+def test_a_reviewer_approves_rejects_and_reinstates(deployed, visit):
+    desk, served = deployed
     first = desk.reconcile(value=5)
     second = desk.workspace.reconcile(desk.research.sign(desk.claim(value=6)))
-    page = visit(served.url, served.token("risk"))
+    page = visit(served.url, served.token("risk"), ignore_https_errors=True)
+    [cookie] = page.context.cookies()
+    assert cookie["secure"] == served.url.startswith("https:")
     page.locator(f'a[href="/requests/{first.request}"]').first.click()
     assert re.search(r"value.*5.*1000\.5", page.locator("tbody tr").first.inner_text(), re.DOTALL)
 
@@ -95,13 +83,14 @@ def test_every_page_is_accessible_and_keeps_text_as_text(desk, served, visit, vi
         assert (accessibility_faults(page), scrolls_sideways(page)) == ([], False), path
         return page.inner_text("main")
 
-    for path in ("/", "/agents/trader", "/ledger?search=nothing", "/nowhere"):
+    for path in ("/", "/agents/trader", "/ledger?search=nothing", "/rules", "/nowhere"):
         look_at(path)
     desk.reconcile()
+    desk.workspace.reconcile(desk.trader.sign(desk.claim(value=1001)))
     wrong = desk.reconcile(value=5, owner=MARKUP, **{MARKUP: 1})
     action = call(MARKUP, **{MARKUP: MARKUP}) | {"agent": "research", "text": f"urgent {MARKUP}"}
     held = desk.workspace.gate("payments").check(action)
-    for path in ("/", "/agents", "/ledger", "/ledger/0", "/ledger/6"):
+    for path in ("/", "/agents", "/rules", "/ledger", "/ledger/0", "/ledger/6"):
         look_at(path)
     for path in (f"/requests/{wrong.request}", f"/requests/{held.request}", f"/ledger/{held.entry}"):
         assert "<script>document.title=1" in look_at(path)

@@ -45,3 +45,9 @@ def accessibility_faults(page):
 
 def scrolls_sideways(page):
     return page.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+
+
+def decide(page, button, reason):
+    page.locator("textarea").fill(reason)
+    with page.expect_navigation():
+        page.get_by_role("button", name=button).click()

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    and_,
     case,
     func,
     or_,
@@ -114,7 +115,9 @@ def holds_all(terms: Sequence[Term]) -> ColumnElement[bool]:
         )
         for term in terms
     ]
-    return select(1).where(entry_words.c.entry == entries.c.position, *conditions).correlate(entries).exists()
+    # SQLite refuses a chain of some hundred conditions, and a pasted reason has that many words.
+    groups = [and_(*conditions[start : start + 40]).is_(True) for start in range(0, len(conditions), 40)]
+    return select(1).where(entry_words.c.entry == entries.c.position, *groups).correlate(entries).exists()
 
 
 def allowed_by(db: Connection, request: str) -> Listing | None:

@@ -33,11 +33,15 @@ def of_number(field: Field) -> Deviation | None:
     return Deviation(difference, share)
 
 
+def size(field: Field) -> Decimal:
+    """A wrong number's error in per cent, with a record of 0 counted as 1. Any other field has 0."""
+    found = of_number(field)
+    return Decimal(0) if found is None else (found.per_cent or found.difference.scaleb(2)).copy_abs()
+
+
 def gravity(field: Field) -> tuple[bool, float, Decimal]:
     """Sorts wrong fields: whether one must match, then its weight, then the size of its error."""
-    found = of_number(field)
-    size = Decimal(0) if found is None else found.per_cent or found.difference.scaleb(2)
-    return field.must_match, field.weight, size.copy_abs()
+    return field.must_match, field.weight, size(field)
 
 
 def describe(field: Field) -> str | None:
@@ -51,9 +55,9 @@ def describe(field: Field) -> str | None:
     return None if field.match else _of_time(field)
 
 
-def _grouped(size: Decimal) -> str:
-    is_long = abs(size.adjusted()) > _MOST_DIGITS or len(size.as_tuple().digits) > 2 * _MOST_DIGITS
-    return f"{size:.3g}" if is_long else f"{size:,f}"
+def _grouped(amount: Decimal) -> str:
+    is_long = abs(amount.adjusted()) > _MOST_DIGITS or len(amount.as_tuple().digits) > 2 * _MOST_DIGITS
+    return f"{amount:.3g}" if is_long else f"{amount:,f}"
 
 
 def _per_cent(share: Decimal) -> str:

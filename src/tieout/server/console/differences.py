@@ -65,8 +65,8 @@ def _shared_start(first: str, second: str) -> int:
     """How many characters are the same from the start. It stops short of a word that is only partly so."""
     pairs = enumerate(zip(first, second, strict=False))
     length = next((place for place, (a, b) in pairs if a != b), min(len(first), len(second)))
-    begun = re.search(r"(?<=\W)[^\W\d]+\Z", first[max(0, length - _SHORT) : length])
-    goes_on = first[length : length + 1].isalpha() or second[length : length + 1].isalpha()
+    begun = re.search(r"(?<=\W)\w+\Z", first[max(0, length - _SHORT) : length])
+    goes_on = first[length : length + 1].isalnum() or second[length : length + 1].isalnum()
     return length - len(begun[0]) if begun and goes_on else length
 
 

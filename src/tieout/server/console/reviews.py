@@ -60,6 +60,7 @@ def request_page(visit: Visit, id: str, error: InputError | None = None) -> Resp
         request=found,
         exhibits=exhibits,
         shown=shown,
+        furthest=max(exhibits, key=lambda each: each.largest_error),
         start=start,
         opening=opening,
         listings=listings,

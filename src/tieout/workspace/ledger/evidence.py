@@ -22,8 +22,12 @@ class Exhibit(NamedTuple):
     """None, like all that follows, unless the entry is a checked claim."""
     subject: dict[str, Any] | None = None
     worst_field: Field | None = None
-    largest_error: Decimal = Decimal(0)
-    """In per cent, over all of its wrong numbers."""
+    furthest_field: Field | None = None
+    """The wrong field whose error is largest in per cent, whatever its weight."""
+
+    @property
+    def largest_error(self) -> Decimal:
+        return deviations.size(self.furthest_field) if self.furthest_field else Decimal(0)
 
 
 def worst_first(runtime: Runtime, indexes: list[int]) -> list[Exhibit]:
@@ -39,12 +43,11 @@ def _exhibit(db: Connection, index: int) -> Exhibit:
         return Exhibit(index, entry.time)
     evidence = entries.stored_statement(entry).body(Evidence)
     result = entries.decode(evidence.result, Score)
-    weighed = [(deviations.gravity(field), field) for field in result.wrong]
     return Exhibit(
         index,
         entry.time,
         result.score,
         claims.stored(evidence.claim).subject,
-        max(weighed, key=lambda pair: pair[0])[1] if weighed else None,
-        max((gravity[-1] for gravity, _ in weighed), default=Decimal(0)),
+        max(result.wrong, key=deviations.gravity, default=None),
+        max(result.wrong, key=deviations.size, default=None),
     )

@@ -17,11 +17,11 @@ from tieout.views.entries import MAX_PAGE, EntryDetail, Listing, Signatory
 from tieout.views.requests import Request, RequestDetail, RequestKind
 from tieout.workspace import offenders
 from tieout.workspace.ledger import indexing
+from tieout.workspace.names import MAX_REASON
 from tieout.workspace.reconcile import reconciler
 from tieout.workspace.runtime import Runtime
 
-#: SQLite refuses a condition of a thousand parts.
-_MOST_WORDS, _LONGEST_SEARCH = 900, 8000
+_LONGEST_SEARCH = 2 * MAX_REASON
 
 
 def check_limit(limit: int) -> int:
@@ -102,9 +102,8 @@ def evidence_of(db: Connection, request: Request) -> list[int]:
 
 
 def _terms(search: str) -> list[entry_index.Term]:
-    words = list(dict.fromkeys(indexing.fold(search[:_LONGEST_SEARCH]).split()))
-    if len(words) > _MOST_WORDS or len(search) > _LONGEST_SEARCH:
-        raise InputError(f"search: give at most {_MOST_WORDS} words, in {_LONGEST_SEARCH:,} characters")
+    if len(search) > _LONGEST_SEARCH:
+        raise InputError(f"search: give at most {_LONGEST_SEARCH:,} characters")
     statuses = {
         str(name): f"{labels.status(name)} {labels.IN_QUEUE.get(name, '')}" for name in kinds.STATUSES
     }
@@ -115,7 +114,7 @@ def _terms(search: str) -> list[entry_index.Term]:
             [name for name in kinds.BY_NAME if word in labels.kind(name).lower().split()],
             word in labels.status("pending").lower().split(),
         )
-        for word in words
+        for word in dict.fromkeys(indexing.fold(search).split())
     ]
 
 
