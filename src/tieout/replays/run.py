@@ -9,8 +9,9 @@ from tieout.documents.json_records import Damage, damage
 from tieout.errors import InputError
 from tieout.gate.decision import GateVerdict
 from tieout.gate.evaluator import Evaluator
+from tieout.replays import gaps
 from tieout.replays.audit import Setting, audit
-from tieout.replays.result import Replay
+from tieout.replays.result import Place, Replay
 from tieout.replays.unsupported import trace_values
 from tieout.transcripts.logs import Transcript, find_logs, read_log
 from tieout.transcripts.moments import instant
@@ -80,11 +81,16 @@ def replay_conversations(
 ) -> Replay:
     """The same for conversations that have been read already."""
     whole, unseen = Replay(policy=evaluator.policy.digest), evaluator.policy.named_tools()
+    first: Place | None = None
+    has_calls = False
     for item in items:
         if isinstance(item, Damage):
             whole.damaged.append(item)
             continue
         part = audit(evaluator, item, setting)
+        part.unchecked = sorted([*gaps.unseen_calls(item), *part.unchecked], key=lambda gap: gap.message)
+        first = first or Place(item.file, item.index, 0)
+        has_calls = has_calls or any(message.calls for message in item.messages)
         unseen -= {call.name for message in item.messages for call in message.calls}
         for value in (
             trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ()
@@ -93,8 +99,10 @@ def replay_conversations(
         if watch:
             watch(item, part)
         _merge(whole, part)
-    if not whole.counts.conversations:
+    if first is None:
         raise InputError(whole.damaged[0].message if whole.damaged else "no log was given")
+    if not has_calls:
+        whole.unchecked += gaps.no_calls(evaluator.policy, first)
     whole.counts.damaged = len(whole.damaged)
     whole.counts.unchecked, whole.never_called = len(whole.unchecked), sorted(unseen)
     whole.verdict = _verdict(whole)
@@ -122,6 +130,10 @@ def _verdict(result: Replay) -> GateVerdict:
     broken = {finding.verdict for finding in result.findings + result.attempts if not finding.shadow}
     if GateVerdict.DENY in broken:
         return GateVerdict.DENY
-    gaps = result.damaged or any(not finding.shadow for finding in result.unchecked)
+    has_gaps = result.damaged or any(not finding.shadow for finding in result.unchecked)
     counts = result.counts
-    return GateVerdict.REVIEW if broken or gaps or not (counts.replies or counts.calls) else GateVerdict.ALLOW
+    return (
+        GateVerdict.REVIEW
+        if broken or has_gaps or not (counts.replies or counts.calls)
+        else GateVerdict.ALLOW
+    )

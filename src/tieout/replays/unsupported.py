@@ -18,7 +18,7 @@ from tieout.replays.result import Origin, Value
 from tieout.scoring import matching, paths
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolCall
-from tieout.transcripts.results import has_failed, pair_results
+from tieout.transcripts.results import CallOutcome, outcome_of, pair_results
 from tieout.values import numbers
 
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[_.@+-][A-Za-z0-9]+)*")
@@ -42,12 +42,12 @@ def trace_values(transcript: Transcript, error_prefix: str | tuple[str, ...]) ->
     for (index, number), (at, result) in pair_results(transcript.messages).items():
         call = transcript.messages[index].calls[number]
         results.setdefault(at, []).append(
-            (call, result.content, has_failed(result.content, result.is_error, error_prefix))
+            (call, result.content, outcome_of(result, error_prefix) is not CallOutcome.SUCCEEDED)
         )
     for index, message in enumerate(transcript.messages):
         if message.role == "assistant":
             yield from tracer.trace(index, message)
-        else:
+        elif not message.handed_over:
             tracer.learn(
                 message.text, Origin("instructions" if message.role == "system" else "customer", index)
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -10,36 +11,20 @@ import msgspec
 from tieout.documents import files
 from tieout.documents.json_records import Damage, JsonFile, JsonRecord, damage
 from tieout.errors import InputError
-from tieout.transcripts import spans, threads
-from tieout.transcripts.messages import Message, read_messages, stamped
-from tieout.transcripts.moments import Moment, moment_of
+from tieout.transcripts import steps, threads
+from tieout.transcripts.fields import THREAD_KEYS, first_text
+from tieout.transcripts.formats import FORMATS
+from tieout.transcripts.messages import MessageReader, plain_message
+from tieout.transcripts.pool import Pool
+from tieout.transcripts.steps import Step, StepKind
+from tieout.transcripts.types import Transcript
+
+__all__ = ["Transcript", "find_logs", "read_log"]
 
 _SUFFIXES = tuple(f".{kind}{zipped}" for kind in ("json", "jsonl", "ndjson") for zipped in ("", ".gz"))
-#: The lists that make a file big. Each of their items is read on its own.
-_STREAMED_KEYS = ("simulations", "resourceSpans", "conversations")
-_MESSAGE_KEYS = ("messages", "traj", "conversation", "history", "input", "items", "data")
-_THREAD_KEYS = ("conversation_id", "session_id", "thread_id")
-_NO_LAYOUT = (
-    "not a conversation: expected a list of messages, or an object with "
-    "'messages', 'input', 'traj', 'simulations' or 'resourceSpans'"
-)
-
-
-class Transcript(msgspec.Struct, frozen=True, kw_only=True):
-    file: str = ""
-    index: int = 0
-    line: int
-    messages: list[Message]
-    id: str | None = None
-    instructions: str = ""
-    """A system prompt that the log keeps apart, so that it shifts no message's index."""
-    time: Moment = None
-    agent: str | None = None
-    context: dict[str, Any] = {}
-    tools: dict[str, str] = {}
-    """The tools that the log says the model was offered, each with its description, which may be empty."""
-    is_request: bool = False
-    """A later request may repeat this one and carry on."""
+_LONG_LISTS = ("conversations", *(key for each in FORMATS for key in each.long_lists))
+_EXPORTS = [each.spans for each in FORMATS if each.spans]
+_COLLECTIONS = [each.conversations for each in FORMATS if each.conversations]
 
 
 def find_logs(paths: Iterable[files.StrPath]) -> list[str]:
@@ -77,9 +62,8 @@ def read_log(path: str, advance: Callable[[int], None] = lambda size: None) -> I
         except InputError as error:
             yield Damage(name, 1, str(error))
             return
-        for found in _joined(
-            _conversations(JsonFile(stream, name, streamed=_STREAMED_KEYS, advance=advance).records(), name)
-        ):
+        log = stack.enter_context(closing(_Log(name)))
+        for found in log.read(JsonFile(stream, name, streamed=_LONG_LISTS, advance=advance).records()):
             if isinstance(found, Transcript):
                 yield msgspec.structs.replace(found, file=name, index=index)
             else:
@@ -93,139 +77,125 @@ class _Lost(msgspec.Struct, frozen=True):
     damage: Damage
 
 
-_Item = Transcript | _Lost | Damage
+_Found = Transcript | _Lost | Damage
 
 
-def _conversations(records: Iterator[JsonRecord | Damage], name: str) -> Iterator[_Item]:
-    loose: dict[str | None, tuple[int, list[Message]]] = {}  # Messages that came one to a record.
-    held: list[Damage] = []  # Only the first sound record tells whether damage took a whole conversation.
-    whole: bool | None = None
-    with closing(spans.SpanStore()) as store:
+class _Log:
+    """One file. A whole conversation is given at once, unless parts of an earlier one are still waiting."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._pool: Pool | None = None
+        self._holds_requests = False
+        #: Whether the last sound record was a conversation, so that a damaged one probably was too.
+        self._is_whole: bool | None = None
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
+
+    def read(self, records: Iterator[JsonRecord | Damage]) -> Iterator[_Found]:
+        held: list[Damage] = []  # Only the first sound record tells whether damage took a whole conversation.
         for record in records:
-            if isinstance(record, JsonRecord):
-                value = record.value
-                is_export = type(value) is dict and "resourceSpans" in value
-                whole = not is_export and not _is_message(value)
-                yield from map(_Lost, held) if whole else held
+            found = list(self._take(record)) if isinstance(record, JsonRecord) else []
+            held += [record] if isinstance(record, Damage) else []
+            if self._is_whole is not None:
+                yield from self._in_turn([*(map(_Lost, held) if self._is_whole else held), *found])
                 held.clear()
-                try:
-                    if is_export:
-                        store.add(value, record.line)
-                    elif whole:
-                        yield from _unpack(value, record.line, name)
-                    else:
-                        thread = loose.setdefault(_first_text(value, _THREAD_KEYS), (record.line, []))[1]
-                        thread += read_messages([value], "message")
-                except (InputError, ValueError) as error:
-                    yield damage(name, record.line, str(error).removeprefix("message[0]: "))
-            elif whole is None:
-                held.append(record)
-            else:
-                yield _Lost(record) if whole else record
         yield from held
-        for thread_id, (line, messages) in loose.items():
-            yield Transcript(line=line, messages=messages, id=thread_id)
-        for line, thread_id, group in store.groups():
-            try:
-                yield Transcript(line=line, messages=spans.conversation(group), id=thread_id, is_request=True)
-            except InputError as error:
-                yield _Lost(damage(name, line, f"conversation {thread_id[:80]}: {error}"))
+        for group in self._pool.groups() if self._pool else ():
+            yield from self._joined(group)
+
+    def _waiting(self) -> Pool:
+        self._pool = self._pool or Pool()
+        return self._pool
+
+    def _in_turn(self, found: Iterable[_Found | Step]) -> Iterator[_Found]:
+        for item in found:
+            if isinstance(item, Step):
+                self._holds_requests = True
+                self._waiting().add_step(item)
+            elif self._holds_requests and not isinstance(item, Damage):
+                self._waiting().add_alone(item)
+            else:
+                yield item
+
+    def _take(self, record: JsonRecord) -> Iterator[_Found | Step]:
+        value, self._is_whole = record.value, False
+        try:
+            items = value if type(value) is list and value else [value]
+            exports = [_first(_EXPORTS, item) for item in items]
+            if None not in exports:
+                spans = [msgspec.structs.replace(span, line=record.line) for each in exports for span in each]
+                self._waiting().add_spans(spans)
+            elif steps.is_chunk(value) or _is_message(value):
+                self._waiting().add_loose(record, first_text(value, *THREAD_KEYS))
+            else:
+                self._is_whole = True
+                yield from (self._conversation(part, record.line) for part in _unpack(value))
+        except (InputError, ValueError) as error:
+            lost = damage(self._name, record.line, str(error))
+            yield _Lost(lost) if self._is_whole else lost
+
+    def _conversation(self, value: Any, line: int) -> _Found | Step:
+        try:
+            step = steps.read_record(value, line)
+        except (InputError, ValueError) as error:
+            return _Lost(damage(self._name, line, str(error)))
+        return threads.whole(step) if step.kind is StepKind.WHOLE else step
+
+    def _joined(self, parts: Iterator[Any]) -> Iterator[_Found]:
+        first = next(parts)
+        if isinstance(first, Step):
+            found = threads.conversation(first, parts)
+            if found.messages or found.unread:
+                yield found
+        elif isinstance(first, JsonRecord):
+            yield from self._from_loose(first, parts)
+        else:
+            yield first
+
+    def _from_loose(self, first: JsonRecord, rest: Iterator[JsonRecord]) -> Iterator[_Found]:
+        """A conversation from messages, or chunks of them, that came one to a record."""
+        reader, messages = MessageReader(), []
+        for are_chunks, run in groupby(chain([first], rest), lambda record: steps.is_chunk(record.value)):
+            for records in [list(run)] if are_chunks else ([record] for record in run):
+                values = [record.value for record in records]
+                try:
+                    messages += [
+                        reader.read_one(item)
+                        for item in (are_chunks and steps.from_chunks(values))
+                        or ([] if are_chunks else values)
+                    ]
+                except ValueError as error:
+                    yield damage(self._name, records[0].line, str(error))
+        if messages:
+            thread = first_text(first.value, *THREAD_KEYS)
+            yield Transcript(
+                line=first.line, messages=messages, id=thread, instructions="\n".join(reader.instructions)
+            )
 
 
-def _joined(items: Iterator[_Item]) -> Iterator[_Item]:
-    """Fold each request into the one before, if it repeats that one as its history."""
-    last: Transcript | None = None
-    for item in items:
-        if last and isinstance(item, Transcript) and item.is_request and _goes_on(last, item):
-            threads.extend(last.messages, item.messages)
-            continue
-        if last:
-            yield last
-        last = item if isinstance(item, Transcript) and item.is_request else None
-        if not last:
-            yield item
-    if last:
-        yield last
-
-
-def _goes_on(last: Transcript, request: Transcript) -> bool:
-    return len(request.messages) > len(last.messages) and threads.continues(last.messages, request.messages)
+def _first(hooks: Iterable[Callable[[Any], Any]], value: Any) -> Any:
+    found = (hook(value) for hook in hooks) if type(value) is dict else ()
+    return next((each for each in found if each is not None), None)
 
 
 def _is_message(value: Any) -> bool:
     if type(value) is not dict or any(type(value.get(key)) is list for key in ("messages", "traj")):
         return False
-    return "role" in value or (type(value.get("type")) is str and _message_list(value) is None)
+    if "role" in value or "role" in plain_message(value):
+        return True
+    return type(value.get("type")) is str and steps.message_key(value) is None and "request" not in value
 
 
-def _unpack(value: Any, line: int, name: str) -> Iterator[Transcript | _Lost]:
-    if type(value) is dict and type(many := value.get("simulations", value.get("conversations"))) is list:
-        policy = _first_text(_inside(value, "info", "environment_info"), ("policy",)) or ""
-        parts = [(item, policy) for item in many]
-    elif type(value) is list and value and not any(map(_is_message, value)):
-        parts = [(item, "") for item in value]
-    else:
-        parts = [(value, "")]
-    for part, policy in parts:
-        try:
-            yield _conversation(part, line, policy)
-        except InputError as error:
-            yield _Lost(damage(name, line, str(error)))
-
-
-def _conversation(value: Any, line: int, policy: str) -> Transcript:
-    if type(value) is list:
-        return Transcript(line=line, messages=read_messages(value, "messages"))
-    if type(value) is not dict:
-        raise InputError(_NO_LAYOUT)
-    request = (
-        _inside(value, "request", "body") or _inside(value, "request") or _inside(value, "body") or value
-    )
-    response = _inside(value, "response", "body") or _inside(value, "response") or value
-    key, reply = _message_list(request), _reply(response)
-    if key is None and not reply:
-        raise InputError(_NO_LAYOUT)
-    history = request[key] if key else []
-    if type(history) is str:
-        history = [{"role": "user", "content": history}]
-    system = [{"role": "system", "content": request.get("system") or request.get("instructions")}]
-    messages, time = (
-        read_messages([*history, *reply], key or "output"),
-        moment_of(value) or moment_of(response),
-    )
-    return Transcript(
-        line=line,
-        messages=messages[: len(history)] + stamped(messages[len(history) :], time),
-        id=_first_text(value, (*_THREAD_KEYS, "id", "task_id")),
-        instructions=read_messages(system, "system")[0].text or policy,
-        time=time,
-        agent=_first_text(value, ("agent",)),
-        context=_inside(value, "context"),
-        is_request=bool(reply),
-    )
-
-
-def _message_list(value: dict[str, Any]) -> str | None:
-    key = next((key for key in _MESSAGE_KEYS if type(value.get(key)) is list), None)
-    is_prompt = type(value.get("input")) is str and "call_id" not in value
-    return key or ("input" if is_prompt else None)
-
-
-def _reply(response: dict[str, Any]) -> list[Any]:
-    """The model's answer in a response of OpenAI's two APIs or of Anthropic's."""
-    choices, output = response.get("choices"), response.get("output")
-    if type(choices) is list and choices:
-        return [_inside(choices[0], "message")]
-    if type(output) is list:
-        return output
-    return [response] if response.get("role") == "assistant" else []
-
-
-def _inside(value: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        value = value.get(key) if type(value) is dict else None
-    return value if type(value) is dict else {}
-
-
-def _first_text(value: dict[str, Any], keys: Iterable[str]) -> str | None:
-    return next((str(value[key]) for key in keys if type(value.get(key)) in (str, int)), None)
+def _unpack(value: Any) -> list[Any]:
+    """The conversations in a record."""
+    if type(value) is list and steps.is_chunk(next(iter(value), None)):
+        return [{"response": value}]
+    if type(value) is list and value and not any(map(_is_message, value)):
+        return value
+    if type(value) is dict and type(many := value.get("conversations")) is list:
+        return many
+    found: list[Any] | None = _first(_COLLECTIONS, value)
+    return [value] if found is None else found

@@ -28,3 +28,10 @@ def instant(moment: object) -> str | None:
     while seconds >= _YEAR_5000 and matching.number(moment) is not None:
         seconds = seconds.scaleb(-3)
     return instants.as_utc(seconds)
+
+
+def nanoseconds(moment: object) -> int:
+    """Since 1970, or 0 if it is no time."""
+    written = None if moment is None else instant(moment)
+    seconds = matching.instant(written, instants.Zone(), epoch=False) if written else None
+    return int(seconds * 10**9) if seconds else 0

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tieout.documents import json_text, json_values
 from tieout.errors import InputError
-from tieout.transcripts.messages import Message, ToolResult
+from tieout.transcripts.types import Message, ToolResult
 
 T = TypeVar("T")
 
@@ -21,7 +21,8 @@ _NO_ANSWER = re.compile(
     r"|\bconnection ?(?:was )?(?:error|reset|lost|closed|aborted)"
     r"|\b(?:server|remote) ?disconnected|\bbroken ?pipe|\b(?:econnreset|etimedout)\b|socket hang up"
     r"|\binternal[ _]?(?:server[ _]?)?error|\bbad gateway"
-    r"|\b(?:http|status|status code)\W{1,3}50[024]\b|-32603\b",
+    r"|\b(?:http|status|status code)\W{1,3}50[024]\b|-32603\b"
+    r"|^Error executing tool \S+$",  # All that MCP's own server says when a tool crashes.
     re.IGNORECASE,
 )
 _SEARCHED = 1000  # An error names its cause at the start, and a traceback at the end.

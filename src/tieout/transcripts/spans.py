@@ -1,175 +1,237 @@
-"""Conversations from OpenTelemetry GenAI spans in OTLP JSON.
-
-A conversation's spans may lie anywhere in a file, so they wait in a temporary database until its end.
-"""
+"""The steps that the spans of one trace record."""
 
 import re
-import sqlite3
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tieout.documents import json_text
+from msgspec.structs import replace
+
 from tieout.errors import InputError
-from tieout.transcripts import threads
-from tieout.transcripts.messages import Message, read_messages, stamped
+from tieout.transcripts import fields, steps, suspects
+from tieout.transcripts.fields import decoded, inside
+from tieout.transcripts.formats import FORMATS
+from tieout.transcripts.formats.format import Exchange, Passage, Span, SpanReading, ToolRun, Unread
+from tieout.transcripts.messages import MessageReader, plain_message
+from tieout.transcripts.steps import Step, StepKind
+from tieout.transcripts.types import Message, ToolResult, Transcript
 
-_INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
-_START = "start"
-_FAILED = (2, "STATUS_CODE_ERROR")
-_NUMBERED = re.compile(r"gen_ai\.(prompt|completion)\.(\d{1,6})\.(?:tool_calls\.(\d{1,6})\.)?(.+)")
+_READERS = [each.span for each in FORMATS if each.span]
+#: By these a span of no known convention still shows that a tool ran.
+_TOOL_SPAN = re.compile(
+    r"execute_tool|running tool:|tools/call|ai\.toolCall|tool[ .:_]call|.*\.tool$", re.IGNORECASE
+)
+_TOOL_KEY = re.compile(
+    r"(?:^|[._])tool(?:[._]?call)?[._](?:name|id|args|arguments|input|result)$", re.IGNORECASE
+)
+_UNRECORDED = "a model's answer that was not recorded"
+_DEEPEST = 256
 
-Span = dict[str, Any]
 
-
-class SpanStore:
-    def __init__(self) -> None:
-        self._database = sqlite3.connect("")
-        self._database.executescript(
-            "create table spans (trace, own_thread, start, line, body);"
-            "create table traces (trace primary key, thread)"
-        )
-
-    def add(self, export: dict[str, Any], line: int) -> None:
-        """Keep the GenAI spans of one export request. Raises ValueError if it is not shaped like one."""
-        try:
-            spans = [
-                (str(span.get("traceId")), int(span.get("startTimeUnixNano", 0)), _attributes(span))
-                for resource in export["resourceSpans"]
-                for scope in resource.get("scopeSpans", ())
-                for span in scope.get("spans", ())
-            ]
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise ValueError(
-                "'resourceSpans' does not hold spans in the form that OTLP gives them"
-            ) from error
-        for trace, start, span in spans:
-            thread = str(span.get("gen_ai.conversation.id") or "") or None
-            if thread:
-                self._database.execute("insert or ignore into traces values (?, ?)", (trace, thread))
-            if any(key.startswith("gen_ai.") for key in span):
-                row = (
-                    trace,
-                    thread,
-                    f"{start:020}",
-                    line,
-                    json_text.dumps(span | {_START: str(start) if start else None}),
-                )
-                self._database.execute("insert into spans values (?, ?, ?, ?, ?)", row)
-
-    def groups(self) -> Iterator[tuple[int, str, list[Span]]]:
-        """Each conversation's first line, id and spans in time order. The first to start comes first."""
-        rows = self._database.execute(
-            "select coalesce(own_thread, thread, trace) as id, line, body"
-            " from spans left join traces using (trace)"
-            " order by min(start) over (partition by coalesce(own_thread, thread, trace)),"
-            " id, start, spans.rowid"
-        )
-        for thread, group in groupby(rows, lambda row: row[0]):
-            found = list(group)
-            yield (
-                min(row[1] for row in found),
-                str(thread),
-                [json_text.loads(row[2], "span") for row in found],
+def read_trace(spans: Iterable[Span]) -> Iterator[Step]:
+    """In the order of time. A span that names no conversation belongs to the first that the trace names."""
+    trace = _Trace(sorted(_merged(spans), key=lambda span: (span.start, span.end)))
+    thread = next((span.thread for span in trace.spans if span.thread), None)
+    for number, span in enumerate(trace.spans):
+        for step in trace.steps_of(number):
+            inherited = next(
+                (trace.spans[above].thread for above in trace.above(number) if trace.spans[above].thread),
+                None,
             )
-
-    def close(self) -> None:
-        self._database.close()
-
-
-def conversation(spans: list[Span]) -> list[Message]:
-    """The messages that these spans record. Empty where content capture was off."""
-    requests = [(span, _request(span)) for span in spans]
-    # An agent's span sums up the model calls beneath it, so it counts only where they hold nothing.
-    detailed = any(request and not _sums_up(span) for span, request in requests)
-    sent = {result.call_id for _, request in requests for message in request for result in message.results}
-    thread: list[Message] = []
-    for span, request in requests:
-        if span.get("gen_ai.operation.name") == "execute_tool":
-            thread += stamped(_tool_run(span, thread, sent), span[_START])
-        elif not (detailed and _sums_up(span)):
-            threads.extend(thread, stamped(request, span[_START]))
-    return thread
+            step.thread, step.trace = span.thread or step.thread or inherited or thread, span.trace
+            yield step
 
 
-def _sums_up(span: Span) -> bool:
-    return span.get("gen_ai.operation.name") in ("invoke_agent", "invoke_workflow")
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    """Fragments are put together, and a span that was exported twice is kept once."""
+    whole: list[Span] = []
+    by_id: dict[str, Span] = {}
+    for span in spans:
+        known = by_id.get(span.id) if span.id else None
+        if known and (known.is_fragment or span.is_fragment):
+            _complete(known, span)
+        elif not (known and known == replace(span, line=known.line)):
+            whole.append(span)
+            by_id[span.id] = span
+    return whole
 
 
-def _request(span: Span) -> list[Message]:
-    if _INPUT not in span and _OUTPUT not in span:
-        return read_messages(_numbered(span), "gen_ai.prompt")
-    instructions = span.get("gen_ai.system_instructions")
-    system = [{"role": "system", "parts": _decoded(instructions)}] if instructions else []
-    inputs, outputs = (_messages(span, key) for key in (_INPUT, _OUTPUT))
-    # Several outputs are alternative choices, of which an agent acts on the first.
-    return read_messages(system, "gen_ai.system_instructions") + inputs + outputs[:1]
+def _complete(span: Span, more: Span) -> None:
+    for name in ("parent", "name", "start", "end", "thread", "error", "is_ok"):
+        setattr(span, name, getattr(span, name) or getattr(more, name))
+    for key, value in more.attributes.items():
+        known = span.attributes.get(key)
+        if type(known) is list and type(value) is list:
+            known += value
+        elif type(known) is dict and type(value) is dict:
+            known |= value
+        else:
+            span.attributes[key] = value
 
 
-def _messages(span: Span, key: str) -> list[Message]:
-    value = span.get(key) or []
-    return read_messages(json_text.loads(value, key) if type(value) is str else value, key)
+class _Trace:
+    def __init__(self, spans: list[Span]) -> None:
+        self.spans = spans
+        self._numbers = {span.id: number for number, span in enumerate(spans) if span.id}
+        self._steps = [_read(span) for span in spans]
+        self._last = max(max(span.start, span.end) for span in spans)
+        detailed = [
+            n for n, step in enumerate(self._steps) if step.kind is StepKind.REQUEST and _has_messages(step)
+        ]
+        self._over_detail = {above for number in detailed for above in self.above(number)}
+        #: Without the links between spans, any request may be one of those that an agent's span sums up.
+        self._has_stray_detail = any(not self.above(number) for number in detailed)
+
+    def above(self, number: int) -> list[int]:
+        """The spans that enclose one, the nearest first."""
+        found: list[int] = []
+        while len(found) < _DEEPEST and (parent := self._numbers.get(self.spans[number].parent)) not in (
+            None,
+            number,
+        ):
+            number = parent or 0
+            found.append(number)
+        return found
+
+    def steps_of(self, number: int) -> list[Step]:
+        step, above = self._steps[number], [self._steps[each] for each in self.above(number)]
+        if step.kind is StepKind.TOOL:
+            return [] if _is_traced_twice(step, above) else [step]
+        if step.kind is StepKind.OTHER:
+            return [step] if step.suspects or step.about.unread else []
+        step = replace(step, inputs=_with_handovers(step.inputs, step, above))
+        if step.kind is StepKind.RECAP:
+            return self._agents_run(number, step)
+        is_covered = number in self._over_detail or any(
+            each.outputs and each.kind is not StepKind.TOOL for each in above
+        )
+        if not (step.outputs or step.about.unread or self.spans[number].error or is_covered):
+            step.about = replace(step.about, unread=(_UNRECORDED,))
+        return [step]
+
+    def _agents_run(self, number: int, step: Step) -> list[Step]:
+        if number in self._over_detail or self._has_stray_detail:
+            place = f"the span {self.spans[number].name[:60]!r}"
+            made = [suspects.Suspect(call, place) for message in step.outputs for call in message.calls]
+            unread = (*step.about.unread, *(what for message in step.outputs for what in message.unread))
+            about = replace(step.about, unread=unread)
+            return [
+                replace(
+                    step,
+                    kind=StepKind.OTHER,
+                    inputs=[],
+                    outputs=[],
+                    suspects=step.suspects + made,
+                    about=about,
+                )
+            ]
+        end = (self.spans[number].end or self._last) + 1  # Its answer comes after its tools have run.
+        return [replace(step, kind=StepKind.REQUEST, outputs=[]), replace(step, inputs=[], start=end)]
 
 
-def _tool_run(span: Span, thread: list[Message], sent: set[str]) -> list[Message]:
-    """The call and result in a tool's span, as far as no model request holds them."""
-    call_id, name = str(span.get("gen_ai.tool.call.id") or ""), span.get("gen_ai.tool.name")
-    asked = [call for message in thread for call in message.calls if call.name == name]
-    known = next((call for call in reversed(asked) if call_id in ("", call.id)), None)
-    items: list[dict[str, Any]] = []
-    if known:
-        call_id = known.id
-    elif "gen_ai.tool.call.arguments" in span:
-        call = {"id": call_id, "name": name, "arguments": span["gen_ai.tool.call.arguments"]}
-        items.append({"role": "assistant", "tool_calls": [call]})
-    result, failed = span.get("gen_ai.tool.call.result"), span.get("error.type")
-    if (known or items) and not (known and call_id in sent) and (result is not None or failed):
-        items.append({"role": "tool", "id": call_id, "name": name, "content": result, "error": failed})
-    return read_messages(items, "execute_tool")
+def _has_messages(step: Step) -> bool:
+    return bool(step.inputs or step.outputs)
 
 
-def _numbered(span: Span) -> list[dict[str, Any]]:
-    """Messages in the older flat attributes, such as `gen_ai.prompt.0.role`."""
-    messages: dict[tuple[bool, int], dict[str, Any]] = {}
-    calls: dict[tuple[bool, int], dict[int, dict[str, Any]]] = {}
-    for key, value in span.items():
-        if found := _NUMBERED.fullmatch(key):
-            place = found[1] == "completion", int(found[2])
-            target = messages.setdefault(place, {"role": "assistant"})
-            if found[3]:
-                target = calls.setdefault(place, {}).setdefault(int(found[3]), {})
-            target[found[4].removeprefix("function.")] = value
-    for place, numbered in calls.items():
-        messages[place]["tool_calls"] = [numbered[index] for index in sorted(numbered)]
-    return [messages[place] for place in sorted(messages) if place <= (True, 0)]
+def _is_traced_twice(step: Step, above: list[Step]) -> bool:
+    """Two tracers, or a client and its server, each give one run of a tool a span, one inside the other."""
+    outer = next((each for each in above if each.kind is not StepKind.OTHER), None)
+    if outer is None or outer.kind is not StepKind.TOOL:
+        return False
+    ours, theirs = step.outputs[0].calls[0], outer.outputs[0].calls[0]
+    return ours.name == theirs.name and (
+        ours.args_missing or (ours.args == theirs.args and not theirs.args_missing)
+    )
 
 
-def _decoded(value: Any) -> Any:
+def _with_handovers(inputs: list[Message], step: Step, above: list[Step]) -> list[Message]:
+    """Inside a tool, or inside an agent that another started, a user's message is the outer agent's text."""
+    agents = [each for each in (step, *above) if each.kind is StepKind.RECAP and each.inputs]
+    in_tool = any(each.kind is StepKind.TOOL for each in above)
+    if not in_tool and len(agents) < 2:
+        return inputs
+    spoken = set() if in_tool else {message.text for message in agents[-1].inputs}
+    return [
+        replace(message, handed_over=True)
+        if message.role == "user" and message.text not in spoken
+        else message
+        for message in inputs
+    ]
+
+
+def _read(span: Span) -> Step:
+    place = f"the span {span.name[:60]!r}"
+    step = Step(kind=StepKind.OTHER, line=span.line, about=Transcript(line=span.line, messages=[]))
     try:
-        return json_text.loads(value, "attribute") if type(value) is str and value[0] == "[" else value
-    except InputError:
-        return value
+        reading = next((found for read in _READERS if (found := read(span)) is not None), None) or _guess(
+            span
+        )
+        if isinstance(reading, ToolRun):
+            step = _tool_step(reading, span)
+        elif isinstance(reading, Exchange):
+            step = _model_step(reading, span)
+        elif isinstance(reading, Unread):
+            step.about = replace(step.about, unread=(reading.what,))
+        if not isinstance(reading, ToolRun):
+            tree = fields.unflattened({key: decoded(value) for key, value in span.attributes.items()})
+            step.suspects += suspects.suspects_in(tree, "", place)
+    except (InputError, ValueError) as error:
+        step.about = replace(step.about, unread=(f"{place}, which cannot be read ({error})",))
+    time = str(span.start) if span.start else None
+    step.start, step.inputs, step.outputs = (
+        span.start,
+        steps.stamped(step.inputs, time),
+        steps.stamped(step.outputs, time),
+    )
+    step.suspects = list({repr(suspect.call): suspect for suspect in step.suspects}.values())
+    return step
 
 
-def _attributes(span: dict[str, Any]) -> Span:
-    """The attributes of a span and of its events, where some SDKs put the messages."""
-    found = {
-        pair["key"]: _any_value(pair.get("value", {}))
-        for holder in (*span.get("events", ()), span)
-        for pair in holder.get("attributes", ())
-        if pair["key"].startswith(("gen_ai.", "error.type"))
-    }
-    if span.get("status", {}).get("code") in _FAILED:
-        found.setdefault("error.type", "error")
-    return found
+def _guess(span: Span) -> SpanReading:
+    if _TOOL_SPAN.match(span.name) or any(map(_TOOL_KEY.search, span.attributes)):
+        return Unread(f"the span {span.name[:60]!r}, which seems to be a tool's")
+    return Passage()
 
 
-def _any_value(value: dict[str, Any]) -> Any:
-    if "arrayValue" in value:
-        return [_any_value(item) for item in value["arrayValue"].get("values", ())]
-    if "kvlistValue" in value:
-        pairs = value["kvlistValue"].get("values", ())
-        return {pair["key"]: _any_value(pair.get("value", {})) for pair in pairs}
-    if "intValue" in value:  # Written as text, since it has 64 bits.
-        return int(value["intValue"])
-    return next(iter(value.values()), None)
+def _tool_step(run: ToolRun, span: Span) -> Step:
+    result = _result(run.result, span)
+    call_id = run.call_id or (result.call_id if result else "")
+    call = fields.make_call(call_id, run.name, fields.traced_arguments(run.arguments))
+    outputs = [Message("assistant", calls=(call,))]
+    if result:
+        outputs.append(Message("tool", results=(replace(result, call_id=call.id, name=call.name),)))
+    tools = {call.name: run.description} if type(run.description) is str else {}
+    about = Transcript(line=span.line, messages=[], tools=tools)
+    return Step(kind=StepKind.TOOL, line=span.line, outputs=outputs, about=about)
+
+
+def _result(output: Any, span: Span) -> ToolResult | None:
+    if span.error:
+        return ToolResult(
+            "", "", "\n".join(filter(None, (fields.as_text(output), span.error))), is_error=True
+        )
+    body = inside(decoded(output))
+    message = plain_message(inside(body, "output") or body)
+    if "tool_call_id" in message and "tool" in (message.get("role"), message.get("type")):  # LangChain's
+        return MessageReader().read_one(message).results[0]
+    return None if output is None and not span.is_ok else ToolResult("", "", fields.as_text(output))
+
+
+def _model_step(exchange: Exchange, span: Span) -> Step:
+    requests, responses = (
+        [decoded(each) for each in side if each] for side in (exchange.requests, exchange.responses)
+    )
+    request = next((each for each in requests if type(each) is not dict or steps.message_key(each)), None)
+    response = next((each for each in responses if steps.reply_in(each)), None)
+    kind = StepKind.RECAP if exchange.sums_up else StepKind.REQUEST
+    step = steps.read_exchange(request, response, span.line, kind)
+    for other in responses:
+        if other is not response:
+            step.suspects += suspects.suspects_in(other, "", f"the span {span.name[:60]!r}")
+    step.response_id = step.response_id or exchange.response_id
+    step.previous_id = step.previous_id or fields.first_text(exchange.settings, "previous_response_id")
+    step.about = replace(
+        step.about,
+        instructions=step.about.instructions or steps.instructions_in(exchange.settings),
+        tools=steps.tools_in(exchange.settings) | step.about.tools,
+    )
+    return step

@@ -1,0 +1,62 @@
+"""Signs that a log may hold calls which the gate was not shown. With any of them, a replay does not pass."""
+
+from collections.abc import Iterator
+
+from tieout.gate.decision import GateVerdict, Layer
+from tieout.gate.policy import Policy
+from tieout.replays.result import LocatedFinding, Place
+from tieout.transcripts.results import pair_results
+from tieout.transcripts.types import Transcript
+
+
+def unseen_calls(transcript: Transcript) -> Iterator[LocatedFinding]:
+    """What no reader knew in one conversation, and its results that answer no call."""
+    answering = {(index, id(result)) for index, result in pair_results(transcript.messages).values()}
+    for what in transcript.unread:
+        yield _unread(Place(transcript.file, transcript.index, 0), what)
+    for index, message in enumerate(transcript.messages):
+        strays = [result for result in message.results if (index, id(result)) not in answering]
+        if message.unread or strays:
+            place = Place(transcript.file, transcript.index, index)
+            yield from (_unread(place, what) for what in message.unread)
+            reason = "The log holds a tool's result, but not the call that it answers."
+            yield from (_gap(place, "result-without-call", reason, result.name or None) for result in strays)
+
+
+def no_calls(policy: Policy, first: Place) -> list[LocatedFinding]:
+    """For logs without a single call. If the policy has rules about tools, those were never tried."""
+    reason = "The policy has rules about tools, and the logs hold no tool call at all."
+    return [_gap(first, "no-calls", reason)] if _is_about_tools(policy) else []
+
+
+def _is_about_tools(policy: Policy) -> bool:
+    if (
+        policy.contents.schemas
+        or policy.fact_kinds
+        or any(not kind.judges_words for kind in policy.rule_kinds if kind.summaries())
+    ):
+        return True
+    read = {
+        path.partition(".")[0] for rule in (policy.rego.rules if policy.rego else ()) for path in rule.reads
+    }
+    return any(rule.tools for _, rule in policy.listed()) or any(
+        "tool" in key or key == "args" for key in read
+    )
+
+
+def _unread(place: Place, what: str) -> LocatedFinding:
+    return _gap(place, "unread", f"The log holds {what}, so a call may have gone unchecked.")
+
+
+def _gap(place: Place, rule: str, reason: str, tool: str | None = None) -> LocatedFinding:
+    return LocatedFinding(
+        place.file,
+        place.transcript,
+        place.message,
+        Layer.POLICY,
+        rule,
+        GateVerdict.REVIEW,
+        reason,
+        "replay",
+        tool,
+    )

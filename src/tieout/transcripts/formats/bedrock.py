@@ -1,0 +1,86 @@
+"""Amazon Bedrock's Converse API, whose blocks are told by their one key, and its logs of invocations."""
+
+from typing import Any
+
+from tieout.transcripts.fields import Item, as_text, first, inside, listed, read_call, read_result
+from tieout.transcripts.formats.format import Format, Piece
+
+_HARMLESS = frozenset(
+    {
+        *("image", "document", "video", "audio", "searchResult"),
+        *("cachePoint", "reasoningContent", "toolAddition", "toolRemoval"),
+    }
+)
+_EVENTS = frozenset(
+    {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop", "metadata"}
+)
+
+
+def _part(block: Item) -> list[Piece] | None:
+    if len(block) != 1:
+        return None
+    [(kind, body)] = block.items()
+    if kind == "toolUse":
+        return [read_call(inside(body))]
+    if kind == "toolResult":
+        return [read_result(inside(body) | {"content": _text(inside(body).get("content"))})]
+    if kind == "citationsContent":
+        return [_text(inside(body).get("content"))]
+    if kind == "guardContent":
+        return [as_text(inside(body, "text").get("text"))]
+    return [] if kind in _HARMLESS else None
+
+
+def _text(blocks: Any) -> str:
+    found = (first(block, "text", "json") if type(block) is dict else block for block in listed(blocks))
+    return "\n".join(as_text(value) for value in found if value is not None)
+
+
+def _reply(response: Any) -> list[Any] | None:
+    message = inside(response, "output", "message")
+    return [message | {"stop_reason": response.get("stopReason")}] if message else None
+
+
+def _conversations(record: Item) -> list[Any] | None:
+    if "inputBodyJson" not in inside(record, "input"):
+        return None
+    bodies = {
+        "request": record["input"]["inputBodyJson"],
+        "response": inside(record, "output").get("outputBodyJson"),
+    }
+    if bodies["response"] is None and not record.get("errorCode"):
+        raise ValueError("the record lacks the model's response, which Bedrock keeps apart when it is large")
+    return [bodies | {"timestamp": record.get("timestamp"), "metadata": record.get("requestMetadata")}]
+
+
+def _stream(events: list[Item]) -> list[Any]:
+    messages: list[dict[str, list[Item]]] = []
+    for event in events:
+        if "messageStart" in event or not messages:
+            messages.append({})
+        if body := inside(event, "contentBlockStart") or inside(event, "contentBlockDelta"):
+            pieces = messages[-1].setdefault(str(body.get("contentBlockIndex")), [])
+            pieces.append(inside(body, "start") or inside(body, "delta"))
+    return [
+        {"role": "assistant", "content": list(map(_block, blocks.values()))} for blocks in messages if blocks
+    ]
+
+
+def _block(pieces: list[Item]) -> Item:
+    if any("text" in piece for piece in pieces):
+        return {"text": "".join(str(piece.get("text", "")) for piece in pieces)}
+    if "toolUse" not in pieces[0]:
+        return pieces[0]
+    given = [inside(piece, "toolUse").get("input") for piece in pieces[1:]]
+    args = None if None in given else "".join(map(str, given))
+    return {"toolUse": inside(pieces[0], "toolUse") | {"input": args}}
+
+
+FORMAT = Format(
+    part=_part,
+    harmless_keys=frozenset({"toolConfig"}),
+    reply=_reply,
+    is_chunk=lambda record: len(record) == 1 and record.keys() <= _EVENTS,
+    stream=_stream,
+    conversations=_conversations,
+)

@@ -1,0 +1,68 @@
+"""LangChain's messages: as objects, and from `model_dump`, `messages_to_dict` and `dumps`."""
+
+from typing import Any
+
+from tieout.transcripts.fields import Item, first, inside, listed, make_call
+from tieout.transcripts.formats.format import Format, Piece, call_part, result_part
+
+_KINDS = ("human", "ai", "system", "tool", "function", "chat")
+#: In `additional_kwargs`: the provider's own form of the calls, which may be the only one.
+_PROVIDERS_KEYS = ("tool_calls", "function_call")
+
+
+def _kind(name: object) -> str:
+    return str(name).removesuffix("Chunk").removesuffix("Message").lower()
+
+
+def _message(item: Item) -> Item | None:
+    if item.get("type") == "constructor" and (path := listed(item.get("id"))):
+        item = inside(item, "kwargs") | {"type": path[-1]}
+    elif "content" in inside(item, "data") and _kind(item.get("type")) in _KINDS:
+        item = item["data"] | {"type": item["type"]}
+    elif "additional_kwargs" not in item and not str(item.get("type")).endswith(("Message", "MessageChunk")):
+        return None
+    extra = inside(item, "additional_kwargs")
+    message = item | {
+        "role": item.get("role") or _kind(item.get("type")),
+        "additional_kwargs": {key: value for key, value in extra.items() if key not in _PROVIDERS_KEYS},
+        "tool_call_chunks": None,
+        "invalid_tool_calls": None,
+    }
+    # A chunk's `tool_calls` is a guess at how its unfinished arguments will end.
+    calls = item.get("tool_call_chunks") or [
+        *listed(item.get("tool_calls")),
+        *listed(item.get("invalid_tool_calls")),
+    ]
+    if not calls:
+        return message | {key: extra[key] for key in _PROVIDERS_KEYS if extra.get(key)}
+    return message | {"tool_calls": calls}
+
+
+def _server_call(part: Item) -> list[Piece]:
+    """OpenTelemetry's part of this type has its arguments under the type's name."""
+    return [make_call(part.get("id"), part.get("name"), first(part, "args", "server_tool_call"))]
+
+
+def _reply(response: Any) -> list[Any] | None:
+    """The messages of an `LLMResult`, which has a list of generations for each prompt."""
+    if type(response) is not dict or type(prompts := response.get("generations")) is not list:
+        return None
+    generations = [inside(each) for prompt in prompts for each in listed(prompt)[:1]]
+    return [each.get("message") or {"role": "assistant", "content": each.get("text")} for each in generations]
+
+
+FORMAT = Format(
+    parts={
+        "tool_call": call_part,
+        "invalid_tool_call": call_part,
+        "tool_call_chunk": call_part,
+        "server_tool_call": _server_call,
+        "server_tool_result": result_part,
+    },
+    harmless=frozenset(
+        {"reasoning", "reasoning_content", "image", "audio", "video", "file", "text-plain", "media"}
+    ),
+    message=_message,
+    harmless_keys=frozenset({"artifact", "usage_metadata"}),
+    reply=_reply,
+)

@@ -1,0 +1,104 @@
+"""Langfuse's exports of traces and observations, and the attributes that its SDK puts on spans."""
+
+from typing import Any
+
+from tieout.transcripts.fields import Item, decoded, first, first_text, inside, listed, objects
+from tieout.transcripts.formats.format import Exchange, Format, Passage, Span, SpanReading, ToolRun, unknown
+from tieout.transcripts.moments import nanoseconds
+
+_TYPE, _INPUT, _OUTPUT = (f"langfuse.observation.{key}" for key in ("type", "input", "output"))
+_OTHERS = ("span", "event", "agent", "chain", "retriever", "evaluator", "embedding", "guardrail")
+
+
+def _is_observation(item: Any) -> bool:
+    keys = inside(item).keys()
+    return "type" in keys and ({"traceId", "startTime"} <= keys or {"trace_id", "start_time"} <= keys)
+
+
+def _spans(record: Item) -> list[Span] | None:
+    if _is_observation(record):
+        return [_from_observation(record, {})]
+    trace = inside(record, "trace") or record
+    observations = record.get("observations") or trace.get("observations")
+    if type(observations) is list:
+        return [_from_observation(each, trace) for each in objects(observations, "observations")]
+    page = listed(record.get("data"))  # Of the API's list of observations.
+    if any(map(_is_observation, page)):
+        return [_from_observation(each, {}) for each in objects(page, "data")]
+    return None
+
+
+def _from_observation(item: Item, trace: Item) -> Span:
+    metadata = inside(_value(item.get("metadata")))
+    own = {_TYPE: item.get("type"), _INPUT: item.get("input"), _OUTPUT: item.get("output")}
+    end = first(item, "endTime", "end_time")
+    failed = item.get("level") == "ERROR"
+    return Span(
+        trace=str(first(item, "traceId", "trace_id") or trace.get("id")),
+        id=first_text(item, "id") or "",
+        parent=first_text(item, "parentObservationId", "parent_observation_id") or "",
+        name=first_text(item, "name") or "",
+        start=nanoseconds(first(item, "startTime", "start_time")),
+        end=nanoseconds(end),
+        attributes=_unusual(item)
+        | inside(decoded(metadata.get("attributes")))
+        | {"tools": metadata.get("tools")}
+        | own,
+        thread=first_text(item | trace, "sessionId", "session_id"),
+        error=(first_text(item, "statusMessage", "status_message") or "error") if failed else None,
+        is_ok=end is not None and not failed,
+    )
+
+
+def _unusual(item: Item) -> Item:
+    """The other fields that could hold a call, so that they are searched."""
+    others = {key: _value(value) for key, value in item.items() if key not in ("input", "output", "metadata")}
+    return {f"langfuse.{key}": value for key, value in others.items() if type(value) in (dict, list)}
+
+
+def _value(value: Any) -> Any:
+    """Some exports write JSON text as JSON once more."""
+    if type(value) is str and value.startswith('"'):
+        value = inside(decoded(f'{{"text": {value}}}')).get("text", value)
+    return decoded(value)
+
+
+def _span(span: Span) -> SpanReading | None:
+    found = span.attributes
+    if _TYPE not in found:
+        return None
+    kind, operation = str(found[_TYPE]).lower(), str(found.get("ai.operationId", ".do"))
+    given, output = found[_INPUT], found[_OUTPUT] = _value(found.get(_INPUT)), _value(found.get(_OUTPUT))
+    name = first(found, "gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+    if kind == "tool" or name or (inside(output).get("type") == "tool" and output.get("name") == span.name):
+        call_id = first(found, "gen_ai.tool.call.id", "ai.toolCall.id")
+        return ToolRun(name or span.name, call_id, given, output, found.get("tool.description"))
+    if kind == "generation" and ".do" in operation:  # The Vercel AI SDK's outer span is filed as one too.
+        del found[_INPUT], found[_OUTPUT]
+        return (
+            _exchange(given, output, found)
+            if given or output or "gen_ai.output.messages" not in found
+            else None
+        )
+    if kind in _OTHERS and not span.parent and "messages" in inside(output):
+        return Exchange([given], [output], sums_up=True)
+    return Passage() if kind in (*_OTHERS, "generation") else unknown("an observation of type", found[_TYPE])
+
+
+def _exchange(given: Any, output: Any, found: Item) -> Exchange:
+    tools = listed(found.get("tools"))
+    if type(given) is list:  # The LangChain integration lists the tools on offer as messages.
+        tools = [*tools, *(item["content"] for item in given if _is_definition(item))]
+        given = [item for item in given if not _is_definition(item)]
+    if type(output) is dict and "tool_calls" in output:
+        output = {"role": "assistant"} | output
+    return Exchange([given], [output], settings={"tools": tools})
+
+
+def _is_definition(item: Any) -> bool:
+    content = inside(item, "content")
+    is_schema = "function" in content or "input_schema" in content
+    return is_schema and item.get("role") == "tool" and "tool_call_id" not in item
+
+
+FORMAT = Format(spans=_spans, span=_span)

@@ -1,0 +1,78 @@
+"""LangSmith's runs: whole, with their `child_runs`, or as the post and the patch that its client sends."""
+
+from collections.abc import Iterator
+
+from tieout.transcripts.fields import THREAD_KEYS, Item, first, first_text, inside, objects
+from tieout.transcripts.formats.format import Exchange, Format, Passage, Span, SpanReading, ToolRun, unknown
+from tieout.transcripts.moments import nanoseconds
+
+_OTHERS = ("chain", "retriever", "embedding", "prompt", "parser")
+#: The other keys that could hold a call are kept too, so that they are searched.
+_BOOKKEEPING = ("child_runs", "events", "serialized", "tags")
+
+
+def _spans(record: Item) -> list[Span] | None:
+    if "run_type" in record or "dotted_order" in record:
+        return list(_from_run(record, None))
+    runs = [run for key in ("runs", "post", "patch") if type(record.get(key)) is list for run in record[key]]
+    if any("run_type" in inside(run) or "dotted_order" in inside(run) for run in runs):
+        return [span for run in objects(runs, "runs") for span in _from_run(run, None)]
+    return None
+
+
+def _from_run(run: Item, parent: Span | None) -> Iterator[Span]:
+    kept = {
+        key: value for key, value in run.items() if type(value) in (dict, list) and key not in _BOOKKEEPING
+    }
+    kept |= {"run_type": run["run_type"]} if run.get("run_type") else {}
+    span = Span(
+        trace=first_text(run, "trace_id")
+        or (parent.trace if parent else str(first(run, "parent_run_id", "id"))),
+        id=first_text(run, "id", "run_id") or "",
+        parent=first_text(run, "parent_run_id") or (parent.id if parent else ""),
+        name=first_text(run, "name") or "",
+        start=nanoseconds(run.get("start_time")),
+        end=nanoseconds(run.get("end_time")),
+        attributes={"langsmith": True}
+        | {f"langsmith.{key}": value for key, value in kept.items() if value or key == "inputs"},
+        thread=first_text(
+            inside(run, "extra", "metadata"), *THREAD_KEYS
+        ),  # A run's own `session_id` is its project.
+        error=first_text(run, "error"),
+        is_ok=bool(run.get("end_time")) and not run.get("error"),
+        is_fragment=True,
+    )
+    yield span
+    for child in objects(run.get("child_runs") or [], "child_runs"):
+        yield from _from_run(child, span)
+
+
+def _span(span: Span) -> SpanReading | None:
+    found = span.attributes
+    if "langsmith" not in found:
+        return None
+    kind, extra = found.get("langsmith.run_type"), inside(found.pop("langsmith.extra", None))
+    given, output = found.get("langsmith.inputs"), found.get("langsmith.outputs")
+    if kind == "tool":
+        return ToolRun(span.name, extra.get("tool_call_id"), _arguments(given), _only(output, "output"))
+    if kind == "llm":
+        given, output = found.pop("langsmith.inputs", None), found.pop("langsmith.outputs", None)
+        prompts = inside(given).get("prompts")
+        request = [{"role": "user", "content": prompts}] if prompts else given
+        return Exchange([request], [_only(output, "output")], settings=inside(extra, "invocation_params"))
+    if kind == "chain" and not span.parent and "messages" in inside(output):
+        return Exchange([given], [output], sums_up=True)
+    return Passage() if kind in _OTHERS else unknown("a run of type", kind)
+
+
+def _arguments(given: object) -> object:
+    """LangChain records a tool's arguments as their `repr`, under `input`."""
+    text = _only(given, "input")
+    return text if type(text) is str and text.startswith("{") else given
+
+
+def _only(value: object, key: str) -> object:
+    return inside(value)[key] if inside(value).keys() == {key} else value
+
+
+FORMAT = Format(spans=_spans, span=_span)

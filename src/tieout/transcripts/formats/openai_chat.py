@@ -1,0 +1,84 @@
+"""OpenAI's Chat Completions, whose message is also the shape that other formats are rewritten to."""
+
+from typing import Any
+
+from tieout.transcripts.fields import Item, inside, objects
+from tieout.transcripts.formats.format import Format, text_part
+
+
+def _reply(response: Any) -> list[Any] | None:
+    """Further choices are alternatives. A call in one is reported unless a later request repeats it."""
+    choices = response.get("choices") if type(response) is dict else None
+    if type(choices) is not list or not choices:
+        return None
+    choice = inside(choices[0])
+    if "message" not in choice and type(choice.get("text")) is str:  # The older Completions API.
+        return [{"role": "assistant", "content": choice["text"]}]
+    message = inside(choice, "message")
+    return [message and {"role": "assistant", "finish_reason": choice.get("finish_reason")} | message]
+
+
+def _is_chunk(record: Item) -> bool:
+    if record.get("object") == "chat.completion.chunk":
+        return True
+    choices = record.get("choices")
+    return type(choices) is list and any("delta" in inside(choice) for choice in choices)
+
+
+def _stream(chunks: list[Item]) -> list[Any]:
+    messages: dict[str, Item] = {}
+    for chunk in chunks:
+        for choice in objects(chunk.get("choices"), "choices"):
+            fresh = {"role": "assistant", "created": chunk.get("created")}
+            message = messages.setdefault(f"{chunk.get('id')} {choice.get('index')}", fresh)
+            _add(message, inside(choice, "delta"))
+            message["finish_reason"] = choice.get("finish_reason") or message.get("finish_reason")
+    return [_joined(message) for message in messages.values()]
+
+
+class _Fragments(list[str]):
+    """Text that arrives in pieces, joined once at the end."""
+
+
+def _add(whole: Item, delta: Item) -> None:
+    for key, value in delta.items():
+        if key == "tool_calls" and value is not None:
+            for fragment in objects(value, key):
+                _add(_call_for(whole.setdefault(key, []), fragment), fragment)
+        elif type(value) is dict and type(whole.setdefault(key, {})) is dict:
+            _add(whole[key], value)
+        elif type(value) is str and key in ("content", "refusal", "arguments", "input"):
+            if type(whole.get(key)) is not _Fragments:
+                whole[key] = _Fragments()
+            whole[key].append(value)
+        elif value or value == 0:
+            whole[key] = value
+
+
+def _call_for(calls: list[Item], fragment: Item) -> Item:
+    """Some providers give every call the same index, so a new id starts a new call too."""
+    for call in reversed(calls):
+        if call.get("index") == fragment.get("index"):
+            if not fragment.get("id") or call.get("id") in (None, fragment["id"]):
+                return call
+            break
+    calls.append({})
+    return calls[-1]
+
+
+def _joined(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _joined(item) for key, item in value.items()}
+    if type(value) is _Fragments:
+        return "".join(value)
+    return [_joined(item) for item in value] if type(value) is list else value
+
+
+FORMAT = Format(
+    parts={"text": text_part, "refusal": text_part},
+    harmless=frozenset({"image_url", "input_audio", "file"}),
+    harmless_keys=frozenset({"tools", "functions", "tool_choice", "response_format", "usage", "logprobs"}),
+    reply=_reply,
+    is_chunk=_is_chunk,
+    stream=_stream,
+)

@@ -1,0 +1,95 @@
+"""The digests by which a step finds the one that it goes on from, where no id of a conversation says so."""
+
+import hashlib
+from collections.abc import Iterator
+
+from tieout.documents import json_text
+from tieout.transcripts.steps import Step, StepKind
+from tieout.transcripts.types import Message, ToolCall
+
+#: An id as long as this was made at random. Shorter ones, such as `call_0`, are used again and again.
+UNIQUE_ID = 12
+_MOST_TRIED = 32
+
+
+def digest(value: object) -> bytes:
+    return hashlib.blake2b(json_text.dumps(value, sort_keys=True), digest_size=16).digest()
+
+
+def signature(call: ToolCall) -> bytes:
+    """What stays the same in every copy of a call, even one that has lost or changed its id."""
+    return digest([call.name, call.args, call.garbled, call.args_missing])
+
+
+def response_mark(response_id: str) -> bytes:
+    return digest(["response", response_id])
+
+
+class Marks:
+    """A step leaves a mark of its whole history, with and without ids, and one of each call that it makes."""
+
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._exact, self._loose = hashlib.blake2b(b"exact", digest_size=16), hashlib.blake2b(digest_size=16)
+        self._prefixes: list[tuple[bytes, bytes, bool]] = []
+        self._has_calls, self._asked = False, ""
+        self._last_call: bytes | None = None
+        for message in step.inputs:
+            if self._add(message):
+                self._prefixes.append((self._exact.digest(), self._loose.digest(), self._has_calls))
+
+    def sought(self) -> Iterator[tuple[bytes, bool]]:
+        """A predecessor's marks, the surest first, each with whether another step may have followed it too.
+
+        A history that holds a call is particular enough for that: the other step was a retry.
+        """
+        step = self._step
+        if step.kind is StepKind.REQUEST and not step.previous_id:
+            shorter = self._prefixes if step.outputs else self._prefixes[:-1]
+            for exact, _, has_calls in shorter[: -_MOST_TRIED - 1 : -1]:
+                yield exact, has_calls
+            yield from (
+                (loose, False) for _, loose, has_calls in shorter[: -_MOST_TRIED - 1 : -1] if has_calls
+            )
+            if self._last_call:  # The history was cut at the front.
+                yield self._last_call, True
+        calls = [call for message in step.inputs for call in message.calls]
+        ids = [call.id for call in calls[-1:] if len(call.id) >= UNIQUE_ID]
+        if step.kind is StepKind.TOOL:
+            ids += [call.id for call in step.outputs[0].calls]
+        elif not calls and not step.previous_id:
+            ids += [result.call_id for message in step.inputs for result in message.results][:1]
+            ids += [suspect.call.id for suspect in step.suspects if step.kind is StepKind.OTHER][:1]
+        yield from ((digest(["call", each]), True) for each in ids if each)
+
+    def left(self) -> list[bytes]:
+        """Ask for this once, after `sought`."""
+        step = self._step
+        if step.kind is not StepKind.REQUEST:
+            return []
+        marks = [response_mark(step.response_id)] if step.response_id else []
+        for message in step.outputs:
+            self._add(message)
+            for call in message.calls:
+                marks += [digest(["call", call.id]), self._in_context(call)] if call.id else []
+        is_known_whole = self._prefixes and not step.previous_id
+        return [*marks, self._exact.digest(), self._loose.digest()] if is_known_whole else marks
+
+    def _add(self, message: Message) -> bool:
+        """Only words and calls count: instructions and old results get rewritten, and messages regrouped."""
+        if message.role == "system":
+            return False
+        if words := message.text.strip():
+            said = digest([message.role, words])
+            self._exact.update(said)
+            self._loose.update(said)
+            self._asked = words if message.role == "user" else self._asked
+        for call in message.calls:
+            made = signature(call)
+            self._exact.update(made + digest(call.id))
+            self._loose.update(made)
+            self._has_calls, self._last_call = True, self._in_context(call) if call.id else None
+        return bool(words or message.calls)
+
+    def _in_context(self, call: ToolCall) -> bytes:
+        return digest([call.id, call.name, call.args, self._asked])
