@@ -8,12 +8,17 @@ from tieout.documents import json_values, shapes
 from tieout.documents.files import StrPath
 from tieout.documents.toml_text import TomlDocument
 from tieout.errors import InputError
+from tieout.gate.action import Action
 from tieout.gate.decision import Decision, GateVerdict, RuleSummary
 from tieout.gate.evaluator import Evaluator
 from tieout.gate.facts import LookedUp, Records
 from tieout.gate.history import History
 from tieout.gate.scope import Scope
+from tieout.gate.spending import Spending
 from tieout.gate.state import State
+from tieout.gate.tallies import LocalTallies
+from tieout.transcripts.messages import Message, read_messages, stamped
+from tieout.transcripts.moments import instant
 
 CASES = "tests.toml"
 _NOW = "2000-01-01T00:00:00Z"  # A case that gives no time must not pass today and fail tomorrow.
@@ -24,6 +29,11 @@ class _Earlier(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     args: dict[str, Any] = {}
     result: Any = None
     failed: bool = False
+    now: Any = None
+    """When the call was made. By default, at the time of the action."""
+    agent: str | None = None
+    conversation: str | None = None
+    """Either of these two puts the call in another conversation than the action's."""
 
 
 class _Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -84,22 +94,37 @@ def _decide(evaluator: Evaluator, case: _Case) -> Decision:
     kinds, facts = evaluator.policy.fact_kinds, json_values.plain(case.facts)
     for kind in facts.keys() - kinds.keys():
         raise InputError(f"facts: the policy has no [facts.{kind}]; {shapes.suggestion(kind, kinds)}")
-    action, messages = Scope().read({"now": _NOW} | case.action | {"history": _history(case)})
+    given = {"now": _NOW} | case.action
+    own = [call for call in case.earlier if not _is_elsewhere(call, case)]
+    action, messages = Scope().read(given)
+    if "now" not in case.action and any(call.now is not None for call in case.earlier):
+        raise InputError("action: needs a 'now', since an earlier call has one")
     looked_up: LookedUp = {
         (kind, name): record for kind in facts if kinds[kind].source for name, record in facts[kind].items()
     }
-    history = History(evaluator.policy, State(records=facts))
-    history.add(messages)
-    history.presume_running()
+    shared = LocalTallies()
+    for call in case.earlier:
+        if _is_elsewhere(call, case):
+            other = Spending(shared=shared, agent=call.agent or action.agent)
+            History(evaluator.policy, State(), spending=other).add(_messages(call), Action(now=action.now))
+    history = History(evaluator.policy, State(), spending=Spending(shared=shared, agent=action.agent))
+    for kind, records in facts.items():
+        for name, record in records.items():
+            history.learned.put(kind, name, record)
+    history.add_whole(messages + [message for call in own for message in _messages(call)], action)
     return evaluator.evaluate(action, history, None, looked_up)[0]
 
 
-def _history(case: _Case) -> object:
-    messages: list[object] = []
-    for call in case.earlier:
-        messages += [
-            {"role": "assistant", "tool_calls": [{"id": "earlier", "name": call.tool, "args": call.args}]},
-            {"role": "tool", "tool_call_id": "earlier", "content": call.result, "is_error": call.failed},
-        ]
-    given = case.action.get("history", [])
-    return given + messages if isinstance(given, list) else given
+def _is_elsewhere(call: _Earlier, case: _Case) -> bool:
+    return call.conversation is not None or call.agent not in (None, case.action.get("agent"))
+
+
+def _messages(call: _Earlier) -> list[Message]:
+    time = instant(json_values.plain(call.now))
+    if call.now is not None and time is None:
+        raise InputError(f'earlier: {call.tool}: now: expected a time such as "2025-03-01T09:30:00Z"')
+    messages = [
+        {"role": "assistant", "tool_calls": [{"id": "earlier", "name": call.tool, "args": call.args}]},
+        {"role": "tool", "tool_call_id": "earlier", "content": call.result, "is_error": call.failed},
+    ]
+    return stamped(read_messages(messages, "earlier"), time)

@@ -16,6 +16,7 @@ from tieout.gate.history import History
 from tieout.gate.phrases import Wording
 from tieout.gate.policy import Policy
 from tieout.gate.settings import read_kinds, read_settings
+from tieout.gate.state import Past
 from tieout.sources.connections import Connections
 
 
@@ -49,10 +50,18 @@ class Evaluator:
         return msgspec.structs.replace(self._bundle, compiled=self.policy.rego)
 
     def evaluate(
-        self, action: Action, history: History, call_id: str | None, looked_up: LookedUp
+        self,
+        action: Action,
+        history: History,
+        call_id: str | None,
+        looked_up: LookedUp,
+        past: Past | None = None,
     ) -> tuple[Decision, Case]:
-        """A decision and all that went into it. The history is left as it is."""
+        """A decision and all that went into it. The history is left as it is.
+
+        `past` spares asking the history again, if the caller already has.
+        """
         wording = Wording(action)
-        facts = self.knowledge.gather(action, wording, history.state.records, looked_up)
-        case = Case(Inputs(action, history.past(action, call_id), facts), wording)
+        facts = self.knowledge.gather(action, wording, history.learned.record, looked_up)
+        case = Case(Inputs(action, past or history.past(action, call_id), facts), wording)
         return layers.decide(self.policy, case), case

@@ -1,6 +1,6 @@
 """The knowledge graph, and finding the few facts that bear on one action."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +17,8 @@ from tieout.sources.source import Source
 Records = dict[str, dict[str, Any]]
 #: What sources have answered during one decision, by kind and id: a record, or why there is none.
 LookedUp = dict[tuple[str, str], dict[str, Any] | str]
+#: Gives the record of a kind and an id that an earlier tool result taught, if one did.
+LearnedRecord = Callable[[str, str], dict[str, Any] | None]
 
 _MOST_RECORDS, _MOST_LOOK_UPS = 10_000, 100
 
@@ -94,10 +96,8 @@ class Knowledge:
             for name in (record_id, *(record.get("aliases") or ()))
         )
 
-    def gather(
-        self, action: Action, wording: Wording, learned: Mapping[str, Records], looked_up: LookedUp
-    ) -> Facts:
-        """The facts for an action. `learned` holds the records that earlier tool results gave."""
+    def gather(self, action: Action, wording: Wording, learned: LearnedRecord, looked_up: LookedUp) -> Facts:
+        """The facts for an action."""
         entities: Records = {}
         records: dict[str, Records] = {}
         missing: list[Missing] = []
@@ -149,7 +149,7 @@ class Knowledge:
             yield from ((name, record_id, needed) for record_id in ids)
 
     def _record(
-        self, kind: str, name: str, learned: Mapping[str, Records], looked_up: LookedUp
+        self, kind: str, name: str, learned: LearnedRecord, looked_up: LookedUp
     ) -> dict[str, Any] | str:
         if self._kinds[kind].source:
             if (kind, name) not in looked_up:
@@ -157,10 +157,9 @@ class Knowledge:
                     return f"the action needs more than {_MOST_LOOK_UPS} look-ups"
                 looked_up[kind, name] = self._look_up(kind, name, looked_up)
             return looked_up[kind, name]
-        for shelf in (learned, self._filed):
-            if (record := shelf.get(kind, {}).get(name)) is not None:
-                return record
-        return _unknown(kind, name)
+        if (record := learned(kind, name)) is None:
+            record = self._filed.get(kind, {}).get(name)
+        return _unknown(kind, name) if record is None else record
 
     def _look_up(self, kind: str, name: str, looked_up: LookedUp) -> dict[str, Any] | str:
         spec = self._kinds[kind].source

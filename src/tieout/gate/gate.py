@@ -1,9 +1,10 @@
 """The gate without a workspace, whose conversations are kept in memory."""
 
+import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,21 @@ import msgspec
 from tieout.documents.files import StrPath
 from tieout.gate.action import Action
 from tieout.gate.case import Case
+from tieout.gate.clock import Reading, microseconds, this_machine
 from tieout.gate.conversation import Conversation
 from tieout.gate.decision import Decision, GateVerdict, RuleSummary
 from tieout.gate.evaluator import Evaluator
+from tieout.gate.facts import LookedUp
 from tieout.gate.history import History
+from tieout.gate.memory import LocalMemory
+from tieout.gate.rules.counting_rule import shared_limits
 from tieout.gate.scope import Scope
+from tieout.gate.spending import Spending
 from tieout.gate.state import State
+from tieout.gate.tallies import LocalTallies
 from tieout.sources.connections import Connections
-from tieout.transcripts.messages import Message, read_messages
+from tieout.transcripts.messages import read_messages
+from tieout.values import timestamps
 
 _ANYONE = Scope()
 _MOST_KEPT = 10_000
@@ -30,7 +38,8 @@ class Gate:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
-        self._kept: OrderedDict[tuple[str | None, str], tuple[State, threading.Lock]] = OrderedDict()
+        self._kept: OrderedDict[str, _Kept] = OrderedDict()
+        self._shared = _Shared(evaluator)
 
     @classmethod
     def load(
@@ -54,8 +63,19 @@ class Gate:
         return self._evaluator.policy.rules
 
     def check(self, action: object) -> Decision:
-        """Decide on one action, which brings its own `history`. Nothing is remembered."""
-        return self._evaluate_alone(*_ANYONE.read(action))[0]
+        """Decide on one action, which brings its own `history`.
+
+        Nothing is remembered, except that an allowed call keeps its share of the limits that are `per`
+        agent or `per` all.
+        """
+        checked, messages = _ANYONE.read(action)
+        spending = Spending(shared=self._shared.tallies, shares_history=False, clock=_reading)
+        history = History(self._evaluator.policy, State(), spending=spending)
+        history.add_whole(messages, checked)
+        with self._shared.deciding(checked, history, None) as (decision, _):
+            if decision.allowed and self._shared.is_used:
+                history.reserve(checked)
+        return decision
 
     def conversation(
         self,
@@ -75,50 +95,92 @@ class Gate:
         scope = Scope.of(agent, context, trusted=trusted, observe=observe)
         return self._open(None if id is None else str(id), scope)
 
-    def _evaluate_alone(self, action: Action, messages: list[Message]) -> tuple[Decision, Case]:
-        history = History(self._evaluator.policy, State())
-        history.add(messages)
-        history.presume_running()
-        return self._evaluator.evaluate(action, history, None, {})
-
     def _open(self, id: str | None, scope: Scope) -> Conversation:
-        state, lock = fresh = State(), threading.Lock()
+        kept = _Kept()
         if id is not None:  # Each step is atomic, so there is no lock for a fork to leave held.
-            state, lock = self._kept.setdefault((scope.agent, id), fresh)
+            kept = self._kept.setdefault(id, kept)
             with suppress(KeyError):  # Another thread has just dropped it as the oldest.
-                self._kept.move_to_end((scope.agent, id))
+                self._kept.move_to_end(id)
             if len(self._kept) > _MOST_KEPT:
                 self._kept.popitem(last=False)
-        return _InMemory(
-            self._evaluator, scope, History(self._evaluator.policy, state, trusted=scope.trusted), lock
+        state, parts = kept.by_agent.setdefault(scope.agent, (State(), {}))
+        spending = Spending(
+            own=kept.tallies,
+            shared=self._shared.tallies,
+            agent=scope.agent,
+            shares_history=scope.trusted,
+            clock=_reading,
         )
+        memory = LocalMemory(trusted=scope.trusted, parts=parts)
+        history = History(self._evaluator.policy, state, memory, spending)
+        return _InMemory(self._shared, scope, history, kept.lock)
+
+
+def _reading(now: str | None) -> Reading | None:
+    time = microseconds(now or timestamps.stamp(timestamps.utc_now()))
+    return None if time is None else Reading(time, machine=this_machine())
+
+
+class _Kept:
+    """The conversations of one id: one for each agent that it was opened for, and one for none."""
+
+    def __init__(self) -> None:
+        self.lock, self.tallies = threading.Lock(), LocalTallies()
+        self.by_agent: dict[str | None, tuple[State, dict[str, dict[str, Any]]]] = {}
+
+
+class _Shared:
+    """The tallies that all of a gate's conversations take from."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.tallies, self.is_used = LocalTallies(), bool(shared_limits(evaluator.policy))
+        self._evaluator = evaluator
+        self._locks: dict[int, threading.Lock] = {}  # By process, as a fork may leave its parent's held.
+
+    def locked(self) -> AbstractContextManager[object]:
+        return self._locks.setdefault(os.getpid(), threading.Lock()) if self.is_used else nullcontext()
+
+    @contextmanager
+    def deciding(
+        self, action: Action, history: History, call_id: str | None
+    ) -> Iterator[tuple[Decision, Case]]:
+        """A decision that stays true while the block runs. Sources are asked before others have to wait."""
+        looked_up: LookedUp = {}
+        with self.locked():
+            past = history.past(action, call_id)
+        decision, case = self._evaluator.evaluate(action, history, call_id, looked_up, past)
+        with self.locked():
+            if self.is_used and not history.is_current(case, call_id):
+                decision, case = self._evaluator.evaluate(action, history, call_id, looked_up)
+            yield decision, case
 
 
 class _InMemory(Conversation):
-    def __init__(self, evaluator: Evaluator, scope: Scope, history: History, lock: threading.Lock) -> None:
-        self._evaluator, self._scope, self._history, self._lock = evaluator, scope, history, lock
+    def __init__(self, shared: _Shared, scope: Scope, history: History, lock: threading.Lock) -> None:
+        self._shared, self._scope, self._history, self._lock = shared, scope, history, lock
 
     def add(self, messages: Iterable[object]) -> None:
         read = read_messages(messages, "messages")
-        with self._lock:
+        with self._lock, self._shared.locked():
             self._history.add(read)
 
     def sync(self, messages: Iterable[object]) -> None:
         read = read_messages(messages, "messages")
-        with self._lock:
+        with self._lock, self._shared.locked():
             self._history.sync(read)
 
     def check(self, action: object, *, call_id: str | None = None, approved: bool = False) -> Decision:
         checked, messages = self._scope.read(action)
         with self._lock:
             if messages:
-                self._history.sync(messages)
-            decision, case = self._evaluator.evaluate(checked, self._history, call_id, {})
-            if approved and self._scope.trusted and decision.verdict is GateVerdict.REVIEW:
-                decision = msgspec.structs.replace(decision, verdict=GateVerdict.ALLOW)
-            ticket = self._history.admit(case, call_id, runs=decision.allowed or self._scope.observe)
+                with self._shared.locked():
+                    self._history.sync(messages, checked)
+            with self._shared.deciding(checked, self._history, call_id) as (decision, case):
+                if approved and self._scope.trusted and decision.verdict is GateVerdict.REVIEW:
+                    decision = msgspec.structs.replace(decision, verdict=GateVerdict.ALLOW)
+                ticket = self._history.admit(case, call_id, runs=decision.allowed or self._scope.observe)
         return msgspec.structs.replace(decision, ticket=ticket)
 
     def record(self, ticket: int | None, result: object = None, *, failed: bool = False) -> None:
-        with self._lock:
+        with self._lock, self._shared.locked():
             self._history.record(ticket, result, failed=failed)

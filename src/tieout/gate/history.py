@@ -1,271 +1,289 @@
-"""What a conversation has come to, kept up message by message and call by call.
+"""What a conversation has come to, kept up message by message and call by call."""
 
-A call can reach the gate four ways, in almost any order: in the message that makes it, as an action to
-check, as a recorded result, and in the message that answers it. `State.calls` ties the four together, so
-that each call counts once.
-"""
-
-import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+from msgspec.structs import replace
+
 from tieout.documents import json_text, json_values
-from tieout.documents.json_values import EXACT
 from tieout.errors import InputError
-from tieout.gate import arguments, facts
+from tieout.gate import seen, tracking
 from tieout.gate.action import Action
 from tieout.gate.case import Case
-from tieout.gate.dialogue import payments
-from tieout.gate.dialogue.record import Dialogue, Write
+from tieout.gate.hearing import Hearing
+from tieout.gate.learned import Learned
+from tieout.gate.memory import LocalMemory, Memory
 from tieout.gate.policy import Policy
-from tieout.gate.settings import names_tool
-from tieout.gate.state import Effects, Past, Stage, State, TrackedCall
+from tieout.gate.spending import Spending
+from tieout.gate.state import Call, Effects, Past, Stage, State, TrackedCall
 from tieout.transcripts.messages import Message, ToolCall, ToolResult
-from tieout.transcripts.results import answered, has_failed
+from tieout.transcripts.moments import instant
+from tieout.transcripts.results import CallOutcome, decide_outcome
 
-_MOST_OPEN, _MOST_FINISHED = 1024, 128
-_ZERO, _ONE = Decimal(0), Decimal(1)
+_NO_EFFECTS, _NO_ACTION = Effects(), Action()
 
 
 class History:
-    """A state, and the policy by which it changes.
+    """A conversation's state, memory and tallies, and the policy by which they change.
 
-    Where the agent itself reports (`trusted` is false), no report makes room: a failure gives nothing back,
-    a repeated check reserves again, a call that the gate never allowed opens no sequence, and a result does
-    not replace what a file says.
+    Where the agent itself reports (`memory.trusted` is false), no report makes room: a failure gives nothing
+    back, a repeated check reserves again, a call that the gate never allowed opens no sequence, and a result
+    does not replace what a file says.
     """
 
-    def __init__(self, policy: Policy, state: State, *, trusted: bool = True) -> None:
-        self.policy, self.state, self._trusted = policy, state, trusted
+    def __init__(
+        self, policy: Policy, state: State, memory: Memory | None = None, spending: Spending | None = None
+    ) -> None:
+        memory = memory or LocalMemory()
+        self.policy, self.state, self._trusted = policy, state, memory.trusted
+        self._memory, self._spending = memory, spending or Spending()
+        self._marks, self._arguments = memory.part("marks"), memory.part("arguments")
+        self._watchers = [
+            (kind, memory.part(f"rules.{kind.remembers}")) for kind in policy.rule_kinds if kind.remembers
+        ]
+        self._hearing = Hearing(policy, state, memory, self._watchers)
+        self.learned = Learned(policy.fact_kinds, memory)
 
-    def add(self, messages: Iterable[Message]) -> None:
+    def describe(self, tools: Mapping[str, str]) -> None:
+        """Take what a log says that each tool does."""
+        for kind, memory in self._watchers:
+            kind.on_tools(memory, tools)
+
+    def add(self, messages: Iterable[Message], action: Action = _NO_ACTION) -> None:
+        """`action` is the one that brings these messages, if any does."""
         for message in messages:
-            if message.text and self.policy.listens and message.role in ("user", "assistant"):
-                self.state.dialogue.hear(message.text, by_agent=message.role == "assistant")
+            if message.unread and not self.state.gap:
+                self.state.gap = message.unread[0]
+            self._hearing.before_calls(message)
             if message.calls:
                 self.state.serial += 1
                 for call in message.calls:
-                    self._announce(call)
+                    self._announce(call, message, action)
             for result in message.results:
-                self._answer(result)
-            if message.text and self.policy.hearing and message.role in ("user", "assistant"):
-                self._hear(message.text, message.role == "assistant", checked=False)
+                self._answer(result, action)
+            self._hearing.after_results(message)
 
-    def sync(self, messages: Iterable[Message]) -> None:
+    def sync(self, messages: Sequence[Message], action: Action = _NO_ACTION) -> None:
         """Add those of a whole list that are new. The list may have been trimmed or summarised since."""
-        seen, position, merged, new = self.state.seen, 0, [], []
-        for message in messages:
-            mark = f"{_digest(message)};"
-            if (found := seen.find(mark, position)) < 0:
-                merged.append(mark)
-                new.append(message)
-            else:
-                merged.append(seen[position : found + len(mark)])
-                position = found + len(mark)
-        self.add(new)
-        self.state.seen = "".join(merged) + seen[position:]
+        merged, new = seen.merge(self._memory.get("seen", str) or "", messages)
+        if new:
+            self.add(new, action)
+            self._memory.put("seen", merged)
 
-    def presume_running(self) -> None:
-        """Count every unanswered call. Without a conversation, nothing says that it was stopped."""
-        for call in self.state.calls:
+    def add_whole(self, messages: Sequence[Message], action: Action) -> None:
+        """Take all of an action's history, where there is no conversation.
+
+        Nothing says that an unanswered call was stopped, so each counts, except the action's own.
+        """
+        self.add(messages, action)
+        waiting = list(self.state.calls)
+        if made := tracking.ending_call(messages, action) if waiting else None:
+            own = made.name, made.id, self._effects(made.name, made.args)
+            alike = [call for call in waiting if (call.tool, call.id, call.effects) == own]
+            waiting = [call for call in waiting if not alike or call is not alike[-1]]
+        for call in waiting:
             call.write = None  # It may be the very call to be checked, and must not use up its quote.
-            self._start(call)
+            self._start(call, action)
 
     def past(self, action: Action, call_id: str | None) -> Past:
-        tallies, kinds = {}, self.policy.rule_kinds if action.tool else ()
-        keys = [key for kind in kinds for key in kind.tallies(action.tool or "", action.args)]
-        retried = self._retried(action, call_id) if keys else None
-        for key in keys:
-            if key in self.state.tallies:
-                own = retried.effects.takes.get(key, _ZERO) if retried else _ZERO
-                tallies[key] = EXACT.subtract(self.state.tallies[key], own)
+        """All that a decision on this action reads."""
+        state, retried = self.state, self._retried(action, call_id)
+        recalled = {kind.remembers: kind.recall(action, memory) for kind, memory in self._watchers}
         return Past(
-            tallies, dict(self.state.recent), self._has_text(action, call_id), self._said(action, call_id)
+            self._tallies(action, retried),
+            dict(state.recent),
+            self._hearing.has_text(action, call_id),
+            self._hearing.dialogue_before(action, retried.write if retried else None),
+            {name: answer for name, answer in recalled.items() if answer is not None},
+            state.gap,
+            list(state.blind),
         )
+
+    def is_current(self, case: Case, call_id: str | None) -> bool:
+        """Whether the tallies, which other conversations change too, are still as this case found them."""
+        return self._tallies(case.action, self._retried(case.action, call_id)) == case.past.tallies
 
     def admit(self, case: Case, call_id: str | None, *, runs: bool) -> int | None:
         """Note a checked action. For a call that runs, reserve what it takes and return its ticket."""
         action = case.action
-        if action.text and self.policy.hearing and not self._has_text(action, call_id):
-            self._hear(action.text, True, checked=True)
-        if action.text and self.policy.listens:
-            self.state.dialogue.hear(action.text, by_agent=True)
+        if runs or not action.is_reply:  # A reply that was stopped was never shown.
+            self._hearing.with_action(action, call_id)
+        if action.agent != self._spending.agent:
+            self.state.agent = action.agent
         if action.tool is None:
             return None
         if retried := self._retried(action, call_id):
             return retried.ticket if runs else None
         self.state.serial += 1
-        effects = self._effects(action.tool, action.args)
-        call = self._awaiting_check(action.tool, call_id, effects)
-        write = self._write(action.tool, action.args)
-        if call is None and (write or effects != _NO_EFFECTS):
-            call = self._track(TrackedCall(action.tool, call_id or "", effects, Stage.REFUSED))
-        if call:
-            call.effects, call.stage, call.ticket = effects, Stage.REFUSED, self.state.serial
-            call.write = next(filter(None, (kind.write(case) for kind in self.policy.rule_kinds)), write)
-            call.args = _digest(action.args) if call_id else ""
+        if call := self._checked(case, action.tool, call_id):
             if runs:
-                self._start(call)
+                self._start(call, action, is_checked=True)
+            else:
+                self._refuse(call, action)
         return self.state.serial if runs else None
 
-    def record(self, ticket: int | None, result: object, *, failed: bool) -> None:
+    def reserve(self, action: Action) -> None:
+        """Take the shares of an allowed call that belongs to no conversation."""
+        if action.tool:
+            self._spending.take(self._effects(action.tool, action.args), action.agent, action.now)
+
+    def record(self, ticket: int | None, result: object, *, failed: bool, unknown: bool = False) -> None:
         """Only the first word on a running call counts."""
         for call in reversed(self.state.calls):
             if call.ticket == ticket and call.stage is Stage.RUNNING:
-                self._finish(call, result, failed=failed)
+                self._finish(call, result, failed=failed, unknown=unknown)
                 return
 
-    def _said(self, action: Action, call_id: str | None) -> Dialogue | None:
-        if not (self.policy.listens and action.tool and self.policy.is_write(action.tool)):
-            return None
-        whole, retried = self.state.dialogue, self._retried(action, call_id)
-        writes = whole.without(retried.write if retried else None)
-        dialogue = Dialogue(whole.turns, writes, whole.subjects, hearsay=not self._trusted)
-        if action.text:
-            dialogue.hear(action.text, by_agent=True)
-        return dialogue
-
-    def _write(self, tool: str, args: dict[str, Any]) -> Write | None:
-        """Note the subjects that any call names. For a write, return its entry, without an amount."""
-        if not self.policy.listens:
-            return None
-        dialogue, tables = self.state.dialogue, self.policy.money
-        subjects = {path: payments.subject_at(path, args) for path in self.policy.subject_paths}
-        dialogue.name([subject for subject in subjects.values() if subject])
-        subject = subjects.get(tables[tool].subject or "") if tool in tables else None
-        return Write(dialogue.clock, tool, subject=subject) if self.policy.is_write(tool) else None
-
-    def _has_text(self, action: Action, call_id: str | None) -> bool:
-        state = self.state
-        if not action.text or not state.last_text or not self._trusted:
-            return False
-        of_a_message = call_id or any(call.batch and call.stage is not Stage.FINISHED for call in state.calls)
-        return bool(of_a_message) and state.last_text == _digest(action.text)
-
-    def _hear(self, text: str, from_assistant: bool, *, checked: bool) -> None:
-        state, digest = self.state, _digest(text) if from_assistant else ""
-        echo = state.last_text_checked and not checked and digest == state.last_text
-        for kind in () if echo else self.policy.hearing:
-            kind.hear(state.recent, text)
-        state.last_text, state.last_text_checked = digest, checked
+    def _tallies(self, action: Action, retried: TrackedCall | None) -> dict[str, Decimal]:
+        """A retried call does not count against itself."""
+        if action.tool is None:
+            return {}
+        found, marks = {}, []
+        for kind in self.policy.rule_kinds:
+            marks += kind.marks(action.tool, action.args)
+            for key, reach in kind.tallies(action.tool, action.args):
+                own = (
+                    (retried.effects.takes[key], retried.shares)
+                    if retried and key in retried.effects.takes
+                    else None
+                )
+                if (spent := self._spending.spent(key, reach, action.agent, action.now, own)) is not None:
+                    found[key] = spent
+        for key, number in self._marks.get_many(marks, int).items():
+            if not (retried and number == retried.number and key in retried.effects.marks):
+                found[key] = Decimal(number)
+        return found
 
     def _effects(self, tool: str, args: dict[str, Any]) -> Effects:
-        takes: dict[str, Decimal] = {}
-        opens: list[str] = []
-        for kind in self.policy.rule_kinds:
-            if effects := kind.effects(tool, args):
-                takes |= effects.takes
-                opens += effects.opens
-        teaches = {
-            name: [found for path in kind.arguments for found in arguments.ids_at(args, path)]
-            for name, kind in self.policy.fact_kinds.items()
-            if names_tool(kind.results, tool) and not kind.source and (self._trusted or not kind.file)
-        }
-        sets = {
-            name: given
-            for name in teaches
-            if (
-                given := {field: args[field] for field in self.policy.fact_kinds[name].stale if field in args}
-            )
-        }
-        return Effects(takes, opens, teaches, sets) if takes or opens or teaches else _NO_EFFECTS
+        parts = [effects for kind in self.policy.rule_kinds if (effects := kind.effects(tool, args))]
+        whole = self.learned.effects(tool, args) if self.policy.fact_kinds else Effects()
+        for part in parts:
+            whole.takes.update(part.takes)
+            whole.reaches.update(part.reaches)
+            whole.opens.extend(part.opens)
+            whole.marks.extend(part.marks)
+        return whole
 
     def _retried(self, action: Action, call_id: str | None) -> TrackedCall | None:
-        """The running call that this check repeats, as after a restart."""
-        if not call_id or not self._trusted:
-            return None
-        same = [call for call in self.state.calls if call.id == call_id and call.tool == action.tool]
-        if not same or any(call.stage is Stage.UNCHECKED for call in same):
-            return None
-        args = _digest(action.args)
-        return next((call for call in same if call.stage is Stage.RUNNING and call.args == args), None)
+        return tracking.retried(self.state.calls, action, call_id) if call_id and self._trusted else None
 
-    def _awaiting_check(self, tool: str, call_id: str | None, effects: Effects) -> TrackedCall | None:
-        stages = (Stage.UNCHECKED, Stage.REFUSED) if call_id else (Stage.UNCHECKED,)
-        waiting = [call for call in self.state.calls if call.stage in stages and call.tool == tool]
-        if call_id:
-            waiting = [call for call in waiting if call.id == call_id]
-            waiting.sort(key=lambda call: call.stage is Stage.REFUSED)
-        alike = next((call for call in waiting if call.effects == effects), None)
-        # A framework may convert the arguments between the message and the call.
-        return alike or next((call for call in waiting if call.stage is Stage.UNCHECKED), None)
-
-    def _announce(self, made: ToolCall) -> None:
-        effects = self._effects(made.name, made.args)
-        for call in self.state.calls:
-            if call.batch or call.tool != made.name:
-                continue
-            if call.id == made.id if call.id else call.effects == effects:
-                call.id, call.batch = made.id, self.state.serial
-                return
-        write = self._write(made.name, made.args)
-        self._track(TrackedCall(made.name, made.id, effects, Stage.UNCHECKED, self.state.serial, write=write))
-
-    def _answer(self, result: ToolResult) -> None:
-        calls = self.state.calls
-        waiting = (
-            (call.batch, call.tool, place)
-            for place, call in enumerate(calls)
-            if call.id == result.call_id and (call.id or call.batch)
-        )
-        if (place := answered(result, waiting)) is None:
-            return
-        call = calls.pop(place)
-        if call.stage is Stage.UNCHECKED and not self._trusted:
-            call.effects = Effects(call.effects.takes)
-        if call.stage is Stage.UNCHECKED:
-            self._start(call)
-        if call.stage is Stage.RUNNING:
-            self._finish(call, result.content, failed=result.is_error)
-
-    def _track(self, call: TrackedCall) -> TrackedCall:
-        """Keep the list short. A call that is forgotten stays counted, and can open nothing."""
-        calls = self.state.calls
-        if len(calls) >= _MOST_FINISHED:
-            over = [place for place, old in enumerate(calls) if old.stage in (Stage.FINISHED, Stage.REFUSED)]
-            if len(over) >= _MOST_FINISHED:  # Many at once, so that most calls need not look.
-                dropped = set(over[: _MOST_FINISHED // 2])
-                calls[:] = [old for place, old in enumerate(calls) if place not in dropped]
-            elif len(calls) >= _MOST_OPEN:
-                for old in calls[: _MOST_OPEN // 2]:
-                    if old.stage is Stage.UNCHECKED:
-                        self._start(old)
-                del calls[: _MOST_OPEN // 2]
-        calls.append(call)
+    def _checked(self, case: Case, tool: str, call_id: str | None) -> TrackedCall | None:
+        """The entry for a checked call, unless no rule could care how it ends."""
+        args = case.action.args
+        effects, write = self._effects(tool, args), self._hearing.write(tool, args)
+        call = tracking.awaiting_check(self.state.calls, tool, call_id, effects)
+        if call is None and (write or self._watchers or effects != _NO_EFFECTS):
+            call = self._track(TrackedCall(tool, call_id or "", effects, Stage.REFUSED), case.action)
+        if call:
+            call.effects, call.stage, call.ticket = effects, Stage.REFUSED, self.state.serial
+            call.write = next(filter(None, (kind.write(case) for kind in self.policy.rule_kinds)), write)
+            call.args, call.time, call.args_known = seen.short_digest(args) if call_id else "", None, True
+            self._number(call, args)
         return call
 
-    def _start(self, call: TrackedCall) -> None:
+    def _announce(self, made: ToolCall, message: Message, action: Action) -> None:
+        effects = self._effects(made.name, made.args)
+        if call := tracking.awaiting_message(self.state.calls, made, effects):
+            call.id, call.batch = made.id, self.state.serial
+            return
+        call = TrackedCall(made.name, made.id, effects, Stage.UNCHECKED, self.state.serial)
+        call.write = self._hearing.write(made.name, made.args)
+        call.args_known = made.garbled is None and not made.args_missing
+        call.time = instant(message.time) if effects.reaches and message.time and self._trusted else None
+        self._number(self._track(call, action), made.args)
+
+    def _answer(self, result: ToolResult, action: Action) -> None:
+        if (call := tracking.pop_answered(self.state.calls, result)) is None:
+            return
+        if call.stage is Stage.UNCHECKED and not self._trusted:
+            call.effects = replace(call.effects, opens=[], teaches={}, sets={})
+        if call.stage is Stage.UNCHECKED:
+            self._start(call, action)
+        if call.stage is Stage.RUNNING:
+            self._finish(call, result.content, failed=result.is_error, unknown=result.is_unknown)
+
+    def _track(self, call: TrackedCall, action: Action) -> TrackedCall:
+        """A call that is forgotten to make room stays counted, and can open nothing."""
+        for old in tracking.make_room(self.state.calls):
+            if old.stage is Stage.UNCHECKED:
+                self._start(old, action)
+            if old.stage is Stage.RUNNING:
+                self._drop_arguments(old)
+        self.state.calls.append(call)
+        return call
+
+    def _number(self, call: TrackedCall, args: dict[str, Any]) -> None:
+        """Make it the latest call, and keep its arguments until it ends."""
+        self._drop_arguments(call)
+        call.number = self.state.numbered = self.state.numbered + 1
+        if self._watchers:
+            self._arguments.put(str(call.number), args)
+
+    def _drop_arguments(self, call: TrackedCall) -> None:
+        if self._watchers and call.number:
+            self._arguments.delete(str(call.number))
+
+    def _told(self, call: TrackedCall) -> Call:
+        args = self._arguments.get(str(call.number), dict[str, Any])
+        return Call(call.number, call.tool, args or {}, call.args_known and args is not None)
+
+    def _refuse(self, call: TrackedCall, action: Action) -> None:
+        self._drop_arguments(call)
+        told = Call(call.number, call.tool, action.args, refused=True)
+        for kind, memory in self._watchers:
+            kind.on_finish(memory, told, "The gate did not allow the call.", CallOutcome.FAILED)
+
+    def _start(self, call: TrackedCall, action: Action, *, is_checked: bool = False) -> None:
+        state, effects, spending = self.state, call.effects, self._spending
         call.stage = Stage.RUNNING
         if call.write:
-            self.state.dialogue.begin(call.write)
-        for key, amount in call.effects.takes.items():
-            self.state.tallies[key] = EXACT.add(self.state.tallies.get(key, _ZERO), amount)
+            state.dialogue.begin(call.write)
+        if effects.takes and is_checked:
+            call.shares = spending.take(effects, action.agent, action.now)
+        elif effects.takes:
+            actor = spending.agent or action.agent or state.agent
+            call.shares = spending.take_told(effects, actor, action.now, call.time)
+        if not call.args_known and effects.takes:
+            state.blind[call.tool] = state.blind.get(call.tool, 0) + 1
+        self._mark(effects.marks, call)
+        for kind, memory in self._watchers:
+            kind.on_start(memory, self._told(call))
 
-    def _finish(self, call: TrackedCall, result: object, *, failed: bool) -> None:
-        call.stage, tallies = Stage.FINISHED, self.state.tallies
-        if has_failed(result, failed, self.policy.settings.history.error_prefix):
-            for key, amount in call.effects.takes.items() if self._trusted else ():
-                tallies[key] = EXACT.subtract(tallies[key], amount)
-            self.state.dialogue.writes = self.state.dialogue.without(call.write)
-            return
-        tallies.update(dict.fromkeys(call.effects.opens, _ONE))
-        if call.effects.teaches:
+    def _finish(self, call: TrackedCall, result: object, *, failed: bool, unknown: bool) -> None:
+        """A call whose outcome is unknown keeps its shares, and opens and teaches nothing."""
+        call.stage = Stage.FINISHED
+        prefix = self.policy.settings.history.error_prefix
+        outcome = decide_outcome(result, prefix, failed=failed, unknown=unknown)
+        if outcome is CallOutcome.FAILED:
+            self._undo(call)
+        elif outcome is CallOutcome.SUCCEEDED:
+            self._mark(call.effects.opens, call)
             with suppress(InputError):  # A result that is not JSON holds no record.
-                self._learn(call, _as_data(result))
+                if call.effects.teaches:
+                    self.learned.learn(call.effects, _as_data(result))
+        if self._watchers:
+            told, result = self._told(call), _storable(result)
+            for kind, memory in self._watchers:
+                kind.on_finish(memory, told, result, outcome)
+            self._drop_arguments(call)
+        call.shares = []
 
-    def _learn(self, call: TrackedCall, result: object) -> None:
-        for name, asked in call.effects.teaches.items():
-            kind = self.policy.fact_kinds.get(name)
-            for record_id, record in facts.records_in(result, kind, asked) if kind else ():
-                if given := call.effects.sets.get(name):
-                    self.state.corrections.setdefault(name, {}).setdefault(record_id, {}).update(given)
-                corrections = self.state.corrections.get(name, {}).get(record_id, {})
-                self.state.records.setdefault(name, {})[record_id] = record | corrections
+    def _undo(self, call: TrackedCall) -> None:
+        state = self.state
+        state.dialogue.writes = state.dialogue.without(call.write)
+        if not self._trusted:
+            return
+        self._spending.give_back(call.effects, call.shares)
+        if not call.args_known and (left := state.blind.pop(call.tool, 0) - 1) > 0:
+            state.blind[call.tool] = left
 
-
-_NO_EFFECTS = Effects()
+    def _mark(self, keys: list[str], call: TrackedCall) -> None:
+        """Results can come in any order, so a mark only ever moves to a later call."""
+        marks = self._marks.get_many(keys, int) if keys and call.number != self.state.numbered else {}
+        for key in keys:
+            self._marks.put(key, max(call.number, marks.get(key, 0)))
 
 
 def _as_data(result: object) -> object:
@@ -276,5 +294,9 @@ def _as_data(result: object) -> object:
     return result
 
 
-def _digest(value: object) -> str:
-    return hashlib.blake2b(json_text.dumps(value, sort_keys=True), digest_size=8).hexdigest()
+def _storable(result: object) -> object:
+    """A result as JSON data, or else as text."""
+    if not isinstance(result, str):
+        with suppress(InputError):
+            return _as_data(result)
+    return str(result).encode(errors="replace").decode()

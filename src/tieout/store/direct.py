@@ -7,6 +7,7 @@ with text, numbers and bytes.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import sqlalchemy
 from sqlalchemy import ClauseElement, Connection
 
 
@@ -35,6 +36,27 @@ class Direct:
             compiled: Any = self._statement.compile(dialect=db.dialect)
             self._compiled[db.dialect.name] = compiled.string, compiled.positiontup
         return self._compiled[db.dialect.name]
+
+
+class DirectByKeys:
+    """A query for any number of keys, whose text has `{}` where their list goes."""
+
+    _SIZES = (1, 4, 16, 64, 256)  # Few sizes mean few statements for the database to prepare.
+
+    def __init__(self, query: str) -> None:
+        self._by_size = {
+            size: Direct(sqlalchemy.text(query.format(", ".join(f":key{at}" for at in range(size)))))
+            for size in self._SIZES
+        }
+
+    def rows(self, db: Connection, keys: Sequence[str], **values: object) -> list[Any]:
+        found = []
+        for start in range(0, len(keys), self._SIZES[-1]):
+            some = keys[start : start + self._SIZES[-1]]
+            size = next(size for size in self._SIZES if size >= len(some))
+            padded = {f"key{at}": some[min(at, len(some) - 1)] for at in range(size)}
+            found += self._by_size[size].rows(db, **padded, **values)
+        return found
 
 
 def _arranged(values: Mapping[str, object], order: Sequence[str] | None) -> object:

@@ -9,10 +9,10 @@ from tieout.gate import arguments
 from tieout.gate.action import Action
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding
-from tieout.gate.rules.counting_rule import CountingRule
+from tieout.gate.rules.counting_rule import CountingRule, unread_history
 from tieout.gate.rules.kind import ListedRules
 from tieout.gate.settings import Name
-from tieout.gate.state import Effects, Past
+from tieout.gate.state import Effects, Reach
 
 
 class Budget(CountingRule, frozen=True, kw_only=True):
@@ -20,6 +20,7 @@ class Budget(CountingRule, frozen=True, kw_only=True):
     limit: Decimal
 
     def faults(self) -> Iterator[tuple[str, str]]:
+        yield from super().faults()
         if not (self.limit.is_finite() and self.limit >= 0):
             yield "limit", "must be a number, 0 or more"
 
@@ -27,31 +28,42 @@ class Budget(CountingRule, frozen=True, kw_only=True):
         yield from super().argument_paths()
         yield "sum", self.sum
 
+    @property
+    def cap(self) -> Decimal:
+        return self.limit
+
+    def share(self, args: dict[str, Any]) -> tuple[str, Decimal]:
+        return self.tally_key("sum", args), arguments.amount_at(args, self.sum) or Decimal(0)
+
+    def excess(self, spent: Decimal, amount: Decimal) -> str | None:
+        total = EXACT.add(spent, amount)
+        if total <= self.limit:
+            return None
+        return f"{spent:f} + {amount:f} = {total:f}; the limit is {self.limit:f}{self.extent}"
+
 
 class Budgets(ListedRules[Budget]):
     tables, options = ("budget",), Budget
 
-    def tallies(self, tool: str, args: dict[str, Any]) -> Iterator[str]:
-        return (rule.tally_key("sum", args) for rule in self.covering(tool))
+    def tallies(self, tool: str, args: dict[str, Any]) -> Iterator[tuple[str, Reach | None]]:
+        return ((rule.tally_key("sum", args), rule.reach) for rule in self.covering(tool))
 
     def effects(self, tool: str, args: dict[str, Any]) -> Effects:
-        return Effects(
-            {
-                rule.tally_key("sum", args): arguments.amount_at(args, rule.sum) or Decimal(0)
-                for rule in self.covering(tool)
-            }
-        )
+        effects = Effects()
+        for rule in self.covering(tool):
+            rule.take(effects, args)
+        return effects
 
     def check(self, case: Case) -> Iterator[Finding]:
         for rule in self.covering(case.action.tool) if case.action.tool else ():
-            if cause := _overspent(rule, case.action, case.past):
+            if cause := _overspent(rule, case.action, case.past.tallies):
                 yield self.policy.finding(self.layer, rule, cause)
+            else:
+                yield from unread_history(self, rule, case.past, needs_args=True)
 
 
-def _overspent(rule: Budget, action: Action, past: Past) -> str | None:
+def _overspent(rule: Budget, action: Action, tallies: dict[str, Decimal]) -> str | None:
     amount = arguments.amount_at(action.args, rule.sum)
     if amount is None:
         return f"{rule.sum} must be a number, 0 or more"
-    spent = past.tallies.get(rule.tally_key("sum", action.args), Decimal(0))
-    total = EXACT.add(spent, amount)
-    return f"{spent:f} + {amount:f} = {total:f}; the limit is {rule.limit:f}" if total > rule.limit else None
+    return rule.excess(tallies.get(rule.tally_key("sum", action.args), Decimal(0)), amount)

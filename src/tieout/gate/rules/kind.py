@@ -1,18 +1,25 @@
 """The interface of a kind of rule. Every method has a default, so a kind overrides only what it uses."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
+import msgspec
+
 from tieout.documents.shapes import Steps
+from tieout.gate.action import Action
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding, Layer, RuleSummary, WithoutText
 from tieout.gate.dialogue.record import Write
+from tieout.gate.memory import Memory
 from tieout.gate.settings import Name, Names, Table, check_path, names_tool
-from tieout.gate.state import Effects
+from tieout.gate.state import Call, Effects, Reach, Speaker
+from tieout.transcripts.results import CallOutcome
 
 if TYPE_CHECKING:
     from tieout.gate.policy import Policy
+
+T = TypeVar("T")
 
 
 class RuleKind:
@@ -22,6 +29,11 @@ class RuleKind:
     """The names at the top of policy.toml that this kind reads."""
     listens: ClassVar[bool] = False
     """It reads what the agent and the customer said before a write."""
+    remembers: ClassVar[str] = ""
+    """The name of its part of each conversation's memory, which is stored and so cannot change.
+
+    Only a kind with such a name is told of the conversation through the `on_` methods, and asked to `recall`.
+    """
     judges_words = False
     """It can object to an action that calls no tool."""
     layers: tuple[Layer, ...] = ()
@@ -41,12 +53,40 @@ class RuleKind:
         """Its rules in policy.toml, each with its place."""
         return ()
 
-    def tallies(self, tool: str, args: dict[str, Any]) -> Iterable[str]:
-        """The keys of the conversation's tallies that `check` reads for such a call."""
+    def on_tools(self, memory: Memory, descriptions: Mapping[str, str]) -> None:
+        """Note what a log says that each tool does."""
+
+    def on_message(self, memory: Memory, speaker: Speaker, text: str) -> None:
+        """Note a text. A task that one agent handed to another is the agent's."""
+
+    def on_start(self, memory: Memory, call: Call) -> None:
+        """Note a call that runs. Its outcome is unknown until `on_finish`, which may never come."""
+
+    def on_finish(self, memory: Memory, call: Call, result: object, outcome: CallOutcome) -> None:
+        """Note how a call ended. `result` is text or JSON data. A refused call fails without a start."""
+
+    def recall(self, action: Action, memory: Memory) -> object:
+        """What `check` needs to know for this action, as JSON data or a struct, or None. It only reads.
+
+        The answer is recorded with the decision, so that the decision can be made again without the memory.
+        """
+        return None
+
+    def recalled(self, case: Case, shape: type[T]) -> T | None:
+        """What `recall` answered for this case."""
+        answer = case.past.recalled.get(self.remembers)
+        return None if answer is None else msgspec.convert(answer, shape)
+
+    def tallies(self, tool: str, args: dict[str, Any]) -> Iterable[tuple[str, Reach | None]]:
+        """The tallies that `check` reads for such a call. Most have no reach beyond the conversation."""
+        return ()
+
+    def marks(self, tool: str, args: dict[str, Any]) -> Iterable[str]:
+        """The keys of the marks that `check` reads for such a call."""
         return ()
 
     def effects(self, tool: str, args: dict[str, Any]) -> Effects | None:
-        """What such a call does to the tallies."""
+        """What such a call does to the tallies and marks."""
         return None
 
     def is_write(self, tool: str) -> bool:

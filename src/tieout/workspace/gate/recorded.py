@@ -1,8 +1,7 @@
 """A workspace's gate: its decisions are ledger entries, and its conversations are kept in the database."""
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -26,15 +25,15 @@ from tieout.gate.gate import Gate
 from tieout.gate.history import History
 from tieout.gate.policy import Policy
 from tieout.gate.scope import Scope
-from tieout.gate.state import State
-from tieout.store import answers, conversations, policies, policy_names
+from tieout.gate.state import Past
+from tieout.store import answers, policies, policy_names
 from tieout.transcripts.messages import Message, read_messages
 from tieout.workspace.config import Config
 from tieout.workspace.gate.decisions import record_decision, standing_of
+from tieout.workspace.gate.draft import Address, Draft
+from tieout.workspace.gate.spaces import space_of
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.runtime import Runtime
-
-_FRESH = State().encode()
 
 
 def open_gate(runtime: Runtime, policy: StrPath, facts: StrPath | None = None) -> "RecordedGate":
@@ -44,7 +43,7 @@ def open_gate(runtime: Runtime, policy: StrPath, facts: StrPath | None = None) -
     _keep(runtime, evaluator.policy)
     if name:
         _keep_name(runtime, evaluator.policy, name)
-    return RecordedGate(runtime, evaluator, name)
+    return RecordedGate(runtime, evaluator, space_of(runtime, name, path, evaluator.policy.digest))
 
 
 def _locate(config: Config, policy: StrPath) -> tuple[str, Path]:
@@ -99,110 +98,125 @@ def _once(
     return decision
 
 
-class _Evaluated(msgspec.Struct, frozen=True):
-    """A decision, and the stored state that it was made from."""
-
-    state: bytes
-    history: History
-    decision: Decision
-    case: Case
-
-
 class RecordedGate(Gate):
     """Here and in its conversations, `key` is the server's: an idempotency key."""
 
-    def __init__(self, runtime: Runtime, evaluator: Evaluator, name: str) -> None:
+    def __init__(self, runtime: Runtime, evaluator: Evaluator, space: str) -> None:
         super().__init__(evaluator)
-        self._runtime, self._name = runtime, name
+        self._runtime, self._space = runtime, space
 
     def check(self, action: object, *, key: str | None = None) -> Decision:
-        checked, messages = _read(self._runtime, Scope(), action)
-        decision, case = self._evaluate_alone(checked, messages)
-        record = partial(
-            record_decision,
-            policy=self._evaluator.policy,
-            decision=decision,
-            inputs=case.inputs,
-            conversation=None,
-        )
-        with self._runtime.recording() as recording:
-            return _once(recording, key, self._name, checked, record)
+        address = Address(self._space, Scope(), None)
+        return _Check(self._runtime, self._evaluator, address, action).decide(None, key)
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
-        row = digest_of([self._name, scope.agent, uuid.uuid4().hex if id is None else id])
-        return StoredConversation(self._runtime, self._evaluator, scope, id, row)
+        address = Address(self._space, scope, uuid.uuid4().hex if id is None else id)
+        return StoredConversation(self._runtime, self._evaluator, address, id)
 
 
 class StoredConversation(Conversation):
     """Holds no state of its own, so any number of them, in any processes, can stand for one conversation."""
 
-    def __init__(
-        self, runtime: Runtime, evaluator: Evaluator, scope: Scope, id: str | None, row: str
-    ) -> None:
-        self._runtime, self._evaluator, self._scope, self._id, self._row = runtime, evaluator, scope, id, row
+    def __init__(self, runtime: Runtime, evaluator: Evaluator, address: Address, id: str | None) -> None:
+        self._runtime, self._evaluator, self._address, self._id = runtime, evaluator, address, id
 
     def add(self, messages: Iterable[object], *, key: str | None = None) -> None:
-        read, now = read_messages(messages, "messages"), self._runtime.clock()
-        with self._runtime.database.writing() as db:
-            if key is not None:
-                key = digest_of([key, self._row, read])
-                if answers.get(db, key, now) is not None:
-                    return
-                answers.put(db, key, b"", now)
-            with self._changing(db) as history:
-                history.add(read)
+        read = read_messages(messages, "messages")
+        key = None if key is None else digest_of([key, self._address.key, read])
+        self._change(lambda history: history.add(read), key)
 
     def sync(self, messages: Iterable[object]) -> None:
         read = read_messages(messages, "messages")
-        with self._runtime.database.writing() as db, self._changing(db) as history:
-            history.sync(read)
+        self._change(lambda history: history.sync(read))
 
     def record(self, ticket: int | None, result: object = None, *, failed: bool = False) -> None:
-        with self._runtime.database.writing() as db, self._changing(db) as history:
-            history.record(ticket, result, failed=failed)
+        self._change(lambda history: history.record(ticket, result, failed=failed))
 
     def check(
         self, action: object, *, call_id: str | None = None, approved: bool = False, key: str | None = None
     ) -> Decision:
-        checked, messages = _read(self._runtime, self._scope, action)
-        evaluate = partial(self._evaluate, checked, messages, call_id, {})
-        # Sources and Rego can be slow, so they run before the workspace's one write lock is taken. Only
-        # if the conversation has moved meanwhile is the decision made again, from the same look-ups.
+        return _Check(self._runtime, self._evaluator, self._address, action, call_id).decide(self._id, key)
+
+    def _change(self, change: Callable[[History], None], key: str | None = None) -> None:
+        """The work is done before the write lock is taken, and again only if others changed what it read."""
+
+        def drafted(db: Connection) -> Draft:
+            draft = Draft(self._runtime, self._evaluator.policy, self._address, db)
+            change(draft.history)
+            return draft
+
         with self._runtime.database.reading() as db:
-            state = self._state(db)
-        evaluated = evaluate(state)
+            draft = drafted(db)
+        if key is None and not draft.has_changed:
+            return
+        with self._runtime.database.writing() as db:
+            if key is not None:
+                if answers.get(db, key, now := self._runtime.clock()) is not None:
+                    return
+                answers.put(db, key, b"", now)
+            (draft if draft.is_current(db) else drafted(db)).save(db)
+
+
+class _Check:
+    """One action on its way to a recorded decision.
+
+    Sources and Rego can be slow, so they run before the workspace's one write lock is taken. Only if the
+    conversation or a shared limit has moved meanwhile is the decision made again, from the same look-ups.
+    """
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        evaluator: Evaluator,
+        address: Address,
+        action: object,
+        call_id: str | None = None,
+    ) -> None:
+        self._runtime, self._evaluator, self._address, self._call_id = runtime, evaluator, address, call_id
+        self._action, self._messages = _read(runtime, address.scope, action)
+        self._looked_up: LookedUp = {}
+
+    def decide(self, conversation: str | None, key: str | None) -> Decision:
+        """`conversation` is the id that the entry shows."""
+        with self._runtime.database.reading() as db:
+            draft, past = self._draft(db)
+        draft.release()
+        decision, case = self._evaluate(draft, past)
         with self._runtime.recording() as recording:
-            if (state := self._state(recording.db)) != evaluated.state:
-                evaluated = evaluate(state)
-            return _once(recording, key, self._row, checked, partial(self._commit, evaluated, call_id))
+            if not draft.is_current(recording.db):
+                draft, past = self._draft(recording.db)
+                decision, case = self._evaluate(draft, past)
+            place = self._address.space if self._address.id is None else self._address.key
+            return _once(
+                recording,
+                key,
+                place,
+                self._action,
+                partial(self._commit, draft, decision, case, conversation),
+            )
 
-    def _evaluate(
-        self, action: Action, messages: list[Message], call_id: str | None, looked_up: LookedUp, state: bytes
-    ) -> _Evaluated:
-        history = self._history(state)
-        if messages:
-            history.sync(messages)
-        return _Evaluated(state, history, *self._evaluator.evaluate(action, history, call_id, looked_up))
+    def _draft(self, db: Connection) -> tuple[Draft, Past]:
+        draft = Draft(self._runtime, self._evaluator.policy, self._address, db)
+        if self._address.id is None:
+            draft.history.add_whole(self._messages, self._action)
+        elif self._messages:
+            draft.history.sync(self._messages, self._action)
+        return draft, draft.history.past(self._action, self._call_id)
 
-    def _commit(self, evaluated: _Evaluated, call_id: str | None, recording: Recording) -> Decision:
-        history, case, observe = evaluated.history, evaluated.case, self._scope.observe
+    def _evaluate(self, draft: Draft, past: Past) -> tuple[Decision, Case]:
+        return self._evaluator.evaluate(self._action, draft.history, self._call_id, self._looked_up, past)
+
+    def _commit(
+        self, draft: Draft, decision: Decision, case: Case, conversation: str | None, recording: Recording
+    ) -> Decision:
+        history, observe, ticket = draft.history, self._address.scope.observe, None
         decision = record_decision(
-            recording, history.policy, evaluated.decision, case.inputs, self._id, may_hold=not observe
+            recording, history.policy, decision, case.inputs, conversation, may_hold=not observe
         )
-        ticket = history.admit(case, call_id, runs=decision.allowed or observe)
-        conversations.put(recording.db, self._row, history.state.encode())
+        draft.tallies.entry = decision.entry
+        if self._address.id is not None:
+            ticket = history.admit(case, self._call_id, runs=decision.allowed or observe)
+        elif decision.allowed:
+            history.reserve(self._action)
+        draft.save(recording.db)
         return replace(decision, ticket=ticket)
-
-    def _state(self, db: Connection) -> bytes:
-        return conversations.get(db, self._row) or _FRESH
-
-    def _history(self, state: bytes) -> History:
-        return History(self._evaluator.policy, State.decode(state), trusted=self._scope.trusted)
-
-    @contextmanager
-    def _changing(self, db: Connection) -> Iterator[History]:
-        before = self._state(db)
-        history = self._history(before)
-        yield history
-        if (after := history.state.encode()) != before:
-            conversations.put(db, self._row, after)

@@ -1,0 +1,54 @@
+"""The records that tools' results have taught a conversation."""
+
+from typing import Any
+
+from tieout.documents import json_text
+from tieout.gate import arguments, facts
+from tieout.gate.memory import Memory
+from tieout.gate.settings import FactKind, names_tool
+from tieout.gate.state import Effects
+
+Record = dict[str, Any]
+
+
+class Learned:
+    """Each record has a key of its own, so a decision reads only those that its action leads to."""
+
+    def __init__(self, kinds: dict[str, FactKind], memory: Memory) -> None:
+        self._kinds, self._trusted = kinds, memory.trusted
+        self._records = memory.part("records")
+        #: The fields that calls have set, which outrank stale results.
+        self._corrections = memory.part("corrections")
+
+    def record(self, kind: str, name: str) -> Record | None:
+        return self._records.get(_key(kind, name), Record)
+
+    def put(self, kind: str, name: str, record: Record) -> None:
+        self._records.put(_key(kind, name), record)
+
+    def effects(self, tool: str, args: dict[str, Any]) -> Effects:
+        """What such a call will teach. The agent's own report does not replace what a file says."""
+        teaches = {
+            name: [found for path in kind.arguments for found in arguments.ids_at(args, path)]
+            for name, kind in self._kinds.items()
+            if names_tool(kind.results, tool) and not kind.source and (self._trusted or not kind.file)
+        }
+        stale = {name: self._kinds[name].stale for name in teaches}
+        sets = {name: {field: args[field] for field in stale[name] if field in args} for name in teaches}
+        return Effects(teaches=teaches, sets={name: given for name, given in sets.items() if given})
+
+    def learn(self, effects: Effects, result: object) -> None:
+        for name, asked in effects.teaches.items():
+            kind = self._kinds.get(name)
+            found = list(facts.records_in(result, kind, asked)) if kind else []
+            keys = [_key(name, record_id) for record_id, _ in found]
+            corrections = self._corrections.get_many(keys, Record) if kind and kind.stale else {}
+            for key, (_, record) in zip(keys, found, strict=True):
+                if given := effects.sets.get(name):
+                    corrections[key] = corrections.get(key, {}) | given
+                    self._corrections.put(key, corrections[key])
+                self._records.put(key, record | corrections.get(key, {}))
+
+
+def _key(kind: str, name: str) -> str:
+    return json_text.dumps([kind, name]).decode()

@@ -1,0 +1,94 @@
+"""Finding a call again among those that a conversation has lately heard of.
+
+A call can reach the gate four ways, in almost any order: in the message that makes it, as an action to
+check, as a recorded result, and in the message that answers it. `State.calls` ties the four together, so
+that each call counts once.
+"""
+
+from collections.abc import Sequence
+
+from tieout.gate.action import Action
+from tieout.gate.seen import short_digest
+from tieout.gate.state import Effects, Stage, TrackedCall
+from tieout.transcripts.messages import Message, ToolCall, ToolResult
+from tieout.transcripts.results import answered, pair_results
+
+_MOST_OPEN, _MOST_FINISHED = 1024, 128
+
+
+def retried(calls: list[TrackedCall], action: Action, call_id: str) -> TrackedCall | None:
+    """The running call that this check repeats, as after a restart."""
+    same = [call for call in calls if call.id == call_id and call.tool == action.tool]
+    if not same or any(call.stage is Stage.UNCHECKED for call in same):
+        return None
+    args = short_digest(action.args)
+    return next((call for call in same if call.stage is Stage.RUNNING and call.args == args), None)
+
+
+def awaiting_check(
+    calls: list[TrackedCall], tool: str, call_id: str | None, effects: Effects
+) -> TrackedCall | None:
+    """The call that a message has made, and that this check is about."""
+    stages = (Stage.UNCHECKED, Stage.REFUSED) if call_id else (Stage.UNCHECKED,)
+    waiting = [call for call in calls if call.stage in stages and call.tool == tool]
+    if call_id:
+        waiting = [call for call in waiting if call.id == call_id]
+        waiting.sort(key=lambda call: call.stage is Stage.REFUSED)
+    alike = next((call for call in waiting if call.effects == effects), None)
+    # A framework may convert the arguments between the message and the call.
+    return alike or next((call for call in waiting if call.stage is Stage.UNCHECKED), None)
+
+
+def awaiting_message(calls: list[TrackedCall], made: ToolCall, effects: Effects) -> TrackedCall | None:
+    """The call that was checked before the message that makes it was seen."""
+    for call in calls:
+        if call.batch or call.tool != made.name:
+            continue
+        if call.id == made.id if call.id else call.effects == effects:
+            return call
+    return None
+
+
+def pop_answered(calls: list[TrackedCall], result: ToolResult) -> TrackedCall | None:
+    waiting = (
+        (call.batch, call.tool, place)
+        for place, call in enumerate(calls)
+        if call.id == result.call_id and (call.id or call.batch)
+    )
+    place = answered(result, waiting)
+    return None if place is None else calls.pop(place)
+
+
+def make_room(calls: list[TrackedCall]) -> list[TrackedCall]:
+    """Keep the list short, and return the calls that leave it. Many go at once, so this is rare."""
+    if len(calls) < _MOST_FINISHED:
+        return []
+    over = [place for place, old in enumerate(calls) if old.stage in (Stage.FINISHED, Stage.REFUSED)]
+    if len(over) >= _MOST_FINISHED:
+        leaving = set(over[: _MOST_FINISHED // 2])
+    else:
+        leaving = set(range(_MOST_OPEN // 2 if len(calls) >= _MOST_OPEN else 0))
+    left = [calls[place] for place in sorted(leaving)]
+    if left:
+        calls[:] = [old for place, old in enumerate(calls) if place not in leaving]
+    return left
+
+
+def ending_call(messages: Sequence[Message], action: Action) -> ToolCall | None:
+    """The action's own call, if the history ends with the message that makes it and holds no result of it."""
+    start = len(messages) - 1
+    while (
+        start >= 0
+        and not messages[start].calls
+        and (messages[start].role == "tool" or not messages[start].text)
+    ):
+        start -= 1
+    while start > 0 and messages[start - 1].calls:  # Some formats give each parallel call a message.
+        start -= 1
+    tail = messages[max(0, start) :] if start >= 0 and messages[start].calls else ()
+    answers = pair_results(tail)
+    for index, message in reversed(list(enumerate(tail))):
+        for number, call in enumerate(message.calls):
+            if (index, number) not in answers and call.name == action.tool and call.args == action.args:
+                return call
+    return None
