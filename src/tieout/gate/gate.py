@@ -93,7 +93,9 @@ class Gate:
         nothing it reports makes room. With `observe=True` every call runs whatever its verdict, as in a log.
         """
         scope = Scope.of(agent, context, trusted=trusted, observe=observe)
-        return self._open(None if id is None else str(id), scope)
+        opened = self._open(None if id is None else str(id), scope)
+        opened._rules = self.rules
+        return opened
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
         kept = _Kept()

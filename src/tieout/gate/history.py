@@ -108,6 +108,8 @@ class History:
     def admit(self, case: Case, call_id: str | None, *, runs: bool) -> int | None:
         """Note a checked action. For a call that runs, reserve what it takes and return its ticket."""
         action = case.action
+        if action.unchecked:  # It is only put on record. The messages that hold it make it count.
+            return None
         if runs or not action.is_reply:  # A reply that was stopped was never shown.
             self._hearing.with_action(action, call_id)
         if action.agent != self._spending.agent:
@@ -126,7 +128,7 @@ class History:
 
     def reserve(self, action: Action) -> None:
         """Take the shares of an allowed call that belongs to no conversation."""
-        if action.tool:
+        if action.tool and not action.unchecked:
             self._spending.take(self._effects(action.tool, action.args), action.agent, action.now)
 
     def record(self, ticket: int | None, result: object, *, failed: bool, unknown: bool = False) -> None:

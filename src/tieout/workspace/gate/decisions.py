@@ -33,7 +33,7 @@ def record_decision(
     action = inputs.action
     assert action.agent is not None
     standing = standing_of(recording, action)
-    hold = None
+    hold, may_hold = None, may_hold and not action.unchecked
     if decision.verdict is GateVerdict.REVIEW and standing is Standing.ACTIVE and may_hold:
         hold = _hold_for_review(recording, policy, decision, action, conversation)
     decision = overrule(decision, standing, hold)
