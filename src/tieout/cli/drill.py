@@ -39,6 +39,9 @@ _INPUTS = (
         "--dates", type=click.Choice(["dmy", "mdy"]), help="The order, where 03/04/2026 leaves it open."
     ),
     click.option(
+        "--encoding", metavar="NAME", help="Of a CSV file that is not Unicode; windows-1252 by default."
+    ),
+    click.option(
         "--memory-mib",
         type=click.IntRange(run.LEAST_MEMORY_MIB, 2**30),
         default=run.MEMORY_MIB,

@@ -7,10 +7,17 @@ import click
 
 from tieout.cli import output, receipt_view
 from tieout.cli.drill import input_options, watching
-from tieout.cli.output import BAD, GOOD, Exit
+from tieout.cli.output import BAD, CAUTION, GOOD, Exit
 from tieout.documents import files
 from tieout.drills import comparison, run, wording
-from tieout.drills.receipt import AlteredError, Receipt, disagreements
+from tieout.drills.receipt import (
+    RULES_VERSION,
+    AlteredError,
+    Receipt,
+    differs_by_rules,
+    disagreements,
+    rules_version,
+)
 from tieout.errors import InputError
 
 
@@ -93,7 +100,8 @@ def show(path: str, html: str | None, as_json: bool) -> None:
 def verify(path: str, memory_mib: int, as_json: bool, **inputs: Any) -> None:
     """Check a receipt's arithmetic and checksum, and with a drill's arguments, run it again.
 
-    Exits 0 if the receipt holds, whatever status it reports, and 1 if it does not.
+    Exits 0 if the receipt holds, whatever status it reports, and 1 if it does not. Exits 3 if it was made
+    under earlier rules, and the same inputs give other counts today.
 
     \b
     Examples:
@@ -101,16 +109,21 @@ def verify(path: str, memory_mib: int, as_json: bool, **inputs: Any) -> None:
       tieout receipt verify receipt.json before.csv after.xlsx --key id
     """
     job = run.prepare(**inputs) if any(inputs.values()) else None
-    problems, reran = [], False
+    problems, reran, version = [], False, None
     try:
         claimed = Receipt.load(path)
     except AlteredError as error:
         problems = [str(error)]
     if job and not problems:
         with watching() as watcher:
-            problems, reran = disagreements(claimed, run.run(job, None, memory_mib, watcher)), True
+            again = run.run(job, None, memory_mib, watcher)
+        problems, reran = disagreements(claimed, again), True
+        version = rules_version(claimed) if problems and differs_by_rules(claimed, again) else None
     if as_json:
-        output.print_json({"verified": not problems, "rerun": reran, "problems": problems})
+        result = {"verified": not problems, "rerun": reran, "problems": problems}
+        output.print_json(result if version is None else result | {"made_under_rules": version})
+    elif version is not None:
+        _print_other_rules(version, problems)
     elif problems:
         cause = "The inputs give another result." if reran else "The receipt contradicts itself."
         output.say(("FAILED", BAD), f"  {cause}")
@@ -123,4 +136,15 @@ def verify(path: str, memory_mib: int, as_json: bool, **inputs: Any) -> None:
         output.say(
             ("It is not signed: only running it again on its inputs shows that it is true.", output.QUIET)
         )
-    sys.exit(Exit.FAILED if problems else Exit.PASSED)
+    sys.exit(Exit.NO_VERDICT if version else Exit.FAILED if problems else Exit.PASSED)
+
+
+def _print_other_rules(version: int, problems: list[str]) -> None:
+    when = "earlier" if version < RULES_VERSION else "later"
+    output.say(
+        ("NOT CHECKED", CAUTION),
+        f"  The receipt was made under {when} rules (version {version}). Its inputs are the same, and "
+        f"version {RULES_VERSION} of the rules gives another result.",
+    )
+    for problem in problems:
+        output.say(f"  {problem}")

@@ -1,6 +1,5 @@
 """Bytes and text from files, within a size limit, and files written whole or not at all."""
 
-import codecs
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from tieout.documents import encodings
 from tieout.errors import InputError
 
 MIB = 1024 * 1024
@@ -15,14 +15,6 @@ MAX_BYTES = 32 * MIB
 STDIN = "-"
 
 StrPath = str | os.PathLike[str]
-
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def display_name(path: StrPath) -> str:
@@ -59,31 +51,10 @@ def check_size(size: int, name: str, limit: int = MAX_BYTES) -> None:
         raise InputError(f"{name}: larger than the limit of {limit / MIB:g} MiB")
 
 
-def detect_encoding(head: bytes) -> str:
-    """The codec for a file that starts so: by its byte order mark, or by the zero bytes of UTF-16."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if len(head) > 1 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8"
-
-
-def decode(data: bytes, name: str) -> str:
-    encoding = detect_encoding(data[:4])
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"{name}:{line}: byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}, "
-            "and the file does not say which encoding it has; save it as UTF-8"
-        ) from error
-
-
 def read_text(path: StrPath, limit: int = MAX_BYTES) -> str:
     """A file's text, with every kind of line end as a newline."""
-    return decode(read_bytes(path, limit), display_name(path)).replace("\r\n", "\n").replace("\r", "\n")
+    text = encodings.decode(read_bytes(path, limit), display_name(path))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

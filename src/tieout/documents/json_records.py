@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from tieout.documents import files, json_text
+from tieout.documents import encodings, files, json_text
 from tieout.documents.json_values import TOO_DEEP
 from tieout.errors import InputError
 
@@ -142,7 +142,7 @@ class _Counted(io.RawIOBase):
 def _as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
     source: Any = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP_MARK) else stream
     # A stray byte is kept as a surrogate, so that it spoils its own record and no other.
-    return io.TextIOWrapper(source, files.detect_encoding(source.peek(4)[:4]), "surrogateescape")
+    return io.TextIOWrapper(source, encodings.of_document(source.peek(4)[:4]), "surrogateescape")
 
 
 def _first_lines(text: io.TextIOWrapper, longest: int) -> list[str]:

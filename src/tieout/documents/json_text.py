@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from tieout.documents import files
+from tieout.documents import encodings, files
 from tieout.documents.json_values import MAX_DEPTH, MAX_DIGITS, TOO_DEEP, TOO_LONG, parse_decimal
 from tieout.errors import InputError
 
@@ -32,14 +32,14 @@ def loads(data: bytes | str, name: str, *, limit: int = files.MAX_BYTES, line: i
     files.check_size(len(data), name, limit)
     if isinstance(data, str):
         data = data.removeprefix("\ufeff").encode("utf-8", "surrogatepass")
-    elif files.detect_encoding(data[:4]) != "utf-8":
-        data = files.decode(data, name).encode()
+    elif not encodings.is_plain(data[:2]):
+        data = encodings.decode(data, name).encode()
     if _too_deep(data):
         raise InputError(f"{name}:{line}: {TOO_DEEP}")
     try:
         value = _DECODER.decode(data)
     except (msgspec.MsgspecError, ValueError, RecursionError) as error:
-        _explain(files.decode(data, name), name, line)
+        _explain(encodings.decode(data, name), name, line)
         cause = str(error).removeprefix("JSON is malformed: ")
         raise InputError(f"{name}:{line}: not valid JSON: {cause}") from error
     # msgspec keeps the last of repeated keys. A dropped key takes a colon with it, so equal counts rule

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from operator import attrgetter
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,6 +13,8 @@ from tieout.documents.digests import digest_of
 from tieout.errors import InputError
 
 MAX_BYTES = 2 * files.MIB
+#: The version of the rules by which tables are read and compared. docs/receipts.md lists the differences.
+RULES_VERSION = 2
 COUNTS = (
     "expected_count",
     "exported_count",
@@ -147,6 +150,8 @@ class ReceiptEnvelope(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     claimed_generated_at: Name
     signature_status: Literal["not_signed"]
     trusted_time: bool
+    rules_version: Annotated[int, msgspec.Meta(ge=1)] | msgspec.UnsetType = msgspec.UNSET
+    """Only a table drill has one, and version 1 wrote none."""
 
 
 class Receipt(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -205,7 +210,8 @@ def issue(found: Measurement, now: dt.datetime) -> Receipt:
         dimensions=found.dimensions,
         trust_limitations=found.format.limitations,
     )
-    envelope = ReceiptEnvelope(now.isoformat(timespec="seconds"), "not_signed", False)
+    version = RULES_VERSION if found.format is TABLES else msgspec.UNSET
+    envelope = ReceiptEnvelope(now.isoformat(timespec="seconds"), "not_signed", False, version)
     return checked(
         Receipt(found.format.receipt_version, envelope, payload, digest_of(payload)), "the receipt"
     )
@@ -234,6 +240,23 @@ def disagreements(first: Receipt, second: Receipt) -> list[str]:
         for name in one | other
         if one.get(name) != other.get(name)
     ]
+
+
+def rules_version(receipt: Receipt) -> int:
+    """The version of the rules that made a receipt. Those for ExitDrill's files have only one."""
+    stated = receipt.envelope.rules_version
+    return 1 if stated is msgspec.UNSET else stated
+
+
+def differs_by_rules(claimed: Receipt, again: Receipt) -> bool:
+    """Whether other rules could explain why the same inputs gave another result when they were run again."""
+    inputs = attrgetter("schema_version", "drill_id", "source_system", "baseline_sha256", "export_sha256")
+    return (
+        format_of(claimed) is TABLES
+        and rules_version(claimed) != rules_version(again)
+        and inputs(claimed.payload) == inputs(again.payload)
+        and claimed.dimensions.keys() == again.dimensions.keys()
+    )
 
 
 def _flat(receipt: Receipt) -> dict[str, object]:

@@ -46,6 +46,7 @@ def drill(
     sheet: str | None = None,
     decimal: str | None = None,
     dates: str | None = None,
+    encoding: str | None = None,
     differences: StrPath | None = None,
     memory_mib: int = MEMORY_MIB,
 ) -> Receipt:
@@ -54,7 +55,7 @@ def drill(
     With `key` the two files are tables, and without it ExitDrill documents. A `plan` file takes the place
     of all arguments but the last two. `differences` names a CSV file for the rows and fields at fault.
     """
-    job = prepare(baseline, export, key, profile, plan, attachment_root, sheet, decimal, dates)
+    job = prepare(baseline, export, key, profile, plan, attachment_root, sheet, decimal, dates, encoding)
     files.check_outputs([*job.files(), plan], [differences])
     return run(job, differences, memory_mib, Watcher())
 
@@ -69,6 +70,7 @@ def prepare(
     sheet: str | None,
     decimal: str | None,
     dates: str | None,
+    encoding: str | None,
 ) -> Plan | ExitDrill:
     """What to drill. An argument that would have no effect is refused."""
     for_tables = {
@@ -77,6 +79,7 @@ def prepare(
         "--sheet": sheet,
         "--decimal": decimal,
         "--dates": dates,
+        "--encoding": encoding,
     }
     if plan is not None:
         others = {"BASELINE": baseline, "EXPORT": export, "--attachment-root": attachment_root} | for_tables
@@ -101,7 +104,9 @@ def prepare(
     names = (key,) if isinstance(key, str) else tuple(key)
     if twice := plans.repeated(names):
         raise InputError(f"the key names the column {twice!r} twice")
-    conventions = shapes.convert({"decimal": decimal, "dates": dates}, Conventions, "drill")
+    conventions = shapes.convert(
+        {"decimal": decimal, "dates": dates, "encoding": encoding}, Conventions, "drill"
+    )
     first, second = (File(path, sheet, conventions) for path in paths)
     rules = profile if profile is None or isinstance(profile, Profile) else Profile.load(profile)
     return Plan((Table(name=plans.ONLY_TABLE, baseline=first, export=second, key=names, profile=rules),))

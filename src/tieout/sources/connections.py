@@ -14,11 +14,12 @@ from tieout.scoring.source_spec import SourceSpec
 from tieout.sources import file
 from tieout.sources.function import FunctionSource
 from tieout.sources.source import Source, Subject
+from tieout.tables.columns import Conventions
 
 #: The options of a [source] table that each kind of connection reads, beside `connection` and `timeout`.
 _OPTIONS = {
     "database": {"query", "objects", "lists", "json"},
-    "feed": {"path", "at", "where"},
+    "feed": {"path", "at", "where", "next", "next_parameter", "max_pages"},
     "file": {"at", "where"},
     "function": set(),
     "tieout:snapshots": {"profile"},
@@ -32,6 +33,14 @@ class Connection(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     headers: dict[str, str] = {}
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["dmy", "mdy"] | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        self.conventions()
+
+    def conventions(self) -> Conventions:
+        """How to read a CSV file. Raises ValueError for an unknown encoding."""
+        return Conventions(self.decimal, self.dates, self.encoding)
 
 
 class Connections:
@@ -77,7 +86,7 @@ class Connections:
                 "it is no database or http(s) URL, .json, .csv or .tsv file, or python:module:function",
             )
         allowed = _OPTIONS.get(kind, set())
-        for option in ("query", "objects", "lists", "json", "path", "at", "where", "profile"):
+        for option in sorted(set().union(*_OPTIONS.values())):
             if getattr(spec, option) and option not in allowed:
                 return option, f"{option} does not apply to {kind if name in self._own else f'a {kind}'}"
         if kind == "database" and not (spec.query or spec.objects or spec.lists):
@@ -101,7 +110,7 @@ class Connections:
         address = secrets.expand(setting.url)
         if kind == "function":
             return FunctionSource(references.resolve(address.removeprefix("python:"), self._folder))
-        return file.FileSource(self._folder / Path(address).expanduser(), setting.decimal, setting.dates)
+        return file.FileSource(self._folder / Path(address).expanduser(), setting.conventions())
 
 
 def _kind(setting: Connection | Callable[..., Any]) -> str | None:

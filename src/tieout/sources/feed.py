@@ -11,11 +11,25 @@ import httpx
 from tieout.documents import files, json_text
 from tieout.environment import secrets
 from tieout.errors import InputError, UnavailableError
-from tieout.scoring.source_spec import SourceSpec
+from tieout.scoring.source_spec import MAX_PAGES, SourceSpec
+from tieout.sources import pages
 from tieout.sources.selection import select
 from tieout.sources.source import Subject, fill, within
 
 _MISSING: Any = object()
+
+
+class _Allowance:
+    """The time and the bytes that all the pages of one reading have between them."""
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline, self._size = deadline, 0
+
+    def spend(self, size: int) -> None:
+        self._size += size
+        files.check_size(self._size, "the feed's answer")
+        if time.monotonic() > self._deadline:
+            raise httpx.ReadTimeout("")
 
 
 class FeedSource:
@@ -27,7 +41,7 @@ class FeedSource:
 
     def read(self, spec: SourceSpec, subject: Subject) -> object | None:
         try:
-            document = within(spec.timeout, partial(self._fetch, spec, subject))
+            document, more = within(spec.timeout, partial(self._read_pages, spec, subject))
         except httpx.TimeoutException:
             raise UnavailableError(f"no answer in {spec.timeout:g} seconds") from None
         except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeError):
@@ -36,25 +50,68 @@ class FeedSource:
         except (httpx.HTTPError, InputError) as error:
             cause = secrets.conceal(str(error) or type(error).__name__, self._url, *self._headers.values())
             raise UnavailableError(cause) from None
-        return None if document is _MISSING else select(document, spec, subject)
+        if document is _MISSING:
+            return None
+        record = select(document, spec, subject)
+        if more and (record is None or isinstance(record, list)):
+            raise UnavailableError(
+                f"the feed was not read to its end: {more} says that there is more; "
+                "set next in the profile's [source] to the field that leads to the next page"
+            )
+        return record
 
-    def _fetch(self, spec: SourceSpec, subject: Subject) -> Any:
-        deadline = time.monotonic() + spec.timeout
+    def _read_pages(self, spec: SourceSpec, subject: Subject) -> tuple[Any, str | None]:
+        """The pages as one document, and any field by which the last says that there is more."""
+        allowance = _Allowance(time.monotonic() + spec.timeout)
+        base = secrets.expand(self._url)
+        first = httpx.URL(_address(base, fill(spec.path or "", subject, _segment)))
+        response, document = self._get(first, spec, allowance, may_be_missing="{" in (spec.path or ""))
+        if document is _MISSING:
+            return document, None
+        whole = pages.collection(document, spec, subject)
+        if whole is None:
+            if pages.holds_a_list(document, spec) and pages.next_address(response, document, spec, first):
+                raise UnavailableError(
+                    "the feed has further pages; point at the list that they share with at"
+                )
+            return document, None
+        page, seen = document, {first}
+        while address := pages.next_address(response, page, spec, first):
+            address = _with_own_query(address, httpx.URL(base))
+            _check_may_go_on(address, seen, spec)
+            seen.add(address)
+            response, page = self._get(address, spec, allowance, may_be_missing=False)
+            pages.extend(whole, pages.collection(page, spec, subject))
+        return document, pages.sign_of_more(page)
+
+    def _get(
+        self, url: httpx.URL, spec: SourceSpec, allowance: _Allowance, *, may_be_missing: bool
+    ) -> tuple[httpx.Response, Any]:
         headers = {"Accept": "application/json", "Cache-Control": "no-cache"}
         headers |= {name: secrets.expand(value) for name, value in self._headers.items()}
-        url = _address(secrets.expand(self._url), fill(spec.path or "", subject, _segment))
         with self._client.stream("GET", url, headers=headers, timeout=spec.timeout) as response:
-            if response.status_code == 404 and "{" in (spec.path or ""):
-                return _MISSING
+            if response.status_code == 404 and may_be_missing:
+                return response, _MISSING
             if response.status_code != 200:
                 raise UnavailableError(f"the feed answered with status {response.status_code}")
             body = bytearray()
             for chunk in response.iter_bytes():
                 body += chunk
-                files.check_size(len(body), "the feed's answer")
-                if time.monotonic() > deadline:
-                    raise httpx.ReadTimeout("")
-        return json_text.loads(bytes(body), "the feed's answer")
+                allowance.spend(len(chunk))
+        return response, json_text.loads(bytes(body), "the feed's answer")
+
+
+def _check_may_go_on(address: httpx.URL, seen: set[httpx.URL], spec: SourceSpec) -> None:
+    if address in seen:
+        raise UnavailableError("the feed was not read to its end: its pages lead in a circle")
+    if len(seen) >= (most := spec.max_pages or MAX_PAGES):
+        raise UnavailableError(f"the feed was not read to its end: it has more pages than max_pages, {most}")
+
+
+def _with_own_query(address: httpx.URL, connection: httpx.URL) -> httpx.URL:
+    """A feed's links often leave out the key that stands in the connection's own query."""
+    lacking = [pair for pair in connection.params.multi_items() if pair[0] not in address.params]
+    return address.copy_merge_params(tuple(lacking)) if lacking else address
 
 
 def _segment(value: str) -> str:

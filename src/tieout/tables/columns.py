@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 import msgspec
 
+from tieout.documents import encodings
 from tieout.errors import InputError
-from tieout.values import spellings
-from tieout.values.numbers import DecimalMark
+from tieout.values import date_grammar, spellings
+from tieout.values.numbers import DecimalMark, Money
 from tieout.values.spellings import DAYS, NUMBERS, PADDING, TIMES, Spelling
 
-ColumnType = Literal["integer", "float", "boolean", "date", "timestamp", "text"]
+ColumnType = Literal["integer", "float", "boolean", "date", "timestamp", "time", "text"]
 DateOrder = Literal["dmy", "mdy"]
 
 #: Each spelling that a column holds, with a cell that has it.
@@ -47,10 +48,15 @@ _QUESTIONS = {
 
 
 class Conventions(msgspec.Struct, frozen=True):
-    """What the user says of a file, for the columns whose own cells leave it open."""
+    """What the user says of a file, for what its own bytes and cells leave open."""
 
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            encodings.check_name(self.encoding)
 
 
 class Form(msgspec.Struct, frozen=True):
@@ -68,6 +74,8 @@ class Form(msgspec.Struct, frozen=True):
             return None
         if self.kind == "boolean":
             return {"true": True, "false": False}.get(bare.lower(), cell)
+        if self.kind == "time":
+            return date_grammar.read_time_of_day(bare) or cell
         if self.kind in ("date", "timestamp"):
             time = spellings.read_time(bare, self.dates)
             return (
@@ -76,20 +84,35 @@ class Form(msgspec.Struct, frozen=True):
         number = spellings.read_number(bare, self.decimal)
         if self.kind == "float" and isinstance(number, int):
             return Decimal(f"{number}.0")
+        if self.kind == "float" and isinstance(number, Money) and number.as_tuple().exponent == 0:
+            return Money(f"{number}.0", number.unit)
         return cell if number is None else number
 
 
-def take_census(cells: Iterable[str | None]) -> Census:
+def take_census(cells: Iterable[str | None], *, until_text: bool = False) -> Census:
+    """With `until_text` it stops at the first cell of text, after which the column can be nothing else."""
     census: Census = {}
-    for cell in dict.fromkeys(cells):
-        if cell and (spelling := spellings.common_spelling_of(cell)):
+    for cell in filter(None, dict.fromkeys(cells)):
+        spelling = spellings.common_spelling_of(cell)
+        if spelling is Spelling.TEXT and (spelling := spellings.spelling_of(cell)) is not Spelling.TEXT:
+            census.setdefault(Spelling.UNCOMMON, cell)
+        if spelling:
             census.setdefault(spelling, cell)
+        if until_text and spelling is Spelling.TEXT:
+            break
     return census
+
+
+def only_common(census: Census) -> Census:
+    """The census that a column would have if every uncommon cell were text."""
+    if Spelling.UNCOMMON not in census:
+        return census
+    return {spellings.common_spelling_of(cell) or Spelling.TEXT: cell for cell in census.values()}
 
 
 def kind_of(census: Census, decimal: str | None = None) -> ColumnType:
     """The type that every cell of a column fits. 1,234 counts as whole once `decimal` says that it is."""
-    seen = census.keys()
+    seen = census.keys() - {Spelling.UNCOMMON, Spelling.ERROR}  # An error stands in a column of any type.
     if (
         seen <= {Spelling.NOT_FINITE}
         or len({_SHOWS["decimal"].get(spelling) for spelling in seen} - {None}) > 1
@@ -99,6 +122,8 @@ def kind_of(census: Census, decimal: str | None = None) -> ColumnType:
         return "integer" if seen <= _WHOLE[decimal] else "float"
     if seen <= TIMES:
         return "date" if seen <= DAYS else "timestamp"
+    if seen == {Spelling.TIME_OF_DAY}:
+        return "time"
     return "boolean" if seen == {Spelling.TRUTH} else "text"
 
 

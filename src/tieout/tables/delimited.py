@@ -1,6 +1,5 @@
 """CSV and TSV files: their encoding, delimiter and header, and their rows of cells."""
 
-import codecs
 import csv
 import io
 import re
@@ -10,12 +9,16 @@ from typing import BinaryIO
 
 import msgspec
 
-from tieout.documents import files
+from tieout.documents import encodings, files
 from tieout.errors import InputError
 from tieout.tables import header
 from tieout.values.plurals import counted
 
 MAX_ROW = 16 * files.MIB
+ENCODING_ADVICE = (
+    "the file is not Unicode, and was assumed to be Windows-1252; if it is in another encoding, set the "
+    'option encoding (--encoding windows-1250 for a drill, encoding = "windows-1250" in TOML)'
+)
 
 _DELIMITERS = ",;\t|"
 _HEAD = files.MIB
@@ -29,6 +32,8 @@ class Layout(msgspec.Struct, frozen=True):
     space_after_delimiter: bool
     lines_before: int
     columns: list[str]
+    #: Neither the file nor the user said which encoding it has.
+    is_assumed: bool
 
     @property
     def point_is_usual(self) -> bool:
@@ -36,34 +41,44 @@ class Layout(msgspec.Struct, frozen=True):
         return self.delimiter != ";"
 
 
-def detect_encoding(stream: BinaryIO, name: str) -> str:
-    """What the file's first bytes say; else UTF-8 if all of it is that, and Windows-1252 if none is."""
+def _sample(stream: BinaryIO) -> bytes:
+    """The first block of a file that is more than ASCII, ending between two characters in any encoding."""
     stream.seek(0)
-    encoding = files.detect_encoding(stream.read(4))
-    if encoding != "utf-8":
-        return encoding
-    stream.seek(0)
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-    valid = invalid = False
-    while chunk := stream.read(files.MIB):
-        if not chunk.isascii() or decoder.getstate()[0]:
-            text = decoder.decode(chunk)
-            valid = valid or re.search("[\x80-\ud7ff\ue000-\U0010ffff]", text) is not None
-            invalid = invalid or re.search("[\udc80-\udcff]", text) is not None
-    invalid = invalid or bool(decoder.getstate()[0])
-    if valid and invalid:
-        raise InputError(f"{name}: part of it is UTF-8 and part is not; save it as UTF-8")
-    return "cp1252" if invalid else "utf-8"
+    while (block := stream.read(_HEAD)) and encodings.is_plain(block):
+        pass
+    sample = bytearray(block)
+    while not sample[-2:].isascii() and len(sample) < MAX_ROW and (more := stream.read(4)):
+        sample += more
+    return bytes(sample)
 
 
-def read_layout(stream: BinaryIO, name: str, expected: Collection[str] = ()) -> Layout:
-    """`expected` are names that the header is known to hold."""
-    stream.seek(0)
-    head = stream.read(_HEAD)
-    if b"\0" in head[:4096] and not files.detect_encoding(head[:4]).startswith(("utf-16", "utf-32")):
+def _encoding(stream: BinaryIO, name: str, given: str | None) -> str:
+    """A file in Unicode is read as such, so one option can serve files of which only some need it."""
+    sample = _sample(stream)
+    found = encodings.of_table(sample)
+    is_wide = found is not None and found.startswith(("utf_16", "utf_32"))
+    if found == encodings.UTF_8 or (is_wide and b"\0" in sample):
+        return str(found)
+    if given or found == encodings.ASSUMED:
+        return given or encodings.ASSUMED
+    if b"\0" in sample:
         raise InputError(f"{name}: not a text file, where CSV was expected")
-    encoding = detect_encoding(stream, name)
-    lines = list(islice(io.StringIO(head.decode(encoding, "replace"), newline=""), 20 * header.SEARCHED))
+    raise InputError(
+        f"{name}: neither Unicode nor Windows-1252; name its encoding with the option encoding "
+        '(--encoding shift_jis for a drill, encoding = "shift_jis" in TOML), or save it as UTF-8'
+    )
+
+
+def read_layout(
+    stream: BinaryIO, name: str, expected: Collection[str] = (), given_encoding: str | None = None
+) -> Layout:
+    """`expected` are names that the header is known to hold."""
+    encoding = _encoding(stream, name, given_encoding)
+    stream.seek(0)
+    head = stream.read(_HEAD).decode(encoding, "replace")
+    if "\0" in head[:4096]:
+        raise InputError(f"{name}: not a text file, where CSV was expected")
+    lines = list(islice(io.StringIO(head, newline=""), 20 * header.SEARCHED))
     delimiters = _DELIMITERS
     if lines and (told := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):  # Excel's own hint.
         delimiters, lines[0] = told[1], "\n"
@@ -74,9 +89,9 @@ def read_layout(stream: BinaryIO, name: str, expected: Collection[str] = ()) -> 
     spaced = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
     if spaced:
         [cells] = csv.reader([lines[lines_before - 1]], delimiter=delimiter, skipinitialspace=True)
-    return Layout(
-        encoding, delimiter, spaced, lines_before, header.column_names(cells, f"{name}:{lines_before}")
-    )
+    columns = header.column_names(cells, f"{name}:{lines_before}")
+    is_assumed = encoding == encodings.ASSUMED and not given_encoding
+    return Layout(encoding, delimiter, spaced, lines_before, columns, is_assumed)
 
 
 def _try_delimiter(
@@ -87,10 +102,10 @@ def _try_delimiter(
     reader = csv.reader(lines, delimiter=delimiter)
     numbered = [(row, reader.line_num) for row in islice(reader, header.SEARCHED)]
     rows = [row for row, _ in numbered]
-    index = header.find_header(rows, expected)
-    if index is None:
+    if not (found := header.read_header(rows, expected)):
         return None
-    cells, width = rows[index], header.extent(rows[index])
+    index, cells = found
+    width = header.extent(cells)
     body = [row for row in rows[index:] if not header.is_blank(row)]
     even = sum(header.extent(row) <= width <= len(row) for row in body) / len(body)
     fit = header.holds(cells, expected), width > 1, even, -index, width
@@ -120,7 +135,8 @@ def read_cells(stream: BinaryIO, name: str, layout: Layout) -> Iterator[list[str
         raise InputError(f"{name}:{line}: {_malformed(str(error))}") from error
     except UnicodeError as error:
         raise InputError(
-            f"{name}: not valid {layout.encoding} from line {line} on; save it as UTF-8"
+            f"{name}: not valid {layout.encoding.removesuffix('-sig')} from line {line} on; save all of "
+            "it as UTF-8, or set the option encoding"
         ) from error
     finally:
         if not stream.closed:

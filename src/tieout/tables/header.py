@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
 
 from tieout.errors import InputError
 from tieout.values.spellings import Spelling, spelling_of
@@ -60,6 +61,46 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str] = ()) -
     header = next((index for index in filled if index >= start and extent(rows[index]) > 1), wide)
     is_words = any(spelling_of(cell) is Spelling.TEXT for cell in rows[header])
     return header if is_words and usual > 1 else filled[0]
+
+
+def read_header(
+    rows: Sequence[Sequence[str]], expected: Collection[str] = ()
+) -> tuple[int, list[str]] | None:
+    """The index of the header's last row, and its cells. A header of two rows gives one name for each column.
+
+    The upper row names groups of columns, as merged cells do, and leaves the rest of each group blank.
+    """
+    index = find_header(rows, expected)
+    if index is None:
+        return None
+    cells = list(rows[index])
+    if index + 1 < len(rows) and _is_lower_row(cells, rows[index + 1], expected):
+        return index + 1, _joined(cells, rows[index + 1])
+    repeats = any(count > 1 for name, count in Counter(map(str.strip, cells)).items() if name)
+    return index, _joined(rows[index - 1], cells) if index and repeats else cells
+
+
+def _is_lower_row(upper: Sequence[str], lower: Sequence[str], expected: Collection[str]) -> bool:
+    """Whether a row is all names, fills each gap in the row above, and has nothing where the key would be."""
+    pairs = [(above.strip(), below.strip()) for above, below in zip_longest(upper, lower, fillvalue="")]
+    pairs = pairs[: max(extent(upper), extent(lower))]
+    keys = set(map(column_key, expected))
+    under_key = [below for above, below in pairs if column_key(above) in keys]
+    return (
+        bool(under_key)
+        and not any(under_key)
+        and not all(above for above, _ in pairs)
+        and all(spelling_of(below) is Spelling.TEXT if below else above for above, below in pairs)
+    )
+
+
+def _joined(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
+    """The lower names, or the upper where there is none. A name that repeats follows that of its group."""
+    counts, group, names = Counter(map(str.strip, lower)), "", []
+    for above, below in zip_longest(map(str.strip, upper), map(str.strip, lower), fillvalue=""):
+        group = above or group
+        names.append(f"{group} {below}" if below and counts[below] > 1 else below or above)
+    return names
 
 
 def column_names(header: Sequence[str], place: str) -> list[str]:

@@ -1,33 +1,61 @@
-"""A CSV or TSV file as plain values, for tables that fit in memory."""
+"""A CSV or TSV file as plain values, for tables that fit in memory. Drills read it by the same rules."""
 
 import io
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
 
-from tieout.documents import files, shapes
-from tieout.tables import columns, delimited
-from tieout.tables.header import column_key
+import msgspec
 
-__all__ = ["column_key", "read_rows"]
+from tieout.documents import files
+from tieout.tables import columns, delimited
+from tieout.tables.columns import Conventions
 
 MAX_BYTES = 64 * files.MIB
 
 
-def read_rows(
-    path: files.StrPath, *, decimal: str | None = None, dates: str | None = None
-) -> list[dict[str, Any]]:
-    """Each row by the names in the header, typed by whole column. Dates and times come as ISO text.
+class Row(dict[str, Any]):
+    """A row's values by the names in the header. Those names may be written in another case or spacing."""
 
-    `decimal` ("point" or "comma") and `dates` ("dmy" or "mdy") settle what a column leaves open.
-    """
+    #: Whether the file's encoding was assumed, so that any letter outside ASCII may be misread.
+    is_assumed: bool = False
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any], *, is_assumed: bool) -> "Row":
+        """A row of a file whose encoding was or was not assumed."""
+        row = cls(values)
+        row.is_assumed = is_assumed
+        return row
+
+
+class TableRows(msgspec.Struct, frozen=True):
+    """`cells` has each of the `rows` as the file writes it."""
+
+    columns: list[str]
+    rows: list[Row]
+    cells: list[list[str]]
+    is_assumed: bool
+
+
+def read_rows(path: files.StrPath, given: Conventions, expected: Collection[str] = ()) -> TableRows:
+    """Each row typed by whole column. Dates come as ISO text. `expected` are names that the header holds."""
     name = files.display_name(path)
-    given = shapes.convert({"decimal": decimal, "dates": dates}, columns.Conventions, name)
     stream = io.BytesIO(files.read_bytes(path, MAX_BYTES))
-    layout = delimited.read_layout(stream, name)
-    rows = list(delimited.read_cells(stream, name, layout))
+    layout = delimited.read_layout(stream, name, expected, given.encoding)
+    cells = list(delimited.read_cells(stream, name, layout))
     censuses = {
-        column: columns.take_census(row[place] for row in rows) for place, column in enumerate(layout.columns)
+        column: columns.take_census((row[place] for row in cells), until_text=True)
+        for place, column in enumerate(layout.columns)
     }
-    forms = columns.choose_forms(censuses, given, name, point_is_usual=layout.point_is_usual and not decimal)
-    readers = [(column, cache(form.read)) for column, form in forms.items()]
-    return [{column: read(cell) for (column, read), cell in zip(readers, row, strict=True)} for row in rows]
+    point_is_usual = layout.point_is_usual and not given.decimal
+    forms = columns.choose_forms(censuses, given, name, point_is_usual=point_is_usual)
+    # A time of day stays as written, since a policy may hold it against text. Scoring reads it by value.
+    readers = [cache((columns.Form("text") if form.kind == "time" else form).read) for form in forms.values()]
+    rows = [
+        Row.of(
+            {column: read(cell) for column, read, cell in zip(forms, readers, row, strict=True)},
+            is_assumed=layout.is_assumed,
+        )
+        for row in cells
+    ]
+    return TableRows(layout.columns, rows, cells, layout.is_assumed)

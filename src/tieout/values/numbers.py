@@ -32,7 +32,7 @@ IN_PROSE = (
 SPACED = r"\d{1,3}(?: \d{3}){1,5}(?:[.,]\d{1,2})?"
 
 _GAP = f"[{SPACES}]*"
-_MINUS, _SIGN = "[-−–]", "[-−–+]"
+MINUS, _SIGN = "[-−–]", "[-−–+]"
 _NO_PLAIN_GROUPS = str.maketrans("", "", _PLAIN_GROUPS)
 _ONLY_DIGITS = str.maketrans("−–(", "---", f"{SPACES})%")
 _LONGEST = 2 * MAX_DIGITS
@@ -100,7 +100,7 @@ def dressed(digits: str, unit: str = currencies.UNIT) -> str:
 
 def dash(unit: str = currencies.UNIT) -> str:
     """The pattern of `$ -`, an accountant's zero."""
-    return f"{unit}{_GAP}{_MINUS}|{_MINUS}{_GAP}{unit}"
+    return f"{unit}{_GAP}{MINUS}|{MINUS}{_GAP}{unit}"
 
 
 #: What stands for a currency once `mask_units` has found it, so that the patterns above stay small.

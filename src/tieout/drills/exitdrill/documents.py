@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 import msgspec
 
-from tieout.documents import files, json_text, shapes
+from tieout.documents import encodings, files, json_text, shapes
 from tieout.drills.receipt import EXITDRILL, Coverage
 from tieout.errors import InputError
 
@@ -174,7 +174,7 @@ def _decode(data: bytes, kind: type[D], name: str) -> D:
             return document
     except (msgspec.MsgspecError, ValueError):
         pass
-    if data[:4096].decode(files.detect_encoding(data[:4]), "replace").lstrip()[:1] not in ("{", ""):
+    if data[:4096].decode(encodings.of_document(data[:4]), "replace").lstrip()[:1] not in ("{", ""):
         raise InputError(f"{name}: not an ExitDrill document; for a table, name its key column with --key")
     value = json_text.loads(data, name, limit=MAX_BYTES)
     role = kind.__name__.lower()

@@ -1,6 +1,7 @@
 """Lines a table's two sides up: which columns answer to each other, and how the cells of each are read."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -11,10 +12,11 @@ from tieout.drills.tables.fields import ComparedField
 from tieout.drills.tables.plan import File, Query, Table
 from tieout.drills.tables.side import Column, Side
 from tieout.drills.tables.survey import survey
-from tieout.errors import InputError
+from tieout.errors import InputError, UnavailableError
 from tieout.scoring.matching import RELATIVE
 from tieout.tables import columns
 from tieout.tables.columns import Census, ColumnType, Form
+from tieout.tables.delimited import ENCODING_ADVICE
 from tieout.tables.header import column_key, find_column
 from tieout.values.spellings import Spelling
 
@@ -29,6 +31,10 @@ _KINDS_OF_TYPES: dict[str | None, ColumnType] = {
     "boolean": "boolean",
     "string": "text",
 }
+
+
+class RowsLostError(UnavailableError):
+    """DuckDB left out a row without a word, as it does with a very long last line."""
 
 
 class Aligned(msgspec.Struct, frozen=True, kw_only=True):
@@ -90,6 +96,8 @@ def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
         for name, column in used.items()
     }
     warnings += _idle_tolerances(baseline, (fields[name] for name in compared))
+    # Keys pair by their amounts, so their currencies are compared like any other field's.
+    priced = [name for name in key if fields[name].may_have_currencies and rules.counts(name)]
     return Aligned(
         table=table,
         baseline=baseline,
@@ -97,12 +105,12 @@ def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
         baseline_rows=baseline_rows,
         export_rows=export_rows,
         key=[fields[name] for name in key],
-        compared=[fields[name] for name in compared],
+        compared=[fields[name] for name in compared + priced],
         references=[[fields[name] for name in names] for names in references],
         scope={
             "sheet": baseline.sheet,
             "key": sorted(key),
-            "columns": {name: column.form for name, column in used.items()},
+            "columns": {name: column.stated_form or column.form for name, column in used.items()},
             "rename": {name: column_key(new) for name, new in rename.items()},
             "references": sorted(zip((each.table for each in table.references), references, strict=True)),
             "profile": rules.scope(),
@@ -118,7 +126,10 @@ def _column(engine: Engine, side: Side, name: str, role: str) -> str:
     if side.sparse and not engine.count(side.view):
         _add_absent(side, name)
         return name
-    raise InputError(f"{side.name}: has no {role} column {name!r}; {shapes.suggestion(name, side.columns)}")
+    advice = ENCODING_ADVICE if side.is_assumed and not name.isascii() else None
+    raise InputError(
+        f"{side.name}: has no {role} column {name!r}; {advice or shapes.suggestion(name, side.columns)}"
+    )
 
 
 def _add_absent(side: Side, name: str) -> None:
@@ -185,22 +196,36 @@ def _read(
         name: column for name, column in used.items() if "text" in column.kinds and given.get(name) != "text"
     }
     table, censuses = survey(engine, side, [used[name] for name in kept], spelled, given)
-    kinds = dict(given)
+    count = engine.count(table)
+    if count != engine.staged_rows.get(side.view, count) or not side.has_rows(count):
+        raise RowsLostError(f"{side.name}: DuckDB read {count:,} rows, which is not as many as there are")
     for name, census in censuses.items():
         if "float" in used[name].kinds and Spelling.OPEN_POINT in census:
             census.setdefault(Spelling.POINT, census[Spelling.OPEN_POINT])  # A stored number has a point.
-        if name not in kinds and not side.untyped and not _holds_times(census):
-            kinds[name] = "text"  # A source that has numbers of its own means "42" as text.
-    forms = columns.choose_forms(
-        censuses, side.conventions, side.name, point_is_usual=side.point_is_usual, kinds=kinds
-    )
+        used[name].spellings = frozenset(census)
+    forms = _forms(side, censuses, given)
+    # Version 1 took uncommon spellings for text. The digest still does, so that its receipts compare.
+    stated = forms
+    with suppress(InputError):
+        stated = _forms(side, {name: columns.only_common(each) for name, each in censuses.items()}, given)
     for name, column in used.items():
         column.form = forms.get(name) or Form(given[name])
+        column.stated_form = column.stated_form or stated.get(name)
     return table
 
 
+def _forms(side: Side, censuses: Mapping[str, Census], given: Mapping[str, ColumnType]) -> dict[str, Form]:
+    kinds = dict(given)
+    for name, census in censuses.items():
+        if name not in kinds and not side.untyped and not _holds_times(census):
+            kinds[name] = "text"  # A source that has numbers of its own means "42" as text.
+    return columns.choose_forms(
+        censuses, side.conventions, side.name, point_is_usual=side.point_is_usual, kinds=kinds
+    )
+
+
 def _holds_times(census: Census) -> bool:
-    return columns.kind_of(census) in ("date", "timestamp")
+    return columns.kind_of(census) in ("date", "timestamp", "time")
 
 
 def _idle_tolerances(baseline: Side, fields: Iterable[ComparedField]) -> list[str]:

@@ -9,13 +9,14 @@ from tieout.documents.digests import digest_of
 from tieout.drills.differences import Record
 from tieout.drills.receipt import TABLES, Coverage, Dimension, Measurement
 from tieout.drills.tables import findings, references
-from tieout.drills.tables.alignment import align
+from tieout.drills.tables.alignment import RowsLostError, align
 from tieout.drills.tables.engine import Engine, start
 from tieout.drills.tables.findings import MISSING, Findings
 from tieout.drills.tables.plan import File, Plan, Query, Table
 from tieout.drills.tables.readers import Reader
 from tieout.drills.tables.side import Side
 from tieout.drills.watcher import Watcher
+from tieout.tables.delimited import ENCODING_ADVICE
 
 
 def measure(plan: Plan, memory_limit: int, record: Record | None, watcher: Watcher) -> Measurement:
@@ -64,7 +65,8 @@ def _find(
         found = attempt(careful=False)
     except (duckdb.OutOfMemoryException, duckdb.InterruptException):
         raise
-    except (duckdb.Error, UnicodeError):  # The careful readers either cope with the file or name its fault.
+    except (duckdb.Error, UnicodeError, RowsLostError):
+        # The careful readers either cope with the file or name its fault.
         found = attempt(careful=True)
     for warning in found.aligned.warnings:
         engine.watcher.warn(warning)
@@ -85,7 +87,7 @@ def _dimension(
         engine.watcher.begin(f"writing the differences of {table.name}")
         record(found.differences(engine))
         record(references.differences(engine, found, dangling))
-    return Dimension.of(
+    counts = Dimension.of(
         table.name,
         Coverage.UNAVAILABLE if table.coverage is Coverage.COMPLETE and not expected else table.coverage,
         expected=expected,
@@ -94,6 +96,10 @@ def _dimension(
         restored=exported - engine.count(f"(select distinct number from {dangling})"),
         invalid=engine.count(f"(select distinct * from ({invalid}))"),
     )
+    for side in (aligned.baseline, aligned.export):
+        if side.is_assumed and (counts.missing_count or counts.invalid_count):
+            engine.watcher.warn(f"{side.name}: {ENCODING_ADVICE}")
+    return counts
 
 
 def _together(digests: dict[str, str]) -> str:

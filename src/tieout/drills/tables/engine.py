@@ -34,6 +34,8 @@ class Engine:
     ) -> None:
         self._connection, self._folder, self._serial = connection, folder, itertools.count()
         self.memory_limit, self.watcher = memory_limit, watcher
+        #: How many rows Python wrote for each view that it staged.
+        self.staged_rows: dict[str, int] = {}
 
     def scratch_file(self) -> Path:
         return self._folder / f"file{next(self._serial)}"

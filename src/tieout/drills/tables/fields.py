@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -16,9 +17,14 @@ from tieout.scoring.result import Reason
 from tieout.scoring.walk import Walk
 from tieout.tables.columns import ColumnType
 from tieout.values.instants import Zone
+from tieout.values.numbers import currencies_differ
+from tieout.values.spellings import Spelling
 
 #: The rules inside an object or a list when there is no profile.
 EQUAL = rules.build([rules.FieldRule(path=(), weight=rules.MEDIUM, type="exact")], rules.MEDIUM)
+
+#: How Python writes a float that is not whole. A long whole number may be an id, and is never rounded.
+LONG_FRACTION = r"-?[0-9]{1,16}\.[0-9]{0,20}[1-9](?:e-[0-9]{1,3})?"
 
 
 class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
@@ -43,20 +49,30 @@ class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
     def nested(self) -> bool:
         return self.baseline.nested or (self.kind == "text" and bool(self.export and self.export.nested))
 
+    @property
+    def may_have_currencies(self) -> bool:
+        """Whether both sides have numbers that are more than bare digits."""
+        return self.kind in ("integer", "float") and all(
+            column and column.spellings - {Spelling.INTEGER} for column in (self.baseline, self.export)
+        )
+
     def mismatch(self, baseline: str | None, export: str | None) -> str | None:
-        """Why two cells do not agree, or None if they do."""
+        """Why two cells do not agree, or None if they do. A workbook's number also counts as it is shown."""
         if self.export is None:
             return Reason.OMITTED
-        record, claim = self.baseline.value(baseline), self.export.value(export)
+        pairs = product(_readings(self.baseline, baseline), _readings(self.export, export))
+        reasons = [self._mismatch(*pair) for pair in pairs]
+        return reasons[0] if all(reasons) else None
+
+    def _mismatch(self, record: Any, claim: Any) -> str | None:
         zone = Zone(self.timezone)
         if self.nested and isinstance(whole := _parsed(record), dict | list):
             return self._nested_mismatch(_parsed(claim), whole, zone)
         if self.tolerance is None:
-            return (
-                None
-                if identity(claim, self.kind, zone) == identity(record, self.kind, zone)
-                else Reason.DIFFERS
-            )
+            is_equal = identity(claim, self.kind, zone) == identity(record, self.kind, zone)
+            if is_equal and self.kind in ("integer", "float"):
+                is_equal = not currencies_differ(matching.number(claim), matching.number(record))
+            return None if is_equal else Reason.DIFFERS
         rule = matching.rule_for(record, self.tolerance.type or ("string" if self.kind == "text" else None))
         return matching.mismatch(claim, record, rule, self.tolerance, zone)
 
@@ -67,6 +83,17 @@ class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
         except ValueError as error:
             raise InputError(f"cannot compare: {error}") from error
         return next((f"{leaf.path}: {leaf.reason}" for leaf in walk.fields if not leaf.match), None)
+
+
+def _readings(column: Column, cell: str | None) -> list[Any]:
+    if column.has_hidden_digits and cell and re.fullmatch(LONG_FRACTION, cell):
+        return [column.value(cell), column.value(as_shown(float(cell)))]
+    return [column.value(cell)]
+
+
+def as_shown(number: float) -> str:
+    """A number in the 15 digits that a spreadsheet shows and exports, in which 1.1 times 3 is 3.3."""
+    return f"{Decimal(f'{number:.15g}'):f}"
 
 
 def identity(value: Any, kind: ColumnType, zone: Zone) -> str | None:

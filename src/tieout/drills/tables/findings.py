@@ -11,7 +11,7 @@ from tieout.drills.tables.alignment import Aligned
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.fields import ComparedField
 from tieout.drills.tables.keys import RowKey
-from tieout.drills.tables.side import Column
+from tieout.drills.tables.side import Column, Side
 from tieout.drills.tables.verdicts import MATCH, OPEN, WRONG, CellVerdicts
 from tieout.errors import InputError
 
@@ -57,6 +57,8 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
             elif place == EXTRA:
                 yield Difference(name, "extra", label(aligned.key, cells), "not in the baseline")
             elif reason := (field := aligned.compared[place]).mismatch(baseline, export):
+                if _is_assumed(aligned.baseline, baseline) or _is_assumed(aligned.export, export):
+                    reason += "; the text was assumed to be Windows-1252, so see the option encoding"
                 yield Difference(
                     name, "invalid", label(aligned.key, cells), reason, field.name, baseline, export
                 )
@@ -138,6 +140,10 @@ def label(fields: Sequence[ComparedField], cells: Sequence[str | None]) -> str:
 def in_order(key: RowKey) -> str:
     """An ORDER BY list that puts 9 before 10."""
     return ", ".join(f"try_cast({part} as double), {part}" for part in key.names())
+
+
+def _is_assumed(side: Side, cell: str | None) -> bool:
+    return side.is_assumed and not (cell or "").isascii()
 
 
 def _as(prefix: str, column: Column) -> Column:

@@ -85,6 +85,7 @@ class _Side(msgspec.Struct, forbid_unknown_fields=True):
     timeout: object = None
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+    encoding: str | None = None
 
 
 class _Reference(msgspec.Struct, forbid_unknown_fields=True):
@@ -102,6 +103,7 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True):
     profile: Name | None = None
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+    encoding: str | None = None
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -110,6 +112,7 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     source_system: Name = SOURCE_SYSTEM
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+    encoding: str | None = None
 
 
 def load(path: files.StrPath) -> Plan:
@@ -130,7 +133,7 @@ def repeated(names: Sequence[str]) -> str | None:
 
 def _table(document: TomlDocument, folder: Path, settings: _File, name: str) -> Table:
     table, steps = settings.tables[name], ("tables", name)
-    shared = Conventions(table.decimal or settings.decimal, table.dates or settings.dates)
+    shared = _conventions(document, steps, table, _conventions(document, (), settings, Conventions()))
     if twice := repeated(_names(table.key)):
         raise document.error((*steps, "key"), f"{twice!r} is named twice")
     references = tuple(Reference(_names(each.columns), each.table) for each in table.references)
@@ -160,7 +163,7 @@ def _side(
     document: TomlDocument, folder: Path, steps: Steps, side: str | _Side, shared: Conventions
 ) -> File | Query:
     side = _Side(path=side) if isinstance(side, str) else side
-    conventions = Conventions(side.decimal or shared.decimal, side.dates or shared.dates)
+    conventions = _conventions(document, steps, side, shared)
     if side.path and "://" not in side.path and (side.url, side.query, side.timeout) == (None, None, None):
         return File(_path(folder, side.path), side.sheet, conventions, own=side.decimal is not None)
     if side.url and side.query and not (side.path or side.sheet):
@@ -175,6 +178,17 @@ def _side(
             conventions=conventions,
         )
     raise document.error(steps, 'give a file\'s path, or a database as { url = "...", query = "..." }')
+
+
+def _conventions(
+    document: TomlDocument, steps: Steps, own: _File | _Table | _Side, outer: Conventions
+) -> Conventions:
+    try:
+        return Conventions(
+            own.decimal or outer.decimal, own.dates or outer.dates, own.encoding or outer.encoding
+        )
+    except ValueError as error:
+        raise document.error((*steps, "encoding"), str(error)) from error
 
 
 def _path(folder: Path, path: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Executor
 from pathlib import Path
 
-from tieout.documents import files
+from tieout.documents import encodings, files
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.formats import csv_file, json_file, parquet_file
 from tieout.drills.tables.plan import File
@@ -32,7 +32,7 @@ class Reader:
         head = _head(path)
         if head.startswith(_GZIP):
             head = _head(path := self._unzipped(path, name))
-        start = head.decode(files.detect_encoding(head[:4]), "replace").lstrip()
+        start = head.decode(encodings.of_document(head[:4]), "replace").lstrip()
         suffix = Path(name.lower().removesuffix(".gz")).suffix
         if head.startswith((_ZIP, _OLD_EXCEL)):
             from tieout.drills.tables.formats import workbook

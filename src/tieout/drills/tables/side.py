@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from tieout.tables.columns import ColumnType, Conventions, Form
+from tieout.values.spellings import Spelling
 
 
 class Column(msgspec.Struct):
@@ -22,6 +23,12 @@ class Column(msgspec.Struct):
     #: The other side cannot tell empty text from null, so neither may this one.
     empty_is_null: bool = False
     form: Form = Form("text")
+    #: The form that the receipt's digest of the rules states, where that is another; see `alignment._read`.
+    stated_form: Form | None = None
+    #: The spellings that the column's text has.
+    spellings: frozenset[Spelling] = frozenset()
+    #: A workbook's column with a number that has more digits than a spreadsheet shows.
+    has_hidden_digits: bool = False
 
     @property
     def text(self) -> str:
@@ -49,3 +56,7 @@ class Side(msgspec.Struct, kw_only=True):
     point_is_usual: bool = True
     sheet: str | None = None
     lines_above_header: int = 0
+    #: Neither the file nor the user said which encoding it has.
+    is_assumed: bool = False
+    #: Whether the source has so many rows, by a count in which DuckDB has no part.
+    has_rows: Callable[[int], bool] = lambda count: True

@@ -29,9 +29,10 @@ def batches(rows: Iterable[T]) -> Iterator[list[T]]:
 
 def stage(engine: Engine, parts: Iterable[Batch], names: Iterable[str]) -> str:
     """A view of the rows. `names` is read after the last batch, so it may grow until then."""
-    path, longest = engine.scratch_file(), _LINE
+    path, longest, rows = engine.scratch_file(), _LINE, 0
     with path.open("wb") as stream:
         for batch in parts:
+            rows += max(map(len, batch.values()))
             for line in _lines(batch):
                 longest = max(longest, stream.write(line))
     types = dict.fromkeys(names, "varchar[]")
@@ -39,7 +40,9 @@ def stage(engine: Engine, parts: Iterable[Batch], names: Iterable[str]) -> str:
         f"read_json({literal(str(path))}, columns = {types}, format = 'newline_delimited', records = true, "
         f"auto_detect = false, hive_partitioning = false, maximum_object_size = {longest + 1024})"
     )
-    return engine.view(f"select {', '.join(f'unnest({name}) as {name}' for name in types)} from {scan}")
+    view = engine.view(f"select {', '.join(f'unnest({name}) as {name}' for name in types)} from {scan}")
+    engine.staged_rows[view] = rows
+    return view
 
 
 def stage_rows(engine: Engine, rows: Iterable[Sequence[str | None]], names: Sequence[str]) -> str:

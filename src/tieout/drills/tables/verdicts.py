@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from tieout.drills.tables import operands
 from tieout.drills.tables.engine import fits, literal
-from tieout.drills.tables.fields import ComparedField
+from tieout.drills.tables.fields import LONG_FRACTION, ComparedField
 from tieout.drills.tables.side import Column
 from tieout.scoring.matching import NEAR_ZERO, Tolerance
 from tieout.values.spellings import PADDING
@@ -39,8 +39,13 @@ class CellVerdicts:
             return self._let(3, f"case when {same} then {MATCH} else {OPEN} end")
         if field.kind in ("integer", "float"):
             agree = self._numbers(field, baseline, export, same)
+            if field.may_have_currencies:  # Only Python knows which signs can mean the same.
+                units = [self._let(1, operands.unit(column), same) for column in (baseline, export)]
+                agree = f"if({units[0]} != {units[1]}, null, {agree})"
         elif field.kind in ("date", "timestamp"):
             agree = self._times(field, baseline, export, same)
+        elif field.kind == "time":
+            agree = "null::boolean"
         elif field.kind == "boolean":
             agree = f"{_truth(baseline, field)} = {_truth(export, field)}"
         else:
@@ -49,6 +54,10 @@ class CellVerdicts:
                 if field.tolerance
                 else "false"
             )
+        for column in (baseline, export):
+            if column.has_hidden_digits:
+                is_long = f"strlen({column.text}) > 15 and {fits(column.text, LONG_FRACTION)}"
+                agree = f"nullif({agree}, if({is_long}, false, null))"
         filled = f"trim(coalesce({baseline.text}, {export.text}), {literal(PADDING)}) != ''"
         return self._let(
             3,

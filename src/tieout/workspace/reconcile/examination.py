@@ -12,7 +12,7 @@ from tieout.evidence.kinds.verdict import Reading, Snapshot, assess, read_too_la
 from tieout.scoring.result import Score, UncheckedError
 from tieout.values import timestamps
 from tieout.values.instants import Zone
-from tieout.workspace.reconcile import own_records
+from tieout.workspace.reconcile import own_records, table_records
 from tieout.workspace.reconcile.admission import Admitted, Rejected, Signed
 from tieout.workspace.runtime import Runtime
 
@@ -25,6 +25,7 @@ class Examined(msgspec.Struct, frozen=True, gc=False):
     snapshot: Snapshot | None
     offsets: dict[str, int]
     result: Score
+    warnings: list[str]
 
 
 class Unverified(msgspec.Struct, frozen=True):
@@ -60,7 +61,10 @@ def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Ou
 
     # 3. Read the record.
     try:
-        record = records.capture(runtime.connections.read(profile.source, claim.subject))
+        found = runtime.connections.read(profile.source, claim.subject)
+        record = records.capture(
+            table_records.with_claimed_names(found, claim.state, profile.tree(claim.agent))
+        )
     except (UnavailableError, InputError) as error:
         return Unverified(str(error))
     reading = Reading(timestamps.stamp(runtime.clock()), record)
@@ -74,6 +78,7 @@ def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Ou
                 snapshot = own_records.last_snapshot(db, claim.profile, claim.subject)
         if snapshot:
             result = assess(claim, profile, record, snapshot, zone)
+        warnings = table_records.encoding_warnings(found, result)
     except UncheckedError as error:
         return Unverified(str(error))
     except InputError as error:
@@ -83,4 +88,4 @@ def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Ou
             f"the record differs, but was read more than max_age ({profile.max_age:g} seconds) after the "
             "claim first arrived, and may have moved on; sign a new claim"
         )
-    return Examined(admission.profile, reading, snapshot, zone.offsets, result)
+    return Examined(admission.profile, reading, snapshot, zone.offsets, result, warnings)

@@ -222,7 +222,9 @@ def _attest(recording: Recording, signed: Signed, received: str, examined: Exami
     if request == requests.id_for(index):
         recording.open_request(index, RequestKind.SUSPENSION, agent, summary)
     offenders.count_fault(recording, logged_fault(evidence))
-    return from_evidence(evidence, result, signed.claim.id, index, recording.time)
+    verdict = from_evidence(evidence, result, signed.claim.id, index, recording.time)
+    verdict.warnings.extend(examined.warnings)
+    return verdict
 
 
 def _refuse(recording: Recording, outcome: Rejected | Unverified, signed: Signed | None) -> Verdict:
