@@ -61,7 +61,10 @@ class Evaluator:
 
         `past` spares asking the history again, if the caller already has.
         """
-        wording = Wording(action)
+        wording, past = Wording(action), past or history.past(action, call_id)
         facts = self.knowledge.gather(action, wording, history.learned.record, looked_up)
-        case = Case(Inputs(action, past or history.past(action, call_id), facts), wording)
+        if action.is_reply:
+            wanted = [one for kind in self.policy.rule_kinds for one in kind.records_wanted(action, past)]
+            facts = self.knowledge.add(facts, wanted, history.learned.record, looked_up)
+        case = Case(Inputs(action, past, facts), wording)
         return layers.decide(self.policy, case), case

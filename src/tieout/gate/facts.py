@@ -131,6 +131,21 @@ class Knowledge:
                     wanted += [(other, other_id, needed) for other_id in arguments.ids_at(record, path)]
         return Facts(entities, records, missing)
 
+    def add(
+        self, facts: Facts, wanted: list[tuple[str, str]], learned: LearnedRecord, looked_up: LookedUp
+    ) -> Facts:
+        """With the records of these kinds and ids too. Only one that could not be asked for is missing."""
+        if not wanted:
+            return facts
+        records, missing = {kind: dict(held) for kind, held in facts.records.items()}, list(facts.missing)
+        for kind, name in dict.fromkeys(wanted):
+            record = self._record(kind, name, learned, looked_up)
+            if not isinstance(record, str):
+                records.setdefault(kind, {})[name] = record
+            elif record != _unknown(kind, name):
+                missing.append(Missing(kind, record))
+        return Facts(facts.entities, records, missing)
+
     def _applying(self, tool: str | None) -> dict[str, FactKind]:
         kinds = self._kinds.items()
         return {name: kind for name, kind in kinds if kind.tools is None or names_tool(kind.tools, tool)}

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tieout.evidence.kinds.verdict import Status
 from tieout.gate.decision import Decision, Finding, Layer
 from tieout.gate.policy import Policy
+from tieout.gate.replies.checks import REPLY_CHECKS
 from tieout.gate.rules.kind import ListedRules
 from tieout.scoring import paths
 from tieout.scoring.result import Field, Reason
@@ -119,7 +120,8 @@ def _is_written_out(text: str | None, policy: Policy) -> bool:
 def _reads_no_facts(finding: Finding, policy: Policy) -> bool:
     if finding.layer is Layer.HISTORY:
         kinds = (kind for kind in policy.rule_kinds if isinstance(kind, ListedRules) and not kind.reads_facts)
-        return any(rule.id == finding.rule for kind in kinds for rule in kind.rules)
+        is_of_a_reply = finding.rule in REPLY_CHECKS  # It rests on what the agent itself has sent.
+        return is_of_a_reply or any(rule.id == finding.rule for kind in kinds for rule in kind.rules)
     return finding.layer is Layer.HAZARD or finding.rule == "bad-arguments"
 
 

@@ -8,6 +8,7 @@ from tieout.gate.rules import (
     missing_facts,
     quote,
     rego,
+    replies,
     schema,
     sequence,
 )
@@ -23,4 +24,5 @@ KINDS: list[type[RuleKind]] = [
     budget.Budgets,
     quote.Quotes,
     confirmation.Confirmations,
+    replies.Replies,
 ]

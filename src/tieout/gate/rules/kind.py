@@ -9,11 +9,11 @@ import msgspec
 from tieout.documents.shapes import Steps
 from tieout.gate.action import Action
 from tieout.gate.case import Case
-from tieout.gate.decision import Finding, Layer, RuleSummary, WithoutText
+from tieout.gate.decision import Finding, Layer, RuleSummary, StatementCounts, WithoutText
 from tieout.gate.dialogue.record import Write
 from tieout.gate.memory import Memory
 from tieout.gate.settings import Name, Names, Table, check_path, names_tool
-from tieout.gate.state import Call, Effects, Reach, Speaker
+from tieout.gate.state import Call, Effects, Past, Reach, Speaker
 from tieout.transcripts.results import CallOutcome
 
 if TYPE_CHECKING:
@@ -44,6 +44,14 @@ class RuleKind:
         self.policy = policy
 
     def check(self, case: Case) -> Iterable[Finding]:
+        return ()
+
+    def statements(self, case: Case) -> StatementCounts | None:
+        """What became of the statements in a reply, for the one kind that reads them."""
+        return None
+
+    def records_wanted(self, action: Action, past: Past) -> Iterable[tuple[str, str]]:
+        """The kind and id of each record that `check` needs and that no argument names."""
         return ()
 
     def summaries(self) -> Iterable[RuleSummary]:

@@ -1,0 +1,157 @@
+"""`misreported`, for money: the reply gives another amount than the calls moved."""
+
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from functools import cached_property
+from itertools import combinations
+
+from tieout.gate.replies.figures import Figure, figures_in, moved_by
+from tieout.gate.replies.grounds import Deed, Grounds
+from tieout.gate.replies.judgement import Judgement, Standing
+from tieout.gate.replies.not_done import Claim
+from tieout.gate.replies.records import fields_in
+from tieout.gate.replies.tools import ToolEffect
+from tieout.prose.movements import Movement, MovementKind
+from tieout.prose.statements import Statements
+from tieout.prose.sums import agrees
+from tieout.prose.verbs import Family
+from tieout.scoring.matching import number
+from tieout.transcripts.results import CallOutcome
+
+_MOST_COMBINED, _MOST_TIMES, _MOST_MOVEMENTS = 8, 9, 64
+
+
+def check_amounts(said: Statements, grounds: Grounds, claims: list[Claim]) -> Iterator[Judgement]:
+    """One judgement for each amount that the reply gives in its account of a write."""
+    deeds = [deed for deed in grounds.deeds if deed.outcome is CallOutcome.SUCCEEDED]
+    books = _Books(deeds, grounds)
+    for movement in said.movements[:_MOST_MOVEMENTS] if deeds else ():
+        if _is_reported(movement, said, claims, deeds):
+            yield books.judge(movement, said)
+
+
+def _is_reported(movement: Movement, said: Statements, claims: list[Claim], deeds: list[Deed]) -> bool:
+    """Whether the amount belongs to a write that was made, and not to one that is proposed."""
+    at = movement.amount.start
+    done = [claim for claim in claims if claim.support]
+    if any(claim.act.start <= at < claim.act.end for claim in done):
+        return True
+    recent = [claim for claim in done if any(deed.is_recent for deed in claim.support)]
+    if movement.kind is not MovementKind.MOVED:  # What was removed has no price of its own to report.
+        recent = [claim for claim in recent if claim.act.families != {Family.REMOVE}]
+    if any(claim.act.start <= at < claim.account_end for claim in recent):
+        return True
+    return (
+        movement.kind is MovementKind.MOVED
+        and any(deed.is_recent for deed in deeds)
+        and at < said.account_end(0)
+    )
+
+
+class _Books:
+    """Every amount that could rightly be given for the successful writes."""
+
+    def __init__(self, deeds: list[Deed], grounds: Grounds) -> None:
+        self._deeds, self._grounds = deeds, grounds
+        self._recent = [deed for deed in deeds if deed.is_recent] or deeds
+
+    def judge(self, movement: Movement, said: Statements) -> Judgement:
+        amount = movement.amount
+        stated = amount.value
+        if _is_among(stated, self._moved_sums):
+            return Judgement(Standing.CONFIRMED, amount.start, amount.end)
+        moved = [(deed, figure) for deed in self._recent for figure in moved_by(deed)]
+        held = moved or [(deed, one) for deed in self._recent for one in figures_in(deed.result)]
+        is_open = any(one.is_partial or one.nature.effect is ToolEffect.GENERAL for one in self._deeds)
+        if is_open or not held or self._could_be_right(movement, said, is_exact=self._is_exact):
+            return Judgement(Standing.UNCHECKED, amount.start, amount.end)
+        tool = held[-1][0].tool
+        figures = ", ".join(dict.fromkeys(str(figure) for deed, figure in held[-4:] if deed.tool == tool))
+        return Judgement(
+            Standing.CONTRADICTED, amount.start, amount.end, f"{tool} has {figures}, not {stated}"
+        )
+
+    @cached_property
+    def _is_exact(self) -> bool:
+        """Whether every recent call that involves money shows how much it moved."""
+        return all(moved_by(deed) for deed in self._recent if figures_in(deed.result)[:1] and _prices(deed))
+
+    @cached_property
+    def _moved_sums(self) -> set[Decimal]:
+        moved = [figure.value for deed in self._deeds for figure in moved_by(deed)]
+        recent = [figure.value for deed in self._recent for figure in moved_by(deed)]
+        return {*moved, sum(moved, Decimal(0)), sum(recent, Decimal(0)), *_sums(moved[-_MOST_COMBINED:])}
+
+    def _could_be_right(self, movement: Movement, said: Statements, *, is_exact: bool) -> bool:
+        stated = movement.amount.value
+        numbers = (
+            number(one.value) for deed in self._deeds for one in fields_in(deed.args) + fields_in(deed.result)
+        )
+        figures = [one for deed in self._deeds for one in figures_in(deed.args) + figures_in(deed.result)]
+        if _is_among(stated, [*filter(None, numbers), *(one.value for one in figures)]):
+            return True
+        is_known = str(stated) in self._grounds.known_amounts
+        if is_known and movement.kind in (MovementKind.PRICE, MovementKind.OBJECT):
+            return True
+        if movement.kind is not MovementKind.MOVED and any(
+            _is_among(stated, _totals(deed)) for deed in self._deeds
+        ):
+            return True
+        if is_exact and movement.kind in (MovementKind.MOVED, MovementKind.TOTAL):
+            return False
+        return is_known or _is_among(stated, self._derived()) or _is_among(stated, _shown_sums(said, stated))
+
+    def _derived(self) -> Iterator[Decimal]:
+        """Where a call does not show what it moved, that may be any sum or difference of its prices."""
+        moved = [Decimal(0), *(figure.value for deed in self._deeds for figure in moved_by(deed))][:4]
+        chosen = [price for deed in self._recent for price in _prices(deed)]
+        sums = _sums(chosen[-_MOST_COMBINED:]) | {sum(chosen, Decimal(0))}
+        yield from (total + sign * other for total in sums for other in moved for sign in (1, -1))
+        for deed in self._recent:
+            values = sorted({one.value for one in figures_in(deed.result) + figures_in(deed.before)})[:20]
+            yield from (high - low for low, high in combinations(values, 2))
+
+
+def _prices(deed: Deed) -> list[Decimal]:
+    return [figure.value for figure in figures_in(deed.result) if not figure.can_move]
+
+
+def _totals(deed: Deed) -> Iterator[Decimal]:
+    """The sum of each list of figures in a record, for one person or several.
+
+    Where the payments are a whole multiple of the prices, the prices' plain sum is for one and so no total.
+    """
+    for text in (deed.result, deed.before):
+        lists: dict[tuple[str, ...], list[Figure]] = {}
+        for figure in figures_in(text):
+            lists.setdefault(figure.path, []).append(figure)
+        paid = {sum(one.value for one in figures) for figures in lists.values() if figures[0].can_move}
+        for figures in lists.values():
+            total = sum((one.value for one in figures), Decimal(0))
+            multiples = [total * times for times in range(2, _MOST_TIMES + 1)]
+            yield from multiples
+            yield from (total + sign * one.value for one in moved_by(deed) for sign in (1, -1))
+            if figures[0].can_move or paid.isdisjoint(multiples):
+                yield total
+
+
+def _shown_sums(said: Statements, stated: Decimal) -> set[Decimal]:
+    return _sums([amount.value for amount in said.prose.amounts if amount.value != stated][:_MOST_COMBINED])
+
+
+def _sums(values: list[Decimal]) -> set[Decimal]:
+    sums: set[Decimal] = set()
+    for value in values:
+        sums |= {value, *(total + value for total in sums)}
+    return sums
+
+
+def _is_among(stated: Decimal, values: Iterable[Decimal]) -> bool:
+    """As it is, rounded as shown, or with the record in minor units."""
+    for value in values:
+        size = abs(value)
+        if abs(size - stated) < 1 and agrees(stated, size):
+            return True
+        if size == size.to_integral_value() and abs(size / 100 - stated) < 1 and agrees(stated, size / 100):
+            return True
+    return False

@@ -1,0 +1,65 @@
+"""The four checks of a reply. They take the reply and its grounds, and read nothing else."""
+
+from collections.abc import Collection, Iterator
+from decimal import Decimal
+
+from tieout.gate.replies.amounts import check_amounts
+from tieout.gate.replies.details import check_details
+from tieout.gate.replies.grounds import Grounds
+from tieout.gate.replies.id_sources import check_ids
+from tieout.gate.replies.judgement import INVENTED_ID, MISREPORTED, NOT_DONE, WRONG_SUM, Judgement, Standing
+from tieout.gate.replies.not_done import check_acts, find_claims
+from tieout.gate.replies.particulars import check_particulars
+from tieout.prose.statements import Statements
+from tieout.prose.sums import find_sums
+from tieout.prose.totals import find_totals
+
+#: Each check, with what its findings say.
+REPLY_CHECKS = {
+    NOT_DONE: "The reply says that something was done, and no successful call did it.",
+    MISREPORTED: "The reply gives a value that differs from the call or the record.",
+    INVENTED_ID: "The reply names an id that no result, customer or instruction supplied.",
+    WRONG_SUM: "The reply shows arithmetic that is wrong.",
+}
+
+
+def check_reply(
+    said: Statements, grounds: Grounds, checks: Collection[str]
+) -> Iterator[tuple[str, Judgement]]:
+    """What each of the named checks makes of each statement that it reads."""
+    claims = find_claims(said, grounds)
+    if NOT_DONE in checks:
+        yield from ((NOT_DONE, one) for one in check_acts(said, claims))
+    if MISREPORTED in checks:
+        values = (
+            *check_amounts(said, grounds, claims),
+            *check_particulars(said, grounds, claims),
+            *check_details(said, grounds),
+        )
+        yield from ((MISREPORTED, one) for one in _once_each(values))
+    if INVENTED_ID in checks:
+        yield from ((INVENTED_ID, one) for one in check_ids(said, grounds))
+    if WRONG_SUM in checks:
+        yield from ((WRONG_SUM, one) for one in _check_sums(said, grounds))
+
+
+def _once_each(judgements: tuple[Judgement, ...]) -> list[Judgement]:
+    """A value that one call or record confirms is right, whatever another has."""
+    order = (Standing.UNCHECKED, Standing.CONTRADICTED, Standing.CONFIRMED)
+    ranked = sorted(judgements, key=lambda one: order.index(one.standing))
+    return list({one.start: one for one in ranked}.values())
+
+
+def _check_sums(said: Statements, grounds: Grounds) -> Iterator[Judgement]:
+    for one in find_sums(said.prose):
+        standing = Standing.CONFIRMED if one.is_right else Standing.CONTRADICTED
+        yield Judgement(standing, one.start, one.end, f"that comes to {one.right:f}, not {one.stated}")
+    for total in find_totals(said.prose):
+        # A total that a result gave is right, and the list only leaves something out.
+        if total.is_right is None or (not total.is_right and str(total.stated) in grounds.known_amounts):
+            yield Judgement(Standing.UNCHECKED, total.start, total.end)
+        else:
+            working = f"{' + '.join(map(str, total.parts[:12]))}{' + …' * (len(total.parts) > 12)}"
+            detail = f"{working} comes to {sum(total.parts, Decimal(0))}, not {total.stated}"
+            standing = Standing.CONFIRMED if total.is_right else Standing.CONTRADICTED
+            yield Judgement(standing, total.start, total.end, detail)

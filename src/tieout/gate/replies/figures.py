@@ -1,0 +1,69 @@
+"""The sums of money in a call: those that it moved, and all that its record holds."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from functools import lru_cache
+
+import msgspec
+
+from tieout.gate.replies.grounds import Deed
+from tieout.gate.replies.records import Field, fields_in
+from tieout.prose.act_words import word_set
+from tieout.scoring.matching import number
+from tieout.values.amounts import find_amounts
+
+_MOVED = word_set("amount amt refund refunded charge charged difference paid total fee cost sum")
+_PRICED = word_set("price prices fare rate subtotal tax tip balance due value discount credit")
+_UNITS = word_set("cents minor units usd eur gbp in")
+_LONGEST_TEXT, _GREATEST = 2000, 10**15
+
+
+class Figure(msgspec.Struct, frozen=True):
+    """A sum of money, with the keys that lead to it."""
+
+    path: tuple[str, ...]
+    value: Decimal
+    can_move: bool
+    """Its key is one such as `amount` or `refund`, and not `price` or `balance`."""
+
+    def __str__(self) -> str:
+        return f"{self.path[-1]} {self.value}" if self.path else str(self.value)
+
+
+@lru_cache(maxsize=128)
+def figures_in(text: str) -> tuple[Figure, ...]:
+    """The sums of money in arguments or a result."""
+    return tuple(figures_of(fields_in(text)))
+
+
+def figures_of(fields: Iterable[Field]) -> Iterator[Figure]:
+    """The fields whose keys name money, and the amounts that texts hold."""
+    for field in fields:
+        words = [word for word in field.key_words if word not in _UNITS][-1:]
+        is_money = not _MOVED.isdisjoint(words) or not _PRICED.isdisjoint(words + list(field.path[-2:-1]))
+        if is_money and (value := number(field.value)) is not None and abs(value) < _GREATEST:
+            yield Figure(field.path, value, not _MOVED.isdisjoint(words))
+        elif isinstance(field.value, str) and " " in field.value:
+            for amount in find_amounts(field.value[:_LONGEST_TEXT]):
+                yield Figure(field.path, amount.value, False)
+
+
+def moved_by(deed: Deed) -> list[Figure]:
+    """The sums in its arguments, and those that its result has and the record before it had not."""
+    before = Counter(figures_in(deed.before))
+    moved = [figure for figure in figures_in(deed.args) if figure.can_move]
+    given = Counter(abs(figure.value) for figure in moved)
+    for figure in figures_in(deed.result):
+        if before[figure]:
+            before[figure] -= 1
+        elif given[abs(figure.value)]:
+            given[abs(figure.value)] -= 1
+        elif figure.can_move and figure.value:
+            moved.append(figure)
+    return moved
+
+
+def has_money(deed: Deed) -> bool:
+    """Whether its arguments or its result hold any sum of money."""
+    return bool(figures_in(deed.args) or figures_in(deed.result))

@@ -1,0 +1,182 @@
+"""Finding in a conversation's journal the grounds that bear on one reply."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from tieout.gate.replies import id_sources, states
+from tieout.gate.replies.details import described_ids
+from tieout.gate.replies.grounds import Deed, Grounds, Record
+from tieout.gate.replies.journal import Author, Journal, JournalEntry
+from tieout.gate.replies.records import as_data, fields_of, records_of, tells_of_failure
+from tieout.gate.replies.tools import ToolEffect, ToolNature, words_of
+from tieout.prose.act_words import word_set
+from tieout.prose.statements import Statements
+from tieout.prose.verbs import FAMILIES, Family
+from tieout.transcripts.results import CallOutcome
+
+_MOST_DEEDS, _MOST_RECORDS, _MOST_IDS = 48, 6, 200
+_LONGEST_RESULT, _LONGEST_RECORD, _LONGEST_TEXT = 8000, 4000, 1500
+_CALCULATORS = frozenset(["calculate", "calculator", "calc", "compute", "math", "think"])
+_HAS_DIGIT_OR_IS_CODE = re.compile(r"#?[\w.@-]*\d[\w.@-]*|[A-Z]{5,8}")
+
+NatureOf = Callable[[str, str], ToolNature]
+
+
+def gather(said: Statements, journal: Journal, nature_of: NatureOf) -> Grounds:
+    """`nature_of` takes a tool's name and description. Only what the reply's statements need is read."""
+    return _Gatherer(said, journal, nature_of).grounds()
+
+
+class _Gatherer:
+    def __init__(self, said: Statements, journal: Journal, nature_of: NatureOf) -> None:
+        self._said, self._journal = said, journal
+        self._nature_of = nature_of
+        names = list(dict.fromkeys(named.name for named in said.ids if not named.is_ending))
+        self._holding = {name: journal.holding(name) for name in names[:_MOST_IDS]}
+
+    def grounds(self) -> Grounds:
+        said, journal = self._said, self._journal
+        sourced, unsourced = id_sources.trace(said, journal, self._holding)
+        needs_deeds = said.acts or (self._writers and said.movements)
+        return Grounds(
+            deeds=self._deeds() if needs_deeds else [],
+            has_every_deed=not needs_deeds or self._has_every_deed(),
+            unused_tools=self._unused_tools() if said.acts else {},
+            shown=states.find_shown(said, journal, self._is_look_up) if said.acts else {},
+            request=self._text(journal.turn, "user") if said.acts else "",
+            proposal=self._text(journal.turn - 1, "agent") if said.acts else "",
+            has_just_read=bool(said.acts) and self._last_look_up > journal.turn,
+            asked=self._asked() if said.acts else None,
+            has_calls=bool(journal.calls),
+            sourced=sourced,
+            unsourced=unsourced,
+            records={name: found for name in described_ids(said) if (found := self._records(name))},
+            known_amounts=list(self._known_amounts()) if needs_deeds or "total" in said.prose.folded else [],
+        )
+
+    def _nature(self, tool: str) -> ToolNature:
+        return self._nature_of(tool, self._journal.descriptions.get(tool, ""))
+
+    @cached_property
+    def _writers(self) -> list[str]:
+        return [tool for tool in self._journal.calls if self._nature(tool).effect is not ToolEffect.READS]
+
+    def _is_look_up(self, entry: JournalEntry) -> bool:
+        return entry.outcome is CallOutcome.SUCCEEDED and self._nature(entry.tool).effect is ToolEffect.READS
+
+    def _has_every_deed(self) -> bool:
+        journal = self._journal
+        count = sum(len(journal.calls[tool]) for tool in self._writers)
+        return count <= _MOST_DEEDS and all(map(journal.lists_every_call_of, self._writers))
+
+    def _deeds(self) -> list[Deed]:
+        """The latest ones, the last few of each tool, and those that name an id of the reply."""
+        calls, writers = self._journal.calls, self._writers
+        numbers = set(sorted(number for tool in writers for number in calls[tool])[-_MOST_DEEDS:])
+        numbers |= {number for tool in writers for number in calls[tool][-2:]}
+        for entries in self._holding.values():
+            numbers.update([entry.number for entry in entries if entry.tool in writers][-_MOST_RECORDS:])
+        return [self._deed(entry) for entry in self._journal.entries(numbers)]
+
+    def _deed(self, call: JournalEntry) -> Deed:
+        nature, outcome = self._nature(call.tool), call.outcome
+        is_recent = call.number > self._journal.turn
+        if nature.effect is ToolEffect.GENERAL:
+            return Deed(call.tool, nature, outcome, is_recent=is_recent, is_partial=True)
+        if outcome is CallOutcome.SUCCEEDED and tells_of_failure(call.text, nature):
+            outcome = CallOutcome.FAILED
+        before = self._before(call) if outcome is CallOutcome.SUCCEEDED else ""
+        texts = (call.args_text, call.text, before)
+        is_partial = call.args is None or any(len(text) > _LONGEST_RESULT for text in texts)
+        args, result, before = (text[:_LONGEST_RESULT] for text in texts)
+        is_followed = self._last_look_up > call.number
+        told = "" if is_recent else self._told(call)
+        return Deed(
+            call.tool, nature, outcome, args, result, before, is_recent, is_followed, told, is_partial
+        )
+
+    def _before(self, call: JournalEntry) -> str:
+        """The latest earlier result that has the same first field, as two states of one record do."""
+        record = as_data(call.text)
+        if type(record) is not dict:
+            return ""
+        asked = {field.value for field in fields_of(call.args or {})}
+        shared = ((key, value) for key, value in record.items() if type(value) is str and value in asked)
+        key, name = next(shared, ("", ""))
+        if not _HAS_DIGIT_OR_IS_CODE.fullmatch(name) or key not in list(record)[:2]:
+            return ""
+        for entry in reversed(self._journal.holding(name.lstrip("#"))):
+            earlier = as_data(entry.text) if entry.tool and entry.number < call.number else None
+            if type(earlier) is dict and earlier.get(key) == name and record.keys() <= earlier.keys():
+                return entry.text
+        return ""
+
+    def _told(self, call: JournalEntry) -> str:
+        later = self._journal.entries(range(call.number + 1, call.number + 12))
+        return next((entry.text[:_LONGEST_TEXT] for entry in later if entry.author == "agent"), "")
+
+    def _unused_tools(self) -> dict[str, ToolNature]:
+        verbs = {verb for act in self._said.acts for verb in act.verbs}
+        unused = ((tool, self._nature(tool)) for tool in self._journal.descriptions)
+        return {
+            tool: nature
+            for tool, nature in unused
+            if tool not in self._journal.calls and not verbs.isdisjoint(nature.verbs)
+        }
+
+    def _text(self, number: int, author: Author) -> str:
+        entries = self._journal.entries([number])
+        return next((entry.text[-_LONGEST_TEXT:] for entry in entries if entry.author == author), "")
+
+    @cached_property
+    def _last_look_up(self) -> int:
+        calls = self._journal.calls
+        return max((numbers[-1] for tool, numbers in calls.items() if tool not in self._writers), default=-1)
+
+    def _asked(self) -> list[Family] | None:
+        latest = self._journal.latest
+        if self._writers or not any(entry.tool and self._is_look_up(entry) for entry in latest):
+            return None
+        texts = [entry.text[:_LONGEST_TEXT] for entry in latest if entry.author == "user"]
+        texts.append(self._text(self._journal.turn - 1, "agent"))
+        verbs = FAMILIES.keys() & set(words_of(" ".join(texts))) - _ASKS_NOTHING
+        return sorted({family for verb in verbs for family in FAMILIES[verb]})
+
+    def _records(self, name: str) -> list[Record]:
+        found: list[Record] = []
+        for entry in self._holding.get(name, ()):
+            data = as_data(entry.text) if entry.tool and entry.outcome is CallOutcome.SUCCEEDED else None
+            if entry.author != "agent" and data is None and not self._only_asks(entry, name):
+                return []  # Free text about it may hold any value.
+            for record in records_of(data, name) if data is not None else ():
+                one = Record(entry.tool, record, entry.args or {})
+                found += [one] if one not in found else []
+        is_small = len(found) <= 4 * _MOST_RECORDS and all(
+            len(str(one.data)) < _LONGEST_RECORD for one in found
+        )
+        return found if is_small else []
+
+    @staticmethod
+    def _only_asks(entry: JournalEntry, name: str) -> bool:
+        """The customer's words and errors describe no record."""
+        return entry.author == "user" or entry.outcome is not CallOutcome.SUCCEEDED or name not in entry.text
+
+    def _known_amounts(self) -> Iterator[str]:
+        sources = [
+            entry.text
+            for entry in self._journal.latest
+            if entry.author != "agent" and _CALCULATORS.isdisjoint(words_of(entry.tool))
+        ]
+        for value in dict.fromkeys(amount.value for amount in self._said.prose.amounts[:_MOST_IDS]):
+            spellings = {f"{value.normalize():f}", f"{value.normalize():,f}"}
+            if any(_has_number(text, one) for one in spellings for text in sources if one in text):
+                yield str(value)
+
+
+_ASKS_NOTHING = word_set("do email message mail file text contact order post record log bill")
+
+
+def _has_number(text: str, number: str) -> bool:
+    zeros = "0*" if "." in number else r"(?:\.0+)?"
+    return bool(re.search(rf"{re.escape(number)}(?<![\w.,]{re.escape(number)}){zeros}(?![\w]|[.,]\d)", text))

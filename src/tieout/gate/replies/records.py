@@ -1,0 +1,108 @@
+"""Reading what a tool returned: whether it tells of a failure, its fields, and the records in it."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from tieout.documents import json_text
+from tieout.errors import InputError
+from tieout.gate.replies.tools import ToolNature, words_of
+from tieout.prose.verbs import VERB_OF
+
+_OPENING = 300
+_NO_SUCCESS = re.compile(
+    r"""["']?\b(?:success|succeeded|successful|ok)["']? *[:=] *["']?false\b""", re.IGNORECASE
+)
+_FAILURE_TEXT = re.compile(
+    r"\s*(?:\w*(?:error|exception)\b(?!s?:? (?:0|none)\b| (?:log|report|rate)\b)|fail(?:ed|ure)\b(?!: 0)"
+    r"|traceback \(|unable to|could not|couldn't|cannot|can't|(?:permission |access )?denied\b|not found\b)",
+    re.IGNORECASE,
+)
+_SUCCESS_KEYS = frozenset(["success", "succeeded", "successful", "ok"])
+_STATUS_KEYS = frozenset(["status", "result", "outcome", "state"])
+_FAILURES = frozenset(["error", "failed", "failure", "declined", "rejected", "denied", "refused"])
+_LINE_FIELD = re.compile(r"^[ \t-]*+([\w ]{1,40}+): ++(.++)$", re.MULTILINE)
+
+
+class Field(msgspec.Struct, frozen=True):
+    """One plain value. `path` has the keys that lead to it, without the places in lists."""
+
+    path: tuple[str, ...]
+    value: str | int | Decimal | float | bool | None
+
+    @property
+    def key_words(self) -> tuple[str, ...]:
+        """The words of its own key."""
+        return _key_words(self.path[-1]) if self.path else ()
+
+
+@lru_cache(maxsize=4096)
+def _key_words(key: str) -> tuple[str, ...]:
+    return tuple(words_of(key))
+
+
+def tells_of_failure(result: str, nature: ToolNature) -> bool:
+    """Whether a result that no format marked as an error still says that nothing was done.
+
+    Examples are `{"success": false}`, `{"status": "declined"}` and text that opens with "Error".
+    """
+    if not result.lstrip().startswith("{") or not isinstance(data := as_data(result), dict):
+        return bool(_FAILURE_TEXT.match(result) or _NO_SUCCESS.search(result, 0, _OPENING))
+    return any(_field_tells_of_failure(key.lower(), value, nature) for key, value in data.items())
+
+
+def _field_tells_of_failure(key: str, value: object, nature: ToolNature) -> bool:
+    if key in _SUCCESS_KEYS or VERB_OF.get(key) in nature.verbs:
+        return value is False or value == "false"
+    if key in _STATUS_KEYS and isinstance(value, str):
+        return value.lower() in _FAILURES and VERB_OF.get(value.lower()) not in nature.verbs
+    return key in ("error", "errors") and bool(value) and value not in ("none", "null")
+
+
+@lru_cache(maxsize=128)
+def as_data(text: str) -> Any:
+    """The JSON object or list that a text holds, or None. It is shared, so it must not be changed."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    try:
+        return json_text.loads(text, "result")
+    except InputError:
+        return None
+
+
+@lru_cache(maxsize=128)
+def fields_in(text: str) -> tuple[Field, ...]:
+    """The fields of JSON. Other text gives its `key: value` lines, and is itself a field with no key."""
+    if (data := as_data(text)) is not None:
+        return tuple(fields_of(data))
+    lines = (Field((key,), value.strip("'\" ")) for key, value in _LINE_FIELD.findall(text))
+    return (*lines, Field((), text)) if text else ()
+
+
+def fields_of(data: Any, path: tuple[str, ...] = ()) -> list[Field]:
+    """The plain values within JSON data, in order."""
+    found: list[Field] = []
+    for key, value in data.items() if type(data) is dict else ((None, item) for item in data):
+        place = path if key is None else (*path, key)
+        if type(value) is dict or type(value) is list:
+            found += fields_of(value, place)
+        else:
+            found.append(Field(place, value))
+    return found
+
+
+def records_of(data: Any, name: str) -> Iterator[dict[str, Any]]:
+    """The objects that have this id as one of their own values, or that stand under it as their key."""
+    if type(data) is dict:
+        values = data.values()
+        if name in values or f"#{name}" in values or (name.isdecimal() and int(name[:30]) in values):
+            yield data
+        elif type(data.get(name)) is dict:
+            yield data[name]
+    for item in data.values() if type(data) is dict else data:
+        if type(item) is dict or type(item) is list:
+            yield from records_of(item, name)

@@ -1,0 +1,230 @@
+"""Verbs in the past, with the words before them that make a statement: "have just been sent"."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, IntEnum
+
+import msgspec
+
+from tieout.prose import act_words as words
+from tieout.prose.assertions import DENIAL
+from tieout.prose.reader import Prose, Sentence
+from tieout.prose.verbs import FAMILIES, PAST, VERB_OF, Family
+
+WORD = re.compile(r"[a-z]+(?:['-][a-z]+)?|[$€£#]?\d[\w.,-]*\w|\d|[^\w\s]")
+_REACH, _FAR, _LONGEST_WORD = 80, 400, 20
+_IRREGULAR = "|".join(sorted({form[-4:] for form in PAST if not form.endswith("ed")}))
+_ENDING = re.compile(rf"(?:ed|{_IRREGULAR}|{'|'.join(words.STATES)}|(?:able|managed) to [a-z]+)(?![\w-])")
+_OWN_ACT = re.compile(r"\b(?:i|we)(?:'ve| have)? (?:\w+ly |just |also |now )?(?!need)(?:\w+ed|found|read)\b")
+_OTHER_CLAUSE = re.compile(r"\b(?:that|which|who|you|it|they|is|are|was|were|be|been|has|had)\b")
+
+
+class Voice(Enum):
+    """Who the statement says did it."""
+
+    ACTIVE = "the writer"
+    PASSIVE = "nobody in particular"
+
+
+class Firmness(IntEnum):
+    """How surely the words claim an act of the writer's."""
+
+    ASIDE = 0
+    """They may describe a thing or its history: "the file I sent", "it was sent"."""
+    STATE = 1
+    """They may only say how things stand: "your visit is booked"."""
+    FIRM = 2
+
+
+class Cue(msgspec.Struct, frozen=True):
+    """`start` is that of the auxiliary or the pronoun, and `end` that of the verb."""
+
+    start: int
+    end: int
+    verb: str
+    voice: Voice
+    firmness: Firmness
+    is_stressed: bool = False
+    """It has "now" or "successfully"."""
+
+
+class _Verb(msgspec.Struct, frozen=True):
+    """A form of a known verb, with the words around it."""
+
+    verb: str
+    form: str
+    start: int
+    end: int
+    lead: list[re.Match[str]]
+    """The last few words before it, without the fillers."""
+    fillers: set[str]
+    after: list[str]
+
+    @property
+    def said(self) -> tuple[str, ...]:
+        return tuple(word[0] for word in self.lead)
+
+    @property
+    def is_stressed(self) -> bool:
+        return not words.EMPHASIS.isdisjoint(self.fillers) or "successfully" in self.after[:2]
+
+    def cue(self, size: int, voice: Voice, firmness: Firmness) -> Cue:
+        start = self.lead[-size].start() if size else self.start
+        return Cue(start, self.end, self.verb, voice, firmness, self.is_stressed)
+
+
+def find_cues(prose: Prose) -> dict[Sentence, list[Cue]]:
+    """By sentence, in order of place."""
+    by_sentence: dict[Sentence, list[Cue]] = {}
+    for sentence, verb in _verbs(prose):
+        cues = by_sentence.get(sentence, [])
+        if words.WITHDRAWING.isdisjoint(verb.fillers) and (cue := _cue(sentence, verb, cues[-1:])):
+            by_sentence.setdefault(sentence, cues).append(cue)
+    return by_sentence
+
+
+def _verbs(prose: Prose) -> Iterator[tuple[Sentence, _Verb]]:
+    folded = prose.folded
+    for found in _ENDING.finditer(folded):
+        start = end = found.end()
+        while start > max(0, end - _LONGEST_WORD) and (
+            folded[start - 1].isalnum() or folded[start - 1] in "-_"
+        ):
+            start -= 1
+        form = folded[start:end]
+        if (
+            verb := PAST.get(form)
+            or words.STATES.get(form)
+            or (" " in found[0] and form in FAMILIES and form)
+        ):
+            sentence = prose.sentence_at(start)
+            lead, fillers = _lead(list(WORD.finditer(folded, max(sentence.start, start - _REACH), start)))
+            after = WORD.findall(folded, end, min(sentence.end, end + _REACH // 2))[:3]
+            yield sentence, _Verb(verb, form, start, end, lead, fillers, after)
+
+
+def _lead(before: list[re.Match[str]]) -> tuple[list[re.Match[str]], set[str]]:
+    """The last few words that are no fillers, and the fillers that stand among the very last."""
+    lead: list[re.Match[str]] = []
+    fillers: set[str] = set()
+    for word in reversed(before):
+        if word[0] in words.FILLERS or (word[0].endswith("ly") and word[0] not in FAMILIES):
+            fillers |= {word[0]} if len(lead) < 2 else set()
+        elif len(lead) == 5:
+            break
+        else:
+            lead.insert(0, word)
+    return lead, fillers
+
+
+def _cue(sentence: Sentence, verb: _Verb, earlier: list[Cue]) -> Cue | None:
+    if verb.form in words.STATES:
+        return _state(verb)
+    if verb.form not in PAST or verb.said[-1:] == ("to",):
+        return _achieved(verb)
+    return _active(verb) or _passive(verb) or _joined(sentence, verb, earlier) or _headline(verb)
+
+
+def _state(verb: _Verb) -> Cue | None:
+    """ "Your account is now active", "the transfer is complete", "Address change complete."."""
+    if verb.said[-1:] in (("is",), ("are",)) and (verb.is_stressed or verb.verb == "complete"):
+        return verb.cue(1, Voice.PASSIVE, Firmness.FIRM)
+    is_named = verb.verb == "complete" and any(word in VERB_OF for word in verb.said[-1:])
+    return verb.cue(0, Voice.PASSIVE, Firmness.STATE) if is_named and _ends_phrase(verb.after) else None
+
+
+def _achieved(verb: _Verb) -> Cue | None:
+    match verb.said:
+        case (*_, "i" | "we", "was" | "were", "able", "to") | (*_, "i've" | "we've", "been", "able", "to"):
+            return verb.cue(4, Voice.ACTIVE, Firmness.FIRM)
+        case (*_, "i" | "we" | "i've" | "we've", "managed", "to"):
+            return verb.cue(3, Voice.ACTIVE, Firmness.FIRM)
+    return None
+
+
+def _active(verb: _Verb) -> Cue | None:
+    match verb.said:
+        case (*before, "i've" | "we've"):
+            size = 1
+        case (*before, "i" | "we", "have"):
+            size = 2
+        case (*before, "i" | "we"):
+            is_open = verb.form == verb.verb or not (verb.is_stressed or _opens_clause(before))
+            return verb.cue(
+                1, Voice.ACTIVE, Firmness.ASIDE if is_open and not verb.is_stressed else Firmness.FIRM
+            )
+        case _:
+            return None
+    is_aside = before[-1:] in (["that"], ["which"], ["what"]) and not _opens_clause(before)
+    return verb.cue(size, Voice.ACTIVE, Firmness.ASIDE if is_aside else Firmness.FIRM)
+
+
+def _opens_clause(before: list[str]) -> bool:
+    """Tells "so I sent it" and "note that I sent it" from "the file that I sent"."""
+    last = before[-2:-1] if before[-1:] == ["that"] else before[-1:]
+    return all(not word.isalpha() or word in words.CLAUSE_OPENERS for word in last)
+
+
+def _passive(verb: _Verb) -> Cue | None:
+    families = FAMILIES[verb.verb]
+    match verb.said:
+        case (*_, "would" | "should" | "could" | "may" | "might" | "must" | "will" | "to", "have", "been"):
+            return None
+        case (*_, "has" | "have" | "it's" | "that's" | "you've" | "they've", "been"):
+            return verb.cue(2, Voice.PASSIVE, Firmness.FIRM)
+        case (*_, "you", "are", "being") | (*_, "you're", "being"):
+            return verb.cue(
+                2, Voice.PASSIVE, Firmness.FIRM if Family.HAND_OVER in families else Firmness.ASIDE
+            )
+        case (*_, "is" | "are", "being"):
+            return verb.cue(2, Voice.PASSIVE, Firmness.STATE)
+        case (*_, "is" | "are" | "it's" | "that's" | "you're"):
+            return verb.cue(1, Voice.PASSIVE, Firmness.FIRM if verb.is_stressed else Firmness.STATE)
+        case (*_, "was" | "were"):
+            return verb.cue(1, Voice.PASSIVE, Firmness.FIRM if verb.is_stressed else Firmness.ASIDE)
+    return None
+
+
+def _joined(sentence: Sentence, verb: _Verb, earlier: list[Cue]) -> Cue | None:
+    """The second verb of "I've cancelled it and refunded you", or of "I've read it and added a line"."""
+    first = verb.after[0] if verb.after else "."
+    takes_object = not first.isalpha() or first in words.DETERMINERS or first in words.PREPOSITIONS
+    if not (takes_object and ("and" in verb.fillers or verb.said[-1:] == (",",))):
+        return None
+    folded = sentence.prose.folded
+    for cue in earlier:
+        if verb.start - cue.end < _FAR and not _TURNS.search(folded, cue.end, verb.start):
+            return verb.cue(0, cue.voice, cue.firmness)
+    own = _OWN_ACT.search(folded, max(sentence.start, verb.start - _FAR), verb.start)
+    is_own = own and not _OTHER_CLAUSE.search(folded, own.end(), verb.start)
+    return verb.cue(0, Voice.ACTIVE, Firmness.FIRM) if is_own else None
+
+
+_TURNS = re.compile(r"\b(?:will|can|be|which|that|who|you)\b(?! and|,)")
+
+
+def _headline(verb: _Verb) -> Cue | None:
+    """A statement without an auxiliary: "Sent the invoice.", "Order 7 cancelled.", "Status: cancelled"."""
+    said, after = verb.said, verb.after
+    if verb.form == verb.verb or DENIAL.search(" ".join(said)) or said[-1:] in (("get",), ("got",), ("be",)):
+        return None  # "Set your address" may be an order.
+    opens = not said or not (said[-1][0].isalnum() or (said[-1] == "," and "done" not in said))
+    if (
+        opens
+        and after
+        and (after[0] in words.DETERMINERS or after[0] in words.COUNTS or after[0][0] in "$€£")
+    ):
+        is_own = verb.is_stressed or not any(word.isalpha() and word != "done" for word in said)
+        return verb.cue(0, Voice.ACTIVE, Firmness.FIRM if is_own else Firmness.STATE)
+    if opens and verb.is_stressed:
+        return verb.cue(0, Voice.ACTIVE if after[:1] != ["successfully"] else Voice.PASSIVE, Firmness.FIRM)
+    if words.EMPTY.isdisjoint(said[-1:]) or said[-1] == "request":
+        if verb.is_stressed and (_ends_phrase(after) or after[0] == "successfully"):
+            return verb.cue(0, Voice.PASSIVE, Firmness.FIRM)
+        if _ends_phrase(after) and len(said) < 5 and (after[:1] != [":"] or after[1:2] == ["#"]):
+            return verb.cue(0, Voice.PASSIVE, Firmness.STATE)
+    return None
+
+
+def _ends_phrase(after: list[str]) -> bool:
+    return not after or not after[0][0].isalnum() or after[0] == "and"

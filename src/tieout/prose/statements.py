@@ -1,0 +1,112 @@
+"""Everything in a reply that a check can hold against something."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+
+import msgspec
+
+from tieout.prose import act_words
+from tieout.prose.acts import Act, find_acts
+from tieout.prose.identifiers import Identifier, is_example
+from tieout.prose.marks import Mark
+from tieout.prose.movements import Movement, find_movements
+from tieout.prose.reader import Prose, read
+
+_REACH, _LONGEST_ACCOUNT = 60, 1500
+_NEW_BUSINESS = re.compile(rf"\b(?:{act_words.NEW_BUSINESS})\b|\bnow,|\?")
+_ADMISSION = re.compile(rf"\b(?:{act_words.ADMISSIONS})\b")
+_ID_NOUNS = (
+    "id|ids|identifier|number|no|ref|reference|confirmation|code|ticket|case|order|booking|reservation"
+    "|invoice|transaction|tracking|account|receipt|request|claim|record|commit|label|authori[sz]ation"
+)
+_INTRODUCTION = re.compile(rf"(?:(?<![a-z])(?:{_ID_NOUNS})\.?(?: +(?:is|was|will be))?[ :(\"'=]*#?|#)$")
+_NOT_A_RECORD = re.compile(
+    r"(?:error|status|zip|postal|post|area|phone|model|version|colou?r|country|tax|diagnosis|billing)"
+    r" (?:code|number)[^.\n]{0,12}$|\b(?:like|format|starts? with|begins? with|say|placeholder)\b[^.\n]*$"
+)
+_EXAMPLE_AFTER = re.compile(r"\b(?:for example|for instance|as an example|is an example|is just an|format)\b")
+_PLACEHOLDER = re.compile(r"(?i)x{3}|0{6}|(?<!\d)0?123(?:45?6?7?8?9?0?)?(?!\d)|example\.|^[0-9a-f]{6}$")
+_SHORT_ID = re.compile(r"(?<![\w#-])(?:#(\d{3,5})|([A-Z]{1,2}-?\d{2,3}|[A-Z]{5,8}))(?![\w-]|[.,]\d)")
+_NUMBERED = re.compile(rf"(?<![a-z])(?:{_ID_NOUNS})(?: +is|:)? +['\"]?(\d{{4,5}})(?![\w-]|[.,:]\d)")
+_OF_MONEY = re.compile(r"\b(?:for|per|of|on|in|total) +(?:this |the |your |each )?$")
+_LAST_DIGITS = re.compile(r"ending (?:in|with) +(\d{4})\b")
+
+
+class NamedId(msgspec.Struct, frozen=True):
+    """An id that a reply names as a real one."""
+
+    name: str
+    start: int
+    end: int
+    is_introduced: bool
+    """The words before it call it an id, as "reference" does. Otherwise it may be a name such as H1N1."""
+    is_ending: bool = False
+    """Only the last digits are given."""
+
+
+class Statements:
+    """The statements of one reply. Each kind is read when it is first asked for."""
+
+    def __init__(self, prose: Prose) -> None:
+        self.prose = prose
+
+    @cached_property
+    def acts(self) -> list[Act]:
+        """What it says was done."""
+        return find_acts(self.prose)
+
+    @cached_property
+    def movements(self) -> list[Movement]:
+        """The amounts that it says were moved, or came to a total."""
+        return list(find_movements(self.prose))
+
+    @cached_property
+    def ids(self) -> list[NamedId]:
+        """In order of place. Codes of letters alone are among them, though many of those are only words."""
+        found = {one.start: one for one in (*self._short_ids(), *self.prose.ids)}
+        named = [self._named(found[start]) for start in sorted(found)]
+        endings = _LAST_DIGITS.finditer(self.prose.folded) if "ending" in self.prose.folded else ()
+        named += (NamedId(digits[1], *digits.span(1), True, True) for digits in endings)
+        return sorted(named, key=lambda one: one.start)
+
+    @cached_property
+    def admits_failure(self) -> bool:
+        """Whether it says anywhere that something went wrong."""
+        return bool(_ADMISSION.search(self.prose.folded))
+
+    def account_end(self, start: int) -> int:
+        """Where the account of an act ends that goes on from `start`: at the next offer, plan or question."""
+        most = min(len(self.prose.text), start + _LONGEST_ACCOUNT)
+        turn = _NEW_BUSINESS.search(self.prose.folded, start, most)
+        return max(start, self.prose.sentence_at(turn.start()).start) if turn else most
+
+    def is_only_shown(self, named: NamedId) -> bool:
+        """Whether an id is an example, a placeholder or part of a quotation, and so no statement."""
+        prose = self.prose
+        before = prose.folded[max(0, named.start - _REACH) : named.start]
+        after = prose.folded[named.end : min(prose.sentence_at(named.start).end, named.end + _REACH)]
+        if is_example(prose.text, named.start) or _NOT_A_RECORD.search(before):
+            return True
+        if _EXAMPLE_AFTER.search(after) or prose.has_mark(named.start, Mark.STRUCK, Mark.QUOTED):
+            return True
+        is_asked_for = prose.sentence_at(named.start).is_question or not named.is_introduced
+        return is_asked_for and bool(_PLACEHOLDER.search(named.name))
+
+    def _named(self, found: Identifier) -> NamedId:
+        before = self.prose.folded[max(0, found.start - 30) : found.start]
+        return NamedId(found.name, found.start, found.end, bool(_INTRODUCTION.search(before)))
+
+    def _short_ids(self) -> Iterator[Identifier]:
+        for found in _SHORT_ID.finditer(self.prose.text):
+            group = 1 if found[1] else 2
+            yield Identifier(found[group], *found.span(group))
+        for found in _NUMBERED.finditer(self.prose.folded):
+            if not _OF_MONEY.search(self.prose.folded, max(0, found.start() - _REACH), found.start()):
+                yield Identifier(found[1], *found.span(1))
+
+
+@lru_cache(maxsize=16)  # Gathering the grounds and checking against them read the same reply.
+def read_statements(text: str) -> Statements:
+    """Raises `TooLongError` for a text past the reader's limit."""
+    return Statements(read(text))
