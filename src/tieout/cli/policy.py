@@ -172,13 +172,14 @@ def recompute(
         runtime = open_runtime()
         stored = partial(recomputing.stored_policy, runtime)
         result = recomputing.recompute(
-            recomputing.stored_entries(runtime, indexes), given.get if given else stored
+            recomputing.stored_decisions(runtime, indexes), given.get if given else stored
         )
     elif given:
-        result = recomputing.recompute(recomputing.exported_entries(ledger, indexes), given.get)
+        result = recomputing.recompute(recomputing.exported_decisions(ledger, indexes), given.get)
     else:
         raise InputError("--ledger needs --policy: an export names each policy only by its digest")
     total = result.same + len(result.different) + len(result.earlier_rules) + sum(result.unchecked.values())
+    total += len(result.incomplete)
     if total < max(1, len(set(indexes))):
         raise InputError(f"{'not every ENTRY is a' if indexes else 'the ledger holds no'} gate decision")
     if as_json:
@@ -193,9 +194,50 @@ def recompute(
             )
         for digest, count in result.unchecked.items():
             output.say(("not checked", CAUTION), f"  {counted(count, 'decision')} under the policy {digest}")
+        for index in result.incomplete:
+            output.say(
+                ("not checked", CAUTION), f"  entry {index}: an earlier entry that it rests on is missing"
+            )
         output.say(f"{result.same:,} of {counted(total, 'decision')} came out the same.")
-    is_open = result.unchecked or result.earlier_rules
+    is_open = result.unchecked or result.earlier_rules or result.incomplete
     sys.exit(Exit.FAILED if result.different else Exit.NO_VERDICT if is_open else Exit.PASSED)
+
+
+@policy.command()
+@click.argument("folder", metavar="[POLICY]", required=False)
+@click.option("--agent", metavar="NAME", help="Leave out the counts of other agents.")
+@click.option(
+    "--top", metavar="N", type=int, default=50, help="Show each rule's N fullest counts; 50 by default."
+)
+@facts_option
+@config_option
+@output.json_option
+def limits(folder: str | None, agent: str | None, top: int, facts: str | None, as_json: bool) -> None:
+    """Show how much is used of each limit that conversations share.
+
+    Without POLICY, it shows every policy under [policies] in tieout.toml.
+
+    \b
+    Example:
+      tieout policy limits refunds --agent support
+    """
+    from tieout.workspace.gate.recorded import open_gate
+
+    runtime = open_runtime()
+    names = [folder] if folder else list(runtime.config.settings.policies)
+    if not names:
+        raise InputError("tieout.toml lists no [policies]; name a policy's folder or bundle")
+    uses = [use for name in names for use in open_gate(runtime, name, facts).limits(name, agent, top)]
+    if as_json:
+        output.print_json(uses)
+    elif uses:
+        rows = (
+            (use.policy, use.rule, use.whose, use.window or "for ever", f"{use.used:f}", f"{use.limit:f}")
+            for use in uses
+        )
+        output.print_table(("Policy", "Rule", "For", "Window", "Used", "Limit"), rows)
+    else:
+        output.say('No rule has per = "agent" or per = "all".')
 
 
 @click.command()

@@ -8,6 +8,7 @@ from tieout.client.wire import Endpoint, Input
 from tieout.documents import files
 from tieout.gate.decision import Decision, RuleSummary
 from tieout.transcripts.messages import Message
+from tieout.views.limits import LimitUse
 
 _Id = Annotated[str, msgspec.Meta(max_length=1024)]
 
@@ -65,11 +66,23 @@ class Rules(msgspec.Struct, frozen=True):
     rules: list[RuleSummary]
 
 
+class WhichLimits(Input, frozen=True):
+    """Each rule shows its `top` fullest counts. With an `agent`, the counts of other agents are left out."""
+
+    agent: str | None = None
+    top: int = 50
+
+
+class Limits(msgspec.Struct, frozen=True):
+    limits: list[LimitUse]
+
+
 class Done(msgspec.Struct, frozen=True):
     pass
 
 
 RULES = Endpoint("GET", "/v1/gates/{policy}", Input, Rules)
+LIMITS = Endpoint("GET", "/v1/gates/{policy}/limits", WhichLimits, Limits)
 CHECK = Endpoint("POST", "/v1/gates/{policy}/check", Check, Decision, files.MAX_BYTES)
 ADD = Endpoint("POST", "/v1/gates/{policy}/add", NewMessages, Done, files.MAX_BYTES)
 SYNC = Endpoint("POST", "/v1/gates/{policy}/sync", AllMessages, Done, files.MAX_BYTES)

@@ -21,6 +21,7 @@ from tieout.evidence.trust import SERVICES, Key, KeyState
 from tieout.scoring.profile import Profile
 from tieout.values import timestamps
 from tieout.views.entries import EntryDetail, Listing
+from tieout.views.limits import LimitUse
 from tieout.views.registry import Agent, StoredProfile
 from tieout.views.requests import Request, RequestDetail, RequestStatus
 from tieout.views.verdict import Verdict
@@ -62,6 +63,11 @@ class RemoteWorkspace(Workspace):
         from tieout.client.gate import RemoteGate
 
         return RemoteGate(self._link, str(policy))
+
+    def limits(self, policy: files.StrPath, *, agent: str | None = None, top: int = 50) -> list[LimitUse]:
+        from tieout.client import gate_wire
+
+        return self._link.call(gate_wire.LIMITS, gate_wire.WhichLimits(agent, top), str(policy)).limits
 
     def add_agent(
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None

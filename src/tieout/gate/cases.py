@@ -9,6 +9,7 @@ from tieout.documents.files import StrPath
 from tieout.documents.toml_text import TomlDocument
 from tieout.errors import InputError
 from tieout.gate.action import Action
+from tieout.gate.clock import Reading, microseconds
 from tieout.gate.decision import Decision, GateVerdict, RuleSummary
 from tieout.gate.evaluator import Evaluator
 from tieout.gate.facts import LookedUp, Records
@@ -17,7 +18,7 @@ from tieout.gate.scope import Scope
 from tieout.gate.spending import Spending
 from tieout.gate.state import State
 from tieout.gate.tallies import LocalTallies
-from tieout.transcripts.messages import Message, read_messages, stamped
+from tieout.transcripts.messages import Message, read_messages
 from tieout.transcripts.moments import instant
 
 CASES = "tests.toml"
@@ -105,14 +106,20 @@ def _decide(evaluator: Evaluator, case: _Case) -> Decision:
     shared = LocalTallies()
     for call in case.earlier:
         if _is_elsewhere(call, case):
-            other = Spending(shared=shared, agent=call.agent or action.agent)
+            other = Spending(shared=shared, agent=call.agent or action.agent, clock=_given_time)
             History(evaluator.policy, State(), spending=other).add(_messages(call), Action(now=action.now))
-    history = History(evaluator.policy, State(), spending=Spending(shared=shared, agent=action.agent))
+    spending = Spending(shared=shared, agent=action.agent, clock=_given_time)
+    history = History(evaluator.policy, State(), spending=spending)
     for kind, records in facts.items():
         for name, record in records.items():
             history.learned.put(kind, name, record)
     history.add_whole(messages + [message for call in own for message in _messages(call)], action)
     return evaluator.evaluate(action, history, None, looked_up)[0]
+
+
+def _given_time(now: str | None) -> Reading | None:
+    time = microseconds(now)
+    return None if time is None else Reading(time)
 
 
 def _is_elsewhere(call: _Earlier, case: _Case) -> bool:
@@ -127,4 +134,4 @@ def _messages(call: _Earlier) -> list[Message]:
         {"role": "assistant", "tool_calls": [{"id": "earlier", "name": call.tool, "args": call.args}]},
         {"role": "tool", "tool_call_id": "earlier", "content": call.result, "is_error": call.failed},
     ]
-    return stamped(read_messages(messages, "earlier"), time)
+    return [msgspec.structs.replace(message, time=time) for message in read_messages(messages, "earlier")]

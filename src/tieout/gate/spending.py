@@ -11,12 +11,6 @@ from tieout.gate.state import Effects, Reach, Share, TallyKey
 from tieout.gate.tallies import ZERO, LocalTallies, Tallies
 
 
-def given_time(now: str | None) -> Reading | None:
-    """The clock of a log, which knows only the times that it was given."""
-    time = microseconds(now)
-    return None if time is None else Reading(time)
-
-
 class Spending(msgspec.Struct, frozen=True, kw_only=True):
     """One conversation's way to the tallies. Where a call counts in two of them, the fuller one decides."""
 
@@ -27,8 +21,8 @@ class Spending(msgspec.Struct, frozen=True, kw_only=True):
     """The agent that the conversation was opened for."""
     shares_history: bool = True
     """Whether a call that shows only in the messages counts against the shared limits of others too."""
-    clock: Callable[[str | None], Reading | None] = given_time
-    """Gives the reading for an action's `now`, or for the present."""
+    clock: Callable[[str | None], Reading | None] = lambda now: None
+    """Gives the reading for an action's `now`, or for the present. Without one, no window is applied."""
 
     def spent(
         self,

@@ -76,16 +76,14 @@ def make_room(calls: list[TrackedCall]) -> list[TrackedCall]:
 
 def ending_call(messages: Sequence[Message], action: Action) -> ToolCall | None:
     """The action's own call, if the history ends with the message that makes it and holds no result of it."""
-    start = len(messages) - 1
-    while (
-        start >= 0
-        and not messages[start].calls
-        and (messages[start].role == "tool" or not messages[start].text)
-    ):
+    start = len(messages)
+    while start and not messages[start - 1].calls:
         start -= 1
-    while start > 0 and messages[start - 1].calls:  # Some formats give each parallel call a message.
+        if messages[start].text and messages[start].role != "tool":
+            return None
+    while start and messages[start - 1].calls:  # Some formats give each parallel call a message.
         start -= 1
-    tail = messages[max(0, start) :] if start >= 0 and messages[start].calls else ()
+    tail = messages[start:]
     answers = pair_results(tail)
     for index, message in reversed(list(enumerate(tail))):
         for number, call in enumerate(message.calls):

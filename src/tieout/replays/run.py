@@ -11,6 +11,7 @@ from tieout.gate.decision import GateVerdict
 from tieout.gate.evaluator import Evaluator
 from tieout.replays import gaps
 from tieout.replays.audit import Setting, audit
+from tieout.replays.limits import TimedLimits
 from tieout.replays.result import Place, Replay
 from tieout.replays.unsupported import trace_values
 from tieout.transcripts.logs import Transcript, find_logs, read_log
@@ -82,12 +83,13 @@ def replay_conversations(
     """The same for conversations that have been read already."""
     whole, unseen = Replay(policy=evaluator.policy.digest), evaluator.policy.named_tools()
     first: Place | None = None
-    has_calls = False
+    has_calls, limits = False, TimedLimits(evaluator.policy, setting)
     for item in items:
         if isinstance(item, Damage):
             whole.damaged.append(item)
             continue
         part = audit(evaluator, item, setting)
+        part.unchecked += limits.take(item)
         part.unchecked = sorted([*gaps.unseen_calls(item), *part.unchecked], key=lambda gap: gap.message)
         first = first or Place(item.file, item.index, 0)
         has_calls = has_calls or any(message.calls for message in item.messages)
@@ -101,6 +103,7 @@ def replay_conversations(
         _merge(whole, part)
     if first is None:
         raise InputError(whole.damaged[0].message if whole.damaged else "no log was given")
+    limits.add_findings(whole)
     if not has_calls:
         whole.unchecked += gaps.no_calls(evaluator.policy, first)
     whole.counts.damaged = len(whole.damaged)

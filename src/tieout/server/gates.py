@@ -22,6 +22,12 @@ def gate_rules(call: ApiCall, _: Input) -> wire.Rules:
     return wire.Rules(_gate(call).rules)
 
 
+@route(wire.LIMITS, *READERS)
+def gate_limits(call: ApiCall, which: wire.WhichLimits) -> wire.Limits:
+    """Show how much is used of each limit that the policy's conversations share."""
+    return wire.Limits(_gate(call).limits(call.target, which.agent, which.top))
+
+
 @route(wire.CHECK, AGENT, ADMIN)
 def gate_check(call: ApiCall, given: wire.Check) -> Decision:
     """Decide on an action: allow, review or deny.

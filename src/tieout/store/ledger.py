@@ -99,6 +99,12 @@ def between(db: Connection, start: int, end: int) -> list[Entry]:
     ]
 
 
+def time_span(db: Connection, *, after: int) -> list[str]:
+    """The earliest and the latest time among the entries after this one, or nothing if there are none."""
+    later = select(entries.c.time).where(entries.c.position > after).subquery()
+    return [time for time in db.execute(select(func.min(later.c.time), func.max(later.c.time))).one() if time]
+
+
 def span_hashes(db: Connection, spans: Iterable[merkle.Span]) -> list[bytes]:
     """Reads a number of rows logarithmic in the ledger's size."""
     spans = list(spans)

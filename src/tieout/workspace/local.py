@@ -14,6 +14,7 @@ from tieout.evidence.trust import Key, Role
 from tieout.scoring.profile import Profile
 from tieout.store import requests
 from tieout.views.entries import EntryDetail, Listing
+from tieout.views.limits import LimitUse
 from tieout.views.registry import Agent, StoredProfile
 from tieout.views.requests import Request, RequestDetail, RequestStatus
 from tieout.views.verdict import Verdict
@@ -94,6 +95,11 @@ class LocalWorkspace(Workspace):
         from tieout.workspace.gate.recorded import open_gate
 
         return open_gate(self._runtime, policy)
+
+    def limits(self, policy: files.StrPath, *, agent: str | None = None, top: int = 50) -> list[LimitUse]:
+        from tieout.workspace.gate.recorded import open_gate
+
+        return open_gate(self._runtime, policy).limits(str(policy), agent, top)
 
     def add_agent(
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None

@@ -12,6 +12,7 @@ from tieout.evidence.keys import Signer
 from tieout.evidence.trust import Key
 from tieout.scoring.profile import Profile
 from tieout.views.entries import EntryDetail, Listing
+from tieout.views.limits import LimitUse
 from tieout.views.registry import Agent, StoredProfile
 from tieout.views.requests import Request, RequestDetail
 from tieout.views.verdict import Verdict
@@ -45,6 +46,13 @@ class Workspace(ABC):
         """A gate whose decisions are ledger entries, and whose conversations hold across processes.
 
         `policy` is a name under [policies] in tieout.toml, or a folder or bundle.
+        """
+
+    @abstractmethod
+    def limits(self, policy: files.StrPath, *, agent: str | None = None, top: int = 50) -> list[LimitUse]:
+        """How much is used of each of a policy's limits that are `per` agent or `per` all.
+
+        Each rule shows its `top` fullest counts. With an `agent`, the counts of other agents are left out.
         """
 
     @abstractmethod

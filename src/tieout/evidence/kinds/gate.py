@@ -25,6 +25,18 @@ class HeldRequest(msgspec.Struct, frozen=True, omit_defaults=True):
     reason: str | None = None
 
 
+#: The keys and indexes that lead to a value in an entry's body.
+Path = tuple[str | int, ...]
+
+
+class Repeat(msgspec.Struct, frozen=True, array_like=True):
+    """The empty string `at` this path stands for the text at `source` in the body of `entry`."""
+
+    at: Path
+    entry: int
+    source: Path
+
+
 class GateEntry(msgspec.Struct, frozen=True, kw_only=True):
     """The body of a `gate` entry. The parts that only the gate can read stay as JSON here."""
 
@@ -42,6 +54,8 @@ class GateEntry(msgspec.Struct, frozen=True, kw_only=True):
     """Only in the entry that opens the request."""
     rules: int = 1
     """The version of the gate's rules that decided. An entry that names none is of version 1."""
+    repeats: list[Repeat] | msgspec.UnsetType = msgspec.UNSET
+    """The texts in `past` that the ledger already held."""
 
 
 def _follow(decided: GateEntry, state: LedgerState) -> None:

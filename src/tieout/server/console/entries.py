@@ -1,8 +1,8 @@
 """The ledger's pages: search, one entry, and what an auditor downloads."""
 
+from functools import partial
 from typing import Any
 
-import msgspec
 from starlette.responses import Response
 
 from tieout.documents import json_text, shapes
@@ -15,7 +15,7 @@ from tieout.server import reading, routing
 from tieout.server.console import held
 from tieout.server.console.visits import PAGE, Pages, Visit, outcome
 from tieout.store import ledger as ledger_rows
-from tieout.workspace.gate.entry import RecordedDecision
+from tieout.workspace.gate.repeats import DecisionReader
 from tieout.workspace.ledger import audit_pack, exports
 
 PAGES = Pages()
@@ -94,7 +94,8 @@ def evidence_values(visit: Visit, index: int) -> dict[str, Any]:
         return {"entry": detail, "gate": None, "faults": faults}
     if detail.kind != GATE.name:
         return {"entry": detail, "gate": None}
-    gate = msgspec.convert(detail.body, RecordedDecision)
+    with visit.runtime.database.reading() as db:
+        gate = DecisionReader(partial(ledger_rows.get, db)).restored(index, detail.body)
     return {
         "entry": detail,
         "gate": gate,

@@ -12,6 +12,7 @@ from tieout.values import timestamps
 from tieout.views.entries import Listing
 from tieout.views.requests import Request
 from tieout.workspace.gate import recompute
+from tieout.workspace.gate.approvals import age_of_ruling
 from tieout.workspace.gate.entry import RecordedDecision
 from tieout.workspace.ledger import indexing
 
@@ -58,7 +59,8 @@ def approval(visit: Visit, request: Request, gate: RecordedDecision) -> Approval
     runtime = visit.runtime
     indexing.catch_up(runtime)
     with runtime.reading() as view:
-        used, now = entry_index.allowed_by(view.db, request.id), runtime.latest_time(view.head)
+        used = entry_index.allowed_by(view.db, request.id)
+        age = age_of_ruling(view.db, request, runtime.clock()).total_seconds()
         names = policy_names.by_digest(view.db).get(gate.policy, [])
     served = visit.policies.current()
     running = [served[name] for name in names if name in served]
@@ -71,7 +73,7 @@ def approval(visit: Visit, request: Request, gate: RecordedDecision) -> Approval
     expires = None
     if request.decided_time and seconds is not None:
         expires = timestamps.stamp(timestamps.parse(request.decided_time) + dt.timedelta(seconds=seconds))
-    return Approval(seconds, expires, expires is not None and now > expires, used, bool(running) and not same)
+    return Approval(seconds, expires, seconds is not None and age > seconds, used, bool(running) and not same)
 
 
 def earlier(visit: Visit, entry: int) -> list[Listing]:

@@ -5,16 +5,17 @@ from msgspec.structs import replace
 
 from tieout.documents import json_text
 from tieout.documents.digests import digest_of
-from tieout.evidence.kinds.gate import GATE, GateEntry, HeldRequest, Standing, denial_fault
+from tieout.evidence.kinds.gate import GATE, GateEntry, HeldRequest, Repeat, Standing, denial_fault
 from tieout.gate.action import Action
 from tieout.gate.case import Inputs
 from tieout.gate.decision import Decision, Finding, GateVerdict, Layer
 from tieout.gate.layers import RULES_VERSION
 from tieout.gate.policy import Policy
 from tieout.store import holds, requests
-from tieout.values import timestamps
-from tieout.views.requests import Request, RequestKind, RequestStatus
+from tieout.views.requests import RequestKind, RequestStatus
 from tieout.workspace import offenders
+from tieout.workspace.gate.approvals import age_of_ruling
+from tieout.workspace.gate.repeats import without_repeats
 from tieout.workspace.gate.standing import overrule
 from tieout.workspace.ledger.recording import Recording
 
@@ -28,8 +29,10 @@ def record_decision(
     inputs: Inputs,
     conversation: str | None,
     *,
+    stored_as: str,
     may_hold: bool = True,
 ) -> Decision:
+    """`conversation` is the id that the entry shows, and `stored_as` is the key of its rows."""
     action = inputs.action
     assert action.agent is not None
     standing = standing_of(recording, action)
@@ -38,9 +41,13 @@ def record_decision(
         hold = _hold_for_review(recording, policy, decision, action, conversation)
     decision = overrule(decision, standing, hold)
     opens = decision.request == requests.id_for(recording.next_index)
+    past: object = inputs.past
+    repeats: list[Repeat] = []
+    if policy.listens or any(kind.remembers for kind in policy.rule_kinds):
+        past, repeats = without_repeats(recording.db, stored_as, recording.next_index, inputs)
     body = GateEntry(
         action=_raw(action.as_stored()),
-        past=_raw(inputs.past),
+        past=_raw(past),
         facts=_raw(inputs.facts),
         agent=action.agent,
         standing=standing,
@@ -51,6 +58,7 @@ def record_decision(
         findings=_raw(decision.findings),
         request=decision.request if opens else None,
         rules=RULES_VERSION,
+        repeats=repeats or msgspec.UNSET,
     )
     summary = _summary(action, decision)
     listed = None if standing is Standing.UNREGISTERED else action.agent
@@ -83,7 +91,7 @@ def _hold_for_review(
     covering = []
     for request_id, shown in holds.of_call(recording.db, call).items():
         request = requests.get(recording.db, request_id)
-        if _has_lapsed(request, policy, recording):
+        if age_of_ruling(recording.db, request, recording.now).total_seconds() > policy.approval_seconds:
             holds.delete(recording.db, request_id)
         elif rules <= shown or request.status is RequestStatus.REJECTED:
             covering.append(request)  # No approval covers a finding that its reviewer never saw.
@@ -101,13 +109,6 @@ def _rests_on_text(policy: Policy, findings: list[Finding]) -> bool:
     """A model that tries a call again says other words, so they belong to it only where they held it."""
     readers = {rule.source for rule in policy.rules if rule.without_text and rule.layer is not Layer.HISTORY}
     return any(f.span.field == "text" if f.span else f.source in readers for f in findings)
-
-
-def _has_lapsed(request: Request, policy: Policy, recording: Recording) -> bool:
-    if request.decided_time is None:
-        return False
-    age = timestamps.parse(recording.latest_time) - timestamps.parse(request.decided_time)
-    return age.total_seconds() > policy.approval_seconds
 
 
 def _summary(action: Action, decision: Decision) -> str:

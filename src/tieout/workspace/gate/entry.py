@@ -1,6 +1,6 @@
 """A `gate` entry's body, read with the gate's own types."""
 
-from tieout.evidence.kinds.gate import HeldRequest, Standing
+from tieout.evidence.kinds.gate import HeldRequest, Repeat, Standing
 from tieout.gate.case import Inputs
 from tieout.gate.decision import Finding, GateVerdict
 
@@ -16,3 +16,5 @@ class RecordedDecision(Inputs, frozen=True, kw_only=True):
     verdict: GateVerdict
     findings: tuple[Finding, ...]
     rules: int = 1
+    repeats: tuple[Repeat, ...] = ()
+    """Until `repeats.DecisionReader` has restored them, these texts in `past` are empty."""

@@ -28,9 +28,11 @@ from tieout.gate.scope import Scope
 from tieout.gate.state import Past
 from tieout.store import answers, policies, policy_names
 from tieout.transcripts.messages import Message, read_messages
+from tieout.views.limits import LimitUse
 from tieout.workspace.config import Config
 from tieout.workspace.gate.decisions import record_decision, standing_of
 from tieout.workspace.gate.draft import Address, Draft
+from tieout.workspace.gate.limits import limits_in_use
 from tieout.workspace.gate.spaces import space_of
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.runtime import Runtime
@@ -108,6 +110,10 @@ class RecordedGate(Gate):
     def check(self, action: object, *, key: str | None = None) -> Decision:
         address = Address(self._space, Scope(), None)
         return _Check(self._runtime, self._evaluator, address, action).decide(None, key)
+
+    def limits(self, name: str, agent: str | None, top: int) -> list[LimitUse]:
+        """As `Workspace.limits`. `name` is what the caller calls the policy."""
+        return limits_in_use(self._runtime, self._evaluator.policy, self._space, name, agent, top)
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
         address = Address(self._space, scope, uuid.uuid4().hex if id is None else id)
@@ -206,12 +212,25 @@ class _Check:
     def _evaluate(self, draft: Draft, past: Past) -> tuple[Decision, Case]:
         return self._evaluator.evaluate(self._action, draft.history, self._call_id, self._looked_up, past)
 
+    def _stored_as(self) -> str:
+        """Actions without a conversation belong together if their histories open alike."""
+        if self._address.id is not None:
+            return self._address.key
+        opening = next((message.text for message in self._messages if message.is_from_user), None)
+        return digest_of([self._address.space, self._action.agent, None, opening])
+
     def _commit(
         self, draft: Draft, decision: Decision, case: Case, conversation: str | None, recording: Recording
     ) -> Decision:
         history, observe, ticket = draft.history, self._address.scope.observe, None
         decision = record_decision(
-            recording, history.policy, decision, case.inputs, conversation, may_hold=not observe
+            recording,
+            history.policy,
+            decision,
+            case.inputs,
+            conversation,
+            stored_as=self._stored_as(),
+            may_hold=not observe,
         )
         draft.tallies.entry = decision.entry
         if self._address.id is not None:
