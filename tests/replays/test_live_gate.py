@@ -115,7 +115,7 @@ def test_decisions_are_recomputed_from_the_ledger(desk, cli):
     conversation.add(QUOTED)
     verdicts = [conversation.check(charge(amount)).verdict for amount in (80.5, 40, 3)]
     conversation.add([agent("Anything else?"), user("No.")])
-    assert [*verdicts, conversation.check(charge(9)).verdict] == ["deny", "allow", "allow", "deny"]
+    assert [*verdicts, conversation.check(charge(9)).verdict] == ["deny", "allow", "deny", "deny"]
     recomputed = cli("policy", "recompute", "--json")
     assert (recomputed.exit_code, json.loads(recomputed.stdout)["same"]) == (0, 4)
     assert desk.verify().verified

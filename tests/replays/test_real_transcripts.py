@@ -15,7 +15,7 @@ RULES = {
 #: Wrong quotes that the labels lack, as conversation and message. Each was read (model-labelled).
 ALSO_REAL = {
     "airline/gpt-4o.json": [(14, 24), (22, 20), (64, 22), (72, 34), (117, 24), (123, 32), (164, 22)],
-    "airline/toolorchestra.json": [(3, 36)],
+    "airline/toolorchestra.json": [(1, 30), (3, 36)],
     "retail/toolorchestra.json": [],
 }
 

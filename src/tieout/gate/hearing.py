@@ -67,15 +67,16 @@ class Hearing:
         return dialogue
 
     def write(self, tool: str, args: dict[str, Any]) -> Write | None:
-        """Note the subjects that any call names. For a write, return its entry, without an amount."""
+        """Note the subjects that any call names. For a write, return its entry as the arguments show it."""
         policy = self._policy
         if not policy.listens:
             return None
         dialogue, tables = self._state.dialogue, policy.money
-        subjects = {path: payments.subject_at(path, args) for path in policy.subject_paths}
-        dialogue.name([subject for subject in subjects.values() if subject])
-        subject = subjects.get(tables[tool].subject or "") if tool in tables else None
-        return Write(dialogue.clock, tool, subject=subject) if policy.is_write(tool) else None
+        subjects = (payments.subject_at(path, args) for path in policy.subject_paths)
+        dialogue.name([subject for subject in subjects if subject])
+        return (
+            payments.write_of(dialogue.clock, tool, args, tables.get(tool)) if policy.is_write(tool) else None
+        )
 
     def _add_turn(self, text: str, *, by_agent: bool) -> None:
         dialogue = self._state.dialogue

@@ -10,13 +10,13 @@ from tieout.documents import json_text
 from tieout.documents.shapes import suggestion
 from tieout.gate.arguments import parse_path
 from tieout.gate.decision import Layer
-from tieout.gate.dialogue.findings import NO_AMOUNT, NO_QUOTE, NO_WORDS
+from tieout.gate.dialogue.findings import NO_AMOUNT, NO_QUOTE, NO_WORDS, TOO_LONG
 from tieout.gate.evaluator import Evaluator
 from tieout.gate.policy import Policy
 from tieout.gate.rego import compiler, opa
 from tieout.gate.rules.rego import RegoRules
 
-_OWN_RULES = ("bad-arguments", "missing-fact", NO_QUOTE, NO_AMOUNT, NO_WORDS)
+_OWN_RULES = ("bad-arguments", "missing-fact", NO_QUOTE, NO_AMOUNT, NO_WORDS, TOO_LONG)
 _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
 
 

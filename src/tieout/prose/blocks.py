@@ -1,7 +1,9 @@
 """The lines of a message as blocks, each with the block that introduces it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from operator import itemgetter
 
 import msgspec
 
@@ -11,7 +13,7 @@ from tieout.prose.markdown import BlockKind, Line, classify_lines
 OPENING = re.compile(r"[ \t>]*+(?:(?:[-*+•◦▪‣–]|\d{1,3}[.)]|#{1,6})(?:[ \t]++|$)|•)?", re.MULTILINE)
 _LOOSE_BULLET = re.compile(r"[ \t]*+[•◦▪‣–]")
 _CELL = re.compile(r"(?:\\.|[^|\\])*+\\?")
-_TITLE = re.compile(r"(\*\*|__)[^*_]++\1")
+_TITLE = re.compile(r"(\*\*|__)[^*_$€£]++\1")
 _DEEPEST = 24
 
 Span = tuple[int, int]
@@ -39,11 +41,13 @@ class Block(msgspec.Struct, frozen=True, eq=False):
 
     def column_at(self, position: int) -> int | None:
         """Which cell of a table's row holds this offset."""
-        return next((n for n, (start, end) in enumerate(self.cells) if start <= position < end), None)
+        column = bisect_right(self.cells, position, key=itemgetter(0)) - 1
+        return column if column >= 0 and position < self.cells[column][1] else None
 
-    def cell(self, column: int) -> str:
-        """The text of a cell, which is empty where the row is too short."""
+    def cell(self, column: int, longest: int | None = None) -> str:
+        """The text of a cell, or its first `longest` characters. It is empty where the row is too short."""
         start, end = self.cells[column] if column < len(self.cells) else (self.start, self.start)
+        end = end if longest is None else min(end, start + longest)
         return self.text[start - self.start : end - self.start].strip()
 
     @property

@@ -39,6 +39,9 @@ class Spans:
     def __contains__(self, position: int) -> bool:
         return bisect_right(self._edges, position) % 2 == 1
 
+    def __bool__(self) -> bool:
+        return bool(self._edges)
+
     def __iter__(self) -> Iterator[Span]:
         return zip(self._edges[::2], self._edges[1::2], strict=True)
 

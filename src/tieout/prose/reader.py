@@ -13,7 +13,7 @@ from tieout.prose.blocks import OPENING, Block, read_blocks
 from tieout.prose.identifiers import Identifier, find_identifiers
 from tieout.prose.marks import Mark, Spans, find_marked, needs_blocks
 from tieout.prose.sentences import sentence_starts
-from tieout.values.amounts import Amount, find_amounts
+from tieout.values.amounts import Amount, Unread, find_money
 from tieout.values.dates import Date, Time, find_dates, find_times
 
 #: The most characters that a message may have.
@@ -59,14 +59,19 @@ class Prose:
     @cached_property
     def amounts(self) -> list[Amount]:
         """Sums of money, struck out or not."""
-        return find_amounts(self._lines)
+        return [found for found in self.money if isinstance(found, Amount)]
+
+    @cached_property
+    def money(self) -> list[Amount | Unread]:
+        """The amounts, and between them the money that could not be read whole."""
+        return find_money(self._lines)
 
     @cached_property
     def ids(self) -> list[Identifier]:
         """Ids and mail addresses. The digits of an amount or a date are none."""
         if not (ids := find_identifiers(self.text)):
             return []
-        taken = Spans((amount.start, amount.end) for amount in self.amounts)
+        taken = Spans((amount.start, amount.end) for amount in self.money)
         return [found for found in ids if found.start not in taken and not _is_date(found.name)]
 
     @cached_property

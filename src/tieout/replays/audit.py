@@ -92,7 +92,7 @@ class _Audit:
 
     def _take(self, index: int, message: Message) -> None:
         if message.is_dialogue:
-            self._turns.append(Turn(index, message.role == "assistant", message.text[-LONGEST_TEXT:]))
+            self._turns.append(Turn(index, message.role == "assistant", message.text[:LONGEST_TEXT]))
         if not _acts(message):
             self._history.add([message])
             return
@@ -166,7 +166,7 @@ class _Audit:
                 if live and was_stopped and payment.foreseen.amount == payment.moved.amount:
                     result = live
                 else:
-                    result = self._quotes.compare(rule, payment.moved, self._hindsight(at), is_over=True)
+                    result = self._quotes.compare(rule, payment.moved, *self._hindsight(at))
                 counts.quotes_matched += result.outcome is QuoteOutcome.MATCHED
                 counts.quotes_wrong += result.outcome is QuoteOutcome.WRONG
                 counts.quotes_not_checked += result.outcome is QuoteOutcome.NOT_CHECKED
@@ -175,13 +175,14 @@ class _Audit:
                         payment.place, finding, quote=_quote(finding, result, payment.moved, was_stopped)
                     )
 
-    def _hindsight(self, at: int) -> Dialogue:
-        """The words before a payment, and the payments on both sides of it."""
+    def _hindsight(self, at: int) -> tuple[Dialogue, list[Write]]:
+        """The words and payments before a payment, and the payments after it."""
         payments = self._payments
         end = bisect_right(self._turns, payments[at].moved.index, key=lambda turn: turn.index)
-        near = payments[max(0, at - _NEAREST_WRITES) : at] + payments[at + 1 : at + 1 + _NEAREST_WRITES]
+        earlier = [other.moved for other in payments[max(0, at - _NEAREST_WRITES) : at]]
+        later = [other.moved for other in payments[at + 1 : at + 1 + _NEAREST_WRITES]]
         turns, subjects = self._turns[max(0, end - MEMORY) : end], self._history.state.dialogue.subjects
-        return Dialogue(turns, [other.moved for other in near], subjects)
+        return Dialogue(turns, earlier, subjects), later
 
     def _file(
         self,
@@ -199,8 +200,7 @@ class _Audit:
         if span and span.field == CONVERSATION:
             turns = (turn for turn in reversed(self._turns) if turn.index <= index)
             turn = next(turn for turn in turns if turn.text[span.start : span.end] == span.text)
-            cut = len(self._transcript.messages[turn.index].text) - len(turn.text)
-            earlier, span = turn.index, replace(span, start=span.start + cut, end=span.end + cut)
+            earlier = turn.index
         located = LocatedFinding(
             self._transcript.file,
             self._transcript.index,

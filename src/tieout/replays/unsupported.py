@@ -11,28 +11,24 @@ from typing import Any, Literal
 
 from tieout.gate import arguments
 from tieout.gate.decision import Span
-from tieout.gate.dialogue.cues import AmountRole
-from tieout.gate.dialogue.mentions import Mention, read_mentions
+from tieout.gate.dialogue.payments import MONEY_KEY
+from tieout.prose.identifiers import TOKEN, is_example, is_identifier
+from tieout.prose.mentions import Mention, read_mentions
+from tieout.prose.reader import LONGEST_MESSAGE, Prose, read
+from tieout.prose.roles import AmountRole
+from tieout.prose.units import counts_in
 from tieout.replays.arithmetic import working_for
 from tieout.replays.result import Origin, Value
 from tieout.scoring import matching, paths
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolCall
 from tieout.transcripts.results import CallOutcome, outcome_of, pair_results
-from tieout.values import numbers
+from tieout.values.amounts import find_amounts, find_numbers
 
-_TOKEN = re.compile(r"[A-Za-z0-9]+(?:[_.@+-][A-Za-z0-9]+)*")
-_NUMBER = re.compile(
-    rf"(?<![A-Za-z\d_.:])(?<!\d-)(?:{numbers.in_threes(',')}|\d{{1,15}})(?:\.\d{{1,20}})?(?![\w:]|-\d)"
-)
-_ID = re.compile(r"\d{6,}|[^@]+@.+\..+|(?=.*\d)(?=.*[A-Z_])(?![A-Z][a-z]+-)[\w-]{5,}|[a-z]+-?\d{4,}")
-_MEASURE = re.compile(r"\d[\d.:-]*(?:T[\d.-]+Z?|-?[A-Za-z]{1,3}|-[A-Za-z-]+)|[A-Z]{3}\d+\.\d+")
-_EXAMPLE = re.compile(
-    r"\b(?:e\.g|example|for instance|such as|format|like)\b[^.\n]*(?:\.,? ?)?[^.\n]{0,30}$", re.I
-)
 _SUM = re.compile(r"[\d\s().,]+(?:[-+*/][\d\s().,]*)+")
-_MONEY_KEY = re.compile(r"(?:amount|price|cost|fee|total|refund)s?\]*$", re.IGNORECASE)
 _CENT = Decimal("0.01")
+#: How many amounts on each side of one may be the terms that it was worked out from.
+_REACH = 64
 
 
 def trace_values(transcript: Transcript, error_prefix: str | tuple[str, ...]) -> Iterator[Value]:
@@ -76,39 +72,50 @@ class _Tracer:
                 self._origins[key] = origin
 
     def trace(self, index: int, message: Message) -> Iterator[Value]:
-        mentions = read_mentions(message.text)
-        yield from self._amounts(index, message.text, mentions)
-        for found in _TOKEN.finditer(message.text):
-            is_amount = any(m.amount.start <= found.start() < m.amount.end for m in mentions)
-            if _is_id(found[0]) and not is_amount and not _is_example(message.text, found.start()):
-                yield from self._use(index, "id", found[0].lower(), Span("text", *found.span(), found[0]))
+        if len(message.text) <= LONGEST_MESSAGE:
+            yield from self._amounts(index, read(message.text))
+            yield from self._ids(index, read(message.text))
         for call in message.calls:
             for path, leaf in _leaves(call.args, "args"):
-                span = Span(path, 0, len(str(leaf)), str(leaf))
-                if _MONEY_KEY.search(path) and (amount := matching.number(leaf)) and abs(amount) < 10**15:
-                    yield from self._use(index, "amount", _cents(abs(amount)), span)
-                elif isinstance(leaf, str) and _TOKEN.fullmatch(bare := leaf.lstrip("#")) and _is_id(bare):
-                    yield from self._use(index, "id", bare.lower(), span)
+                yield from self._argument(index, path, leaf)
 
-    def _amounts(self, index: int, text: str, mentions: list[Mention]) -> Iterator[Value]:
-        stated = [m for m in mentions if m.value and m.kind is not AmountRole.LIMIT]
-        values = [_cents(m.value) for m in stated]
+    def _ids(self, index: int, prose: Prose) -> Iterator[Value]:
+        for found in prose.ids:
+            if not is_example(prose.text, found.start):
+                yield from self._use(index, "id", found.name.lower(), _span(prose, found.start, found.end))
+
+    def _argument(self, index: int, path: str, leaf: object) -> Iterator[Value]:
+        span = Span(path, 0, len(str(leaf)), str(leaf))
+        if MONEY_KEY.search(path) and (amount := matching.number(leaf)) and abs(amount) < 10**15:
+            yield from self._use(index, "amount", _cents(abs(amount)), span)
+        elif isinstance(leaf, str) and TOKEN.fullmatch(bare := leaf.lstrip("#")) and is_identifier(bare):
+            yield from self._use(index, "id", bare.lower(), span)
+
+    def _amounts(self, index: int, prose: Prose) -> Iterator[Value]:
+        stated = [
+            each for each in read_mentions(prose.text) if each.value and each.role is not AmountRole.LIMIT
+        ]
+        values, counts = [_cents(mention.value) for mention in stated], counts_in(prose)
         for _ in range(2):  # A total may stand above its parts.
-            for at, (mention, value) in enumerate(zip(stated, values, strict=True)):
-                if value in self._origins:
-                    continue
-                before, after = (
-                    [other for other in side if self._origins.get(other)]
-                    for side in (self._shown + values[:at], values[at + 1 :])
-                )
-                if working := working_for(value, before, after, text):
-                    self._origins[value] = Origin("arithmetic", index, working)
-                elif mention.is_rough and (exact := self._rounded_from(value)):
-                    self._origins[value] = Origin("arithmetic", index, f"{exact} rounded")
-        self._shown = values or self._shown
+            for at, mention in enumerate(stated):
+                if values[at] not in self._origins and (
+                    working := self._working(mention, values, at, counts)
+                ):
+                    self._origins[values[at]] = Origin("arithmetic", index, working)
+        self._shown = values[-_REACH:] or self._shown
         for mention, value in zip(stated, values, strict=True):
-            start, end = mention.amount.start, mention.amount.end
-            yield from self._use(index, "amount", value, Span("text", start, end, text[start:end]))
+            yield from self._use(
+                index, "amount", value, _span(prose, mention.amount.start, mention.amount.end)
+            )
+
+    def _working(self, mention: Mention, values: list[Decimal], at: int, counts: list[int]) -> str | None:
+        before, after = (
+            [other for other in side if self._origins.get(other)]
+            for side in (self._shown + values[max(0, at - _REACH) : at], values[at + 1 : at + _REACH])
+        )
+        working = working_for(values[at], before, after, counts)
+        exact = self._rounded_from(values[at]) if mention.is_rough and not working else None
+        return f"{exact} rounded" if exact else working
 
     def _rounded_from(self, value: Decimal) -> Decimal | None:
         known = (key for key, origin in self._origins.items() if origin and isinstance(key, Decimal))
@@ -123,27 +130,20 @@ class _Tracer:
             yield Value(self._transcript.file, self._transcript.index, index, kind, span, origin)
 
 
+def _span(prose: Prose, start: int, end: int) -> Span:
+    return Span("text", start, end, prose.text[start:end])
+
+
 def _keys(text: str) -> set[str | Decimal]:
     """An id supports its parts too: `card_4421486` is the source of `4421486`."""
-    tokens = set(_TOKEN.findall(text.lower().replace("\\n", " ")))
+    tokens = set(TOKEN.findall(text.lower().replace("\\n", " ")))
     parts = {part for token in tokens for part in re.split(r"[_-]", token)}
-    return {
-        *tokens,
-        *parts,
-        *(_cents(Decimal(numbers.bare(number, "point"))) for number in _NUMBER.findall(text)),
-    }
+    amounts = (amount.value for amount in find_amounts(text))
+    return {*tokens, *parts, *map(_cents, (*find_numbers(text), *amounts))}
 
 
 def _cents(amount: Decimal) -> Decimal:
     return amount.quantize(_CENT) if amount < 10**20 else amount
-
-
-def _is_id(token: str) -> bool:
-    return 5 <= len(token) <= 100 and bool(_ID.fullmatch(token)) and not _MEASURE.fullmatch(token)
-
-
-def _is_example(text: str, start: int) -> bool:
-    return bool(_EXAMPLE.search(text[max(0, start - 50) : start]))
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:

@@ -1,55 +1,82 @@
-"""Sums of money in prose: `$1,234.50`, `1.234,50 €`, `USD 12`, `-**$3**`, `fifty dollars`."""
+"""Sums of money in prose: `$1,234.50`, `€ 1 234,56`, `USD 2.5m`, `-**$3**`, `$12 and 50 cents`.
+
+An amount is read whole or not at all. The patterns take all that may belong to one, and it is then given a
+value only if every part of that is understood.
+"""
 
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from operator import attrgetter
 
 import msgspec
 
-from tieout.values.currencies import CODE, SIGN, meaning
-from tieout.values.numbers import IN_PROSE, SPACED, read_in_prose
+from tieout.values import number_words
+from tieout.values.currencies import CODE, SIGN, SIGNS, meaning
+from tieout.values.numbers import IN_PROSE, SPACED, bare, in_threes, read_in_prose
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORD_VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
-    word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)
-}
-_SCALES = {"hundred": 100, "k": 1000, "thousand": 1000, "m": 10**6, "million": 10**6, "billion": 10**9}
+_LARGEST = 10**15
+#: Where these are paid, a point is always the decimal mark, and a space does not usually group digits.
+_POINT_CURRENCIES = frozenset({"USD", "GBP", "INR", "JPY"})
+_WITH_CENTS = meaning("$") | meaning("€")
 
 _GAP = r"[*_`]{0,3}[ \u00a0\u202f]?[*_`]{0,3}"
-_SCALE = r"[kKM]\b|\ (?:thousand|million|billion)\b"
 _MINUS = r"(?<![\w)%*])[-+−–]"
-_NUMBER_WORD = "|".join([*_WORD_VALUES, "hundred", "thousand", "million"])
-_UNIT_WORD = r"(?i:(?:US\ )?dollars?|bucks|euros?|pounds?\ sterling|yen|yuan|rupees?|francs?)\b"
-_MONEY_LABEL = "price|cost|fare|amount|refund|charge|fee|due|total|difference|quote|savings|balance|paid"
+_DIGITS = r"(?:\d|\.(?=\d))(?:\d|[.,'’\u00a0\u202f](?=\d)){0,40}+(?: \d{3}(?![\d%:/])){0,6}+(?:[.,]\d{1,9})?+"
+_SCALE = (
+    r"(?!(?i: grand total| tn\b| [km]-)|(?<!\.\d)"
+    rf"(?<!\.\d\d) [bB]\b)[ \u00a0]?(?ai:{'|'.join(number_words.SCALES)})\b"
+)
+_SMALL_NUMBER = rf"\d\d?|(?i:(?:{number_words.WORD})(?:[- ](?:{number_words.WORD}))?)"
+_CENT = r"(?: ?¢|[ -](?i:cents?|pence|centimes?|paise)\b)"
+_CENTS = rf"(?:[*_]{{0,3}}(?:,? and| &|,)? (?P<cents>{_SMALL_NUMBER})(?:{_CENT}|p\b))?"
+_UNIT_WORD = r"(?i:(?:US )?dollars?|bucks|euros?|pounds? sterling|yen|yuan|rupees?|francs?)\b"
+_MONEY_LABEL = "price|cost|amount|refund|charge|fee|due|total|difference|quote|savings|balance|paid"
 
 _LEADING = re.compile(
-    rf"(?P<sign>{_MINUS})?[*_`]{{0,3}}(?<![A-Za-z])(?P<unit>(?:{CODE})(?:\ ?\$)?|{SIGN}|Rs\.?){_GAP}"
-    rf"(?P<inner>[-+−–])?(?P<number>{IN_PROSE})(?!\d)(?P<scale>{_SCALE})?(?:\ (?P<code>{CODE})\b)?"
+    rf"(?P<sign>{_MINUS})?[*_`]{{0,3}}(?<![A-Za-wyz])(?P<unit>(?:{CODE})(?: ?\$)?|{SIGN}|Rs\.?){_GAP}"
+    rf"(?P<inner>[-+−–])?(?P<number>{_DIGITS})(?P<scale>{_SCALE})?(?: ?(?P<code>{CODE})\b(?! ?\d))?"
+    rf"(?: (?=dollars? and )dollars?)?{_CENTS}"
 )
 _TRAILING = re.compile(
-    rf"(?P<sign>{_MINUS})?(?<![\w.,$])(?P<number>{SPACED}|{IN_PROSE})(?P<scale>{_SCALE})?{_GAP}"
-    rf"(?P<unit>(?:{CODE}|zł)\b|(?:{SIGN})(?!\ ?\d)|{_UNIT_WORD})(?:\ and\ (?P<cents>\d\d?)\ cents?)?"
+    rf"(?P<sign>{_MINUS})?(?<![\w.,$])(?P<number>{_DIGITS})(?P<scale>{_SCALE})?"
+    rf"(?:{_GAP}(?P<unit>(?:{CODE}|zł|kr|Kč)\b|(?:{SIGN})(?! ?\d)|{_UNIT_WORD}){_CENTS}|{_CENT})"
 )
 _SPELLED = re.compile(
-    rf"\b(?P<words>(?:a\ (?=hundred|thousand))?(?:(?:{_NUMBER_WORD})(?:-|,?\ (?:and\ )?)){{1,12}})"
-    rf"(?P<unit>{_UNIT_WORD})(?:\ and\ (?P<cents>(?:(?:{_NUMBER_WORD})[-\ ]){{1,2}})cents?)?",
+    rf"\b(?P<words>(?:a (?=hundred|thousand|[mb]illion))?(?:(?:{number_words.WORD})"
+    rf"(?:-|,? (?:and )?)){{1,16}}+)"
+    rf"(?:(?P<unit>{_UNIT_WORD}){_CENTS}|cents?\b)",
     re.IGNORECASE,
 )
 _LABELLED = re.compile(
-    rf"\b(?:{_MONEY_LABEL})(?:\ usd)?[*_]{{0,3}}:[*_]{{0,3}}\ [*_]{{0,3}}"
-    rf"(?P<whole>(?P<sign>[-+−])?(?P<number>{IN_PROSE}))[*_.,]{{0,3}}$",
+    rf"\b(?:{_MONEY_LABEL})(?: (?:{CODE}))?[*_]{{0,3}}:[*_]{{0,3}} [*_]{{0,3}}"
+    rf"(?P<whole>(?P<sign>[-+−])?(?P<number>{IN_PROSE}))[*_.,]{{0,3}}[ \r]?$",
     re.IGNORECASE | re.MULTILINE,
 )
+_NUMBER = re.compile(
+    rf"(?<![A-Za-z\d_.:])(?<!\d-)(?:(?![\d,]{{21}}){in_threes(',')}|\d{{1,15}})(?:\.\d{{1,20}})?(?![\w:]|-\d)"
+)
+_WELL_FORMED = re.compile(rf"{IN_PROSE}|{SPACED}|\d{{1,3}},\d")
+#: What shows that the number began earlier, or goes on: a range, a fraction, a power or a further part.
+_BEGAN_EARLIER = re.compile(
+    r"(?:\d[-–/^'’]|\d[eE][-+]|\b(?:point|half(?: of)?|quarters?(?: of)?|hundred|thousand|[mb]illion) )$",
+    re.IGNORECASE,
+)
+_GOES_ON = re.compile(
+    r"(?<=\d)(?:[.,]?\d|(?!(?:x|pp|ea|each|per)(?![a-z]))[A-Za-z]|[-–^]\d)| ?[¼-¾⅓-⅞]| \d/\d\b(?!/)"
+    r"| and (?:a |one )?(?:half|quarter)\b|(?<=[a-z])(?: and)? \d{1,3} (?:hundred|thousand|million)\b"
+    rf"|(?<=[sr]) (?:{_SMALL_NUMBER})(?![\w:/%]|[.,]\d| [a-z])"
+)
+_A_WORD_FOLLOWS = re.compile(" [A-Za-z]")
 
 # Cheap searches for the places where the patterns above can match, which are slow to try everywhere.
-_NAMES_A_UNIT = re.compile(rf"[$＄€£¥￥₹₩₺₪A-Zz](?:(?<![A-Zz])|[A-Z]{{2}}(?<={CODE})|[łs](?<=zł|Rs))")
-_LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.][\d.,'’\u00a0\u202f*_]{0,60}$", re.MULTILINE)
-_BEFORE_A_UNIT, _BEFORE_A_COLON = len("-***US\\"), len("difference usd***")
-_UNIT_STEMS = ("dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc")
+_NAMES_A_UNIT = re.compile(
+    rf"[{SIGNS}＄￥¢łčA-Z](?:(?<![A-Z])|[A-Z]{{2}}(?<={CODE})(?![A-Za-z])|s(?<=Rs)(?![a-z]))"
+)
+_UNIT_STEMS = ("dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc", " cent", " kr")
+_NAMES_A_WORD = re.compile(rf"{_UNIT_WORD}|(?i: cents?| kr)\b")
+_LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.][\d.,'’\u00a0\u202f*_]{0,60}[ \r]?$", re.MULTILINE)
+_BEFORE_A_UNIT, _BEFORE_A_COLON, _LONGEST = len("-***US\\"), len("difference usd***"), 200
 
 
 class Amount(msgspec.Struct, frozen=True):
@@ -62,70 +89,133 @@ class Amount(msgspec.Struct, frozen=True):
     end: int
 
 
+class Unread(msgspec.Struct, frozen=True):
+    """Money that has no one certain value, such as `$5-10`, `$1,23,4` or `a few hundred dollars`."""
+
+    start: int
+    end: int
+
+
 def find_amounts(text: str) -> list[Amount]:
     """In order of place. A bare number counts only as the whole value of a label such as `Total:`."""
-    lowered = text.lower()
-    in_words = any(stem in lowered for stem in _UNIT_STEMS)
-    found: list[Amount] = []
-    units = [unit.start() for unit in _NAMES_A_UNIT.finditer(text)]
-    found += map(_written, _leading(text, units))
-    if in_words or len(found) < len(units):
-        found += map(_written, _TRAILING.finditer(text))
-    if in_words:
-        found += map(_spelled, _SPELLED.finditer(text))
+    return [found for found in find_money(text) if isinstance(found, Amount)]
+
+
+def find_numbers(text: str) -> list[Decimal]:
+    """The plain numbers in a tool's result or other data, which may be amounts without their currency."""
+    return [Decimal(bare(number, "point")) for number in _NUMBER.findall(text)]
+
+
+def find_money(text: str) -> list[Amount | Unread]:
+    """The amounts, and between them the money that could not be read whole."""
+    money: list[Amount | Unread] = []
+    for found in sorted(_candidates(text), key=attrgetter("start")):
+        if not money or found.start >= money[-1].end:
+            money.append(found)
+    return money
+
+
+def _candidates(text: str) -> Iterator[Amount | Unread]:
+    units, done = [], 0
+    for unit in _NAMES_A_UNIT.finditer(text):
+        place = unit.start()
+        found = (
+            _LEADING.search(text, max(done, place - _BEFORE_A_UNIT), place + _LONGEST)
+            if place >= done
+            else None
+        )
+        if found and found.start() <= place:
+            done = found.end()
+            yield _written(found)
+        elif place >= done:
+            units.append(place)
+    words = _unit_words(text)
+    yield from map(_written, _ending_at(_TRAILING, text, sorted(units + words)))
+    yield from map(_spelled, _ending_at(_SPELLED, text, words))
     for end in _LABEL_END.finditer(text):
-        if labelled := _LABELLED.search(text, max(0, end.start() - _BEFORE_A_COLON), end.end()):
-            found.append(_labelled(labelled))
-    amounts: list[Amount] = []
-    for amount in sorted(found, key=lambda amount: amount.start):
-        if not amounts or amount.start >= amounts[-1].end:
-            amounts.append(amount)
-    return amounts
+        if found := _LABELLED.search(text, max(0, end.start() - _BEFORE_A_COLON), end.end()):
+            value = read_in_prose(found["number"], point_groups=False)
+            yield Amount(value, _sign(found["sign"]), frozenset(), *found.span("whole"))
 
 
-def _leading(text: str, units: list[int]) -> Iterator[re.Match[str]]:
+def _unit_words(text: str) -> list[int]:
+    lowered = text.lower()
+    if not any(stem in lowered for stem in _UNIT_STEMS):
+        return []
+    return [found.start() for found in _NAMES_A_WORD.finditer(text)]
+
+
+def _ending_at(pattern: re.Pattern[str], text: str, units: list[int]) -> Iterator[re.Match[str]]:
+    """The matches that hold these units. The search goes over no stretch of the text twice."""
     done = 0
     for unit in units:
         if unit >= done:
-            if not (found := _LEADING.search(text, max(done, unit - _BEFORE_A_UNIT))):
+            if not (found := pattern.search(text, max(done, unit - _LONGEST))):
                 return
             done = found.end()
             yield found
 
 
-def _written(found: re.Match[str]) -> Amount:
+def _written(found: re.Match[str]) -> Amount | Unread:
     parts = found.groupdict()
-    currencies = meaning(parts.get("code") or parts["unit"])
-    value = read_in_prose(parts["number"], point_groups=not currencies & {"USD", "GBP", "INR", "JPY"})
+    unit = parts.get("code") or parts["unit"]
+    currencies = meaning(unit) if unit else _WITH_CENTS
+    start = found.start() if parts["sign"] else found.start("unit" if "code" in parts else "number")
+    if not _is_whole(found, start) or not _is_one_number(found, currencies):
+        return Unread(start, found.end())
+    value = read_in_prose(
+        parts["number"], point_groups=not (parts["scale"] or currencies & _POINT_CURRENCIES)
+    )
     if parts["scale"]:
-        value *= _SCALES[parts["scale"].strip().lower()]
-    if parts.get("cents"):
-        value += Decimal(parts["cents"]) / 100
-    start = found.start() if parts["sign"] else min(found.start("unit"), found.start("number"))
-    return Amount(value, _sign(parts["sign"] or parts.get("inner")), currencies, start, found.end())
+        value *= number_words.SCALES[parts["scale"].strip().lower()]
+    return _amount(found, value, _sign(parts["sign"] or parts.get("inner")), currencies, start)
 
 
-def _spelled(found: re.Match[str]) -> Amount:
-    value = Decimal(_from_words(found["words"])) + Decimal(_from_words(found["cents"] or "")) / 100
-    return Amount(value, 0, meaning(found["unit"]), *found.span())
+def _spelled(found: re.Match[str]) -> Amount | Unread:
+    value = number_words.from_words(found["words"])
+    if value is None or not _is_whole(found, found.start()):
+        return Unread(*found.span())
+    return _amount(
+        found, Decimal(value), 0, meaning(found["unit"]) if found["unit"] else _WITH_CENTS, found.start()
+    )
 
 
-def _labelled(found: re.Match[str]) -> Amount:
-    value = read_in_prose(found["number"], point_groups=False)
-    return Amount(value, _sign(found["sign"]), frozenset(), *found.span("whole"))
+def _amount(
+    found: re.Match[str], value: Decimal, sign: int, currencies: frozenset[str], start: int
+) -> Amount | Unread:
+    if not found["unit"]:
+        value = value.scaleb(-2)
+    elif written := found["cents"]:
+        cents = int(written) if written.isdecimal() else number_words.from_words(written)
+        if cents is None or value != value.to_integral():
+            return Unread(start, found.end())
+        value += Decimal(cents).scaleb(-2)
+    return (
+        Amount(value, sign, currencies, start, found.end())
+        if value < _LARGEST
+        else Unread(start, found.end())
+    )
+
+
+def _is_whole(found: re.Match[str], start: int) -> bool:
+    text = found.string
+    if _GOES_ON.match(text, found.end()):
+        return False
+    if found.re is _LEADING:  # The 50 of 12€50 is no amount, but that of $12-$50 is.
+        return not text[start - 1 : start].isdecimal()
+    return not _BEGAN_EARLIER.search(text, max(0, start - len("quarters of ")), start)
+
+
+def _is_one_number(found: re.Match[str], currencies: frozenset[str]) -> bool:
+    """In `$5 100 times` the space may part two numbers, but not in `$5 000` or `€5 100 in all`."""
+    digits = found["number"]
+    if not _WELL_FORMED.fullmatch(digits):
+        return False
+    is_doubtful = found.re is _LEADING and digits[-4:-3] == " " and " 0" not in digits and not found["code"]
+    return not (
+        is_doubtful and currencies & _POINT_CURRENCIES and _A_WORD_FOLLOWS.match(found.string, found.end())
+    )
 
 
 def _sign(mark: str | None) -> int:
     return 0 if not mark else 1 if mark == "+" else -1
-
-
-def _from_words(words: str) -> int:
-    total = group = 0
-    for word in re.findall(r"[a-z]+", words.lower()):
-        if word == "hundred":
-            group = (group or 1) * 100
-        elif word in _SCALES:
-            total, group = total + (group or 1) * _SCALES[word], 0
-        else:
-            group += _WORD_VALUES.get(word, 0)
-    return total + group

@@ -1,9 +1,11 @@
 """How much a call moves, by what a policy's [money] table says of its tool."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
+from tieout.documents.digests import digest_of
 from tieout.documents.json_values import EXACT
 from tieout.documents.toml_text import TomlDocument
 from tieout.gate import arguments
@@ -12,11 +14,16 @@ from tieout.gate.dialogue.record import Write
 from tieout.gate.settings import REFERENCE, Name, Table, check_path
 from tieout.scoring import matching
 
-_LARGEST, _MOST_PEOPLE = Decimal("1e18"), 10_000
+#: The name of an argument that holds money, in a tool that the policy does not describe.
+MONEY_KEY = re.compile(r"(?:amount|price|cost|fee|total|refund)s?\]*$", re.IGNORECASE)
+
+_LARGEST, _SMALLEST_QUANTITY, _LARGEST_QUANTITY = Decimal("1e18"), Decimal("1e-9"), 10**10
+_DIGEST_LENGTH = 16
 _FIGURES = {
     "amount": ("args", "data"),
     "moved": ("result", "args", "data"),
     "people": ("args", "data"),
+    "quantity": ("args", "data"),
     "subject": ("args",),
 }
 
@@ -33,14 +40,24 @@ class Money(Table, frozen=True, kw_only=True):
     cents: bool = False
     difference: bool = False
     """It moves the difference between two prices, and not a whole one."""
+    quantity: Name | None = None
+    """How many there are of the thing that a price is quoted for each of."""
     people: Name | None = None
+    """Another name for `quantity`."""
+    units: tuple[Name, ...] = ()
+    """Stems of the words for what `quantity` counts, where its path does not show them."""
     subject: Name | None = None
     about: tuple[Name, ...] = ()
     not_about: tuple[Name, ...] = ()
 
+    @property
+    def count(self) -> str | None:
+        """The figure under `quantity`, by either of its names."""
+        return self.quantity or self.people
+
     def references(self) -> Iterator[tuple[str, str]]:
         """The options that ask Rego, with what each asks."""
-        for option in ("amount", "moved", "people"):
+        for option in ("amount", "moved", "people", "quantity"):
             if REFERENCE.fullmatch(figure := getattr(self, option) or ""):
                 yield option, figure
 
@@ -50,14 +67,30 @@ def read_money(document: TomlDocument) -> dict[str, Money]:
     for tool, money in tables.items():
         if not (money.amount or money.moved):
             raise document.error(("money", tool), "needs 'amount' or 'moved'")
-        asked = dict(money.references())
-        for option, roots in _FIGURES.items():
-            if (figure := getattr(money, option)) and not (option in asked and "data" in roots):
-                check_path(document, ("money", tool, option), figure)
-                if next(iter(parse_path(figure)), None) not in set(roots) - {"data"}:
-                    starts = " or ".join(f'"{root}."' for root in roots)
-                    raise document.error(("money", tool, option), f"must start with {starts}")
+        if money.people and money.quantity:
+            raise document.error(("money", tool, "quantity"), "is another name for 'people'; give only one")
+        if money.units and not money.count:
+            raise document.error(("money", tool, "units"), "needs 'quantity'")
+        _check_paths(document, tool, money)
     return tables
+
+
+def _check_paths(document: TomlDocument, tool: str, money: Money) -> None:
+    asked = dict(money.references())
+    for option, roots in _FIGURES.items():
+        if (figure := getattr(money, option)) and option not in asked:
+            check_path(document, ("money", tool, option), figure)
+            if next(iter(parse_path(figure)), None) not in set(roots) - {"data"}:
+                starts = " or ".join(f'"{root}."' for root in roots)
+                raise document.error(("money", tool, option), f"must start with {starts}")
+
+
+def write_of(index: int, tool: str, args: dict[str, Any], money: Money | None) -> Write:
+    """A write, as far as its arguments show it. Without a [money] table, its amount has no direction."""
+    if money:
+        return payment(index, money, {"tool": tool, "args": args}, {})
+    amounts = [value for name, value in args.items() if MONEY_KEY.search(name)]
+    return Write(index, tool, _amount(amounts) if len(amounts) == 1 else None, digest=_digest(args))
 
 
 def payment(index: int, money: Money, document: dict[str, Any], answers: dict[str, Any]) -> Write:
@@ -66,8 +99,8 @@ def payment(index: int, money: Money, document: dict[str, Any], answers: dict[st
     if amount is not None:
         amount = amount.scaleb(-2) if money.cents else amount
         amount = -amount if money.refund else amount
-    people = _count(_values(money.people, document, answers))
-    return Write(index, document["tool"], amount, subject_at(money.subject, document["args"]), people)
+    quantity, args = _count(_values(money.count, document, answers)), document["args"]
+    return Write(index, document["tool"], amount, subject_at(money.subject, args), quantity, _digest(args))
 
 
 def figure_of(money: Money, document: dict[str, Any]) -> str | None:
@@ -78,6 +111,10 @@ def figure_of(money: Money, document: dict[str, Any]) -> str | None:
 def subject_at(path: str | None, args: dict[str, Any]) -> str | None:
     ids = arguments.ids_at({"args": args}, path) if path else []
     return ids[0] if len(ids) == 1 and ids[0].strip("# ") else None
+
+
+def _digest(args: dict[str, Any]) -> str:
+    return digest_of(args)[:_DIGEST_LENGTH]
 
 
 def _values(figure: str | None, document: dict[str, Any], answers: dict[str, Any]) -> list[Any]:
@@ -95,8 +132,10 @@ def _amount(values: list[Any]) -> Decimal | None:
     return total
 
 
-def _count(values: list[Any]) -> int | None:
+def _count(values: list[Any]) -> int | Decimal | None:
     """A number, or the length of a list."""
     value = values[0] if len(values) == 1 else values
     number = len(value) if isinstance(value, list) else matching.number(value)
-    return int(number) if number and 1 <= number <= _MOST_PEOPLE and number == int(number) else None
+    if not (number and _SMALLEST_QUANTITY <= number <= _LARGEST_QUANTITY):
+        return None
+    return int(number) if number == int(number) else Decimal(number)

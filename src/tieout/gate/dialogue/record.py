@@ -1,29 +1,28 @@
 """What has been said in a conversation lately, and the writes that were made in it."""
 
 from decimal import Decimal
-from functools import cached_property
 
 import msgspec
 
-from tieout.gate.dialogue.mentions import Mention, read_mentions
+from tieout.prose.reader import LONGEST_MESSAGE
 
 #: How many texts are kept. A quote or a yes from longer ago than this does not count.
 MEMORY = 40
-#: Of a longer text, only the end is kept.
-LONGEST_TEXT = 16_000
+#: Of a text that is too long to read, just enough is kept to show that it is.
+LONGEST_TEXT = LONGEST_MESSAGE + 1
 _MOST_WRITES, _MOST_SUBJECTS = 64, 256
 
 
-class Turn(msgspec.Struct, frozen=True, dict=True):
-    """One text of the agent or the customer. Its amounts are read only if a rule asks."""
+class Turn(msgspec.Struct, frozen=True):
+    """One text of the agent or the customer."""
 
     index: int
     by_agent: bool
     text: str
 
-    @cached_property
-    def mentions(self) -> list[Mention]:
-        return read_mentions(self.text)
+    @property
+    def is_too_long(self) -> bool:
+        return len(self.text) > LONGEST_MESSAGE
 
 
 class Write(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,14 +33,17 @@ class Write(msgspec.Struct, frozen=True, omit_defaults=True):
     amount: Decimal | None = None
     """Positive from the customer, negative to the customer, None if not known."""
     subject: str | None = None
-    people: int | None = None
+    people: int | Decimal | None = None
+    """The policy's `quantity`. Stored conversations know it by this name."""
+    digest: str | None = None
+    """Of the call's arguments, to tell a call that is made again."""
 
 
 class Dialogue(msgspec.Struct, omit_defaults=True):
     turns: list[Turn] = []
     writes: list[Write] = []
     subjects: list[str] = []
-    """The ids of the bookings, orders or accounts that calls have named."""
+    """The ids of the orders, accounts or other subjects that calls have named."""
     hearsay: bool = False
     """The agent itself reported the customer's words."""
 
@@ -51,7 +53,7 @@ class Dialogue(msgspec.Struct, omit_defaults=True):
 
     def hear(self, text: str, *, by_agent: bool) -> None:
         """The agent's last words may come twice: with an action, and in the message that holds them."""
-        text = text[-LONGEST_TEXT:]
+        text = text[:LONGEST_TEXT]
         if not (by_agent and self.turns and self.turns[-1].by_agent and self.turns[-1].text == text):
             self.turns = [*self.turns[1 - MEMORY :], Turn(self.clock + 1, by_agent, text)]
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding, Layer, Span, WithoutText
-from tieout.gate.dialogue import consent
-from tieout.gate.dialogue.findings import CONVERSATION, NO_WORDS, not_checked
+from tieout.gate.dialogue import consent, payments
+from tieout.gate.dialogue.findings import CONVERSATION, NO_WORDS, not_checked, too_long
+from tieout.gate.dialogue.record import Dialogue, Write
 from tieout.gate.rules.kind import ListedRules, Rule
+from tieout.gate.rules.quote import Quotes
 from tieout.gate.settings import Names
 
 _LONGEST_SPAN = 400
@@ -26,21 +28,34 @@ class Confirmations(ListedRules[Confirmation]):
     def is_write(self, tool: str) -> bool:
         return bool(self.covering(tool))
 
+    def write(self, case: Case) -> Write | None:
+        tool, dialogue = case.action.tool, case.past.dialogue
+        if dialogue is None or not (tool and self.is_write(tool)):
+            return None
+        payment = self.policy.kind(Quotes).write(case)
+        return payment or payments.write_of(dialogue.clock, tool, case.action.args, None)
+
     def check(self, case: Case) -> Iterator[Finding]:
-        policy, action, dialogue = self.policy, case.action, case.past.dialogue
-        if dialogue is None:
-            return
-        for rule in self.covering(action.tool):
-            if dialogue.hearsay or all(turn.by_agent for turn in dialogue.turns):
-                cause = "the agent is the only witness" if dialogue.turns else "the gate saw no conversation"
-                finding = policy.finding(Layer.HISTORY, rule, cause)
-                yield not_checked(
-                    policy, finding, NO_WORDS, "The customer's confirmation could not be checked."
-                )
-                continue
-            last = max((write.index for write in dialogue.writes if rule.covers(write.tool)), default=None)
-            if lack := consent.lack_of_consent(dialogue.turns, action.args, last):
-                words = lack.turn.text[:_LONGEST_SPAN]
-                yield policy.finding(
-                    Layer.HISTORY, rule, lack.reason, Span(CONVERSATION, 0, len(words), words)
-                )
+        if (dialogue := case.past.dialogue) is not None:
+            findings = (self._finding(rule, case, dialogue) for rule in self.covering(case.action.tool))
+            yield from filter(None, findings)
+
+    def _finding(self, rule: Confirmation, case: Case, dialogue: Dialogue) -> Finding | None:
+        policy = self.policy
+        if dialogue.hearsay or all(turn.by_agent for turn in dialogue.turns):
+            cause = "the agent is the only witness" if dialogue.turns else "the gate saw no conversation"
+            finding = policy.finding(Layer.HISTORY, rule, cause)
+            return not_checked(policy, finding, NO_WORDS, "The customer's confirmation could not be checked.")
+        if any(turn.is_too_long for turn in dialogue.turns):
+            return too_long(policy, rule)
+        if not (lack := consent.lack_of_consent(self._request(rule, case, dialogue))):
+            return None
+        words = lack.turn.text[:_LONGEST_SPAN]
+        return policy.finding(Layer.HISTORY, rule, lack.reason, Span(CONVERSATION, 0, len(words), words))
+
+    def _request(self, rule: Confirmation, case: Case, dialogue: Dialogue) -> consent.ConsentCase:
+        action, quotes, write = case.action, self.policy.kind(Quotes), self.write(case)
+        assert write
+        earlier = [other for other in dialogue.writes if rule.covers(other.tool)]
+        outcomes = {result.outcome for result in case.once(quotes.results).values()}
+        return consent.ConsentCase(write, action.args, dialogue.turns, earlier, dialogue.subjects, outcomes)

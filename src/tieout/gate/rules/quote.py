@@ -1,10 +1,8 @@
 """[[quote]] and [money]: what a call moves must be what the agent told the customer."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
@@ -14,20 +12,20 @@ from tieout.documents import json_text
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding, Layer, Span, WithoutText
 from tieout.gate.dialogue import payments, quotes
-from tieout.gate.dialogue.findings import CONVERSATION, NO_AMOUNT, NO_QUOTE, not_checked
+from tieout.gate.dialogue.findings import CONVERSATION, NO_AMOUNT, NO_QUOTE, not_checked, too_long
+from tieout.gate.dialogue.offers import QuoteCase
 from tieout.gate.dialogue.quotes import QuoteOutcome, QuoteResult
 from tieout.gate.dialogue.record import Dialogue, Write
+from tieout.gate.dialogue.terms import HALF_A_CENT, terms_of
 from tieout.gate.rego.errors import EngineError
 from tieout.gate.rules.kind import ListedRules, Rule
 from tieout.gate.rules.rego import engine_error
+from tieout.prose.roles import AmountRole
 from tieout.scoring.matching import Tolerance
 from tieout.values.currencies import is_currency
 
 if TYPE_CHECKING:
     from tieout.gate.policy import Policy
-
-
-_HALF_A_CENT = Decimal("0.005")
 
 
 class Quote(Rule, frozen=True, kw_only=True):
@@ -47,6 +45,12 @@ class Quote(Rule, frozen=True, kw_only=True):
             yield "relative", "a quote takes 'absolute' or 'relative', not both"
         if self.currency and not is_currency(self.currency):
             yield "currency", "is not among the currencies whose amounts can be read"
+
+    @property
+    def tolerance(self) -> Tolerance:
+        if self.relative is not None:
+            return Tolerance(relative=self.relative)
+        return HALF_A_CENT if self.absolute is None else Tolerance(absolute=self.absolute)
 
     def without_text(self) -> WithoutText:
         return "holds its tools for review" if self.required else "not applied"
@@ -79,7 +83,9 @@ class Quotes(ListedRules[Quote]):
         if isinstance(answer, EngineError):
             yield engine_error(self.policy, str(answer))
         for rule, result in case.once(self.results).items():
-            if finding := self.finding(rule, payment, result):
+            if result is quotes.UNREAD:
+                yield too_long(self.policy, rule)
+            elif finding := self.finding(rule, payment, result):
                 is_excused = finding.rule == NO_QUOTE and not rule.required
                 yield replace(finding, shadow=True) if is_excused else finding
 
@@ -88,15 +94,13 @@ class Quotes(ListedRules[Quote]):
         payment, dialogue = self.write(case), case.past.dialogue
         if payment is None or dialogue is None or not self.money[payment.tool].amount:
             return {}
-        return {
-            rule: self.compare(rule, payment, dialogue, is_over=False) for rule in self.covering(payment.tool)
-        }
+        return {rule: self.compare(rule, payment, dialogue) for rule in self.covering(payment.tool)}
 
     def moved(self, case: Case, outcome: dict[str, Any]) -> Write:
         """What a call under [money] did move. `outcome` is empty, or has its `result`."""
         money, document, answer = self.money[case.action.tool or ""], case.document() | outcome, {}
         figure, program = payments.figure_of(money, document), self.policy.program
-        if program and any(asked in (figure, money.people) for _, asked in money.references()):
+        if program and any(asked in (figure, money.count) for _, asked in money.references()):
             with suppress(EngineError):  # The amount is then unknown, which is a finding.
                 answer = program.evaluate(json_text.dumps(document))
         return payments.payment(0, money, document, answer)
@@ -110,20 +114,16 @@ class Quotes(ListedRules[Quote]):
             dialogue.clock, money, case.document(), answer if isinstance(answer, dict) else {}
         )
 
-    def compare(self, rule: Quote, payment: Write, dialogue: Dialogue, *, is_over: bool) -> QuoteResult:
-        """`dialogue` has the turns before the payment, and the other writes. `is_over`: no more will come."""
+    def compare(
+        self, rule: Quote, payment: Write, dialogue: Dialogue, later: Sequence[Write] | None = None
+    ) -> QuoteResult:
+        """`dialogue` has the turns and writes before the payment. A replay knows the `later` ones too."""
         if payment.amount is None:
             return QuoteResult(QuoteOutcome.NOT_CHECKED, "the policy gave no amount for this call")
-        money = self.money[payment.tool]
-        absolute = _HALF_A_CENT if rule.absolute is None else rule.absolute
-        tolerance = (
-            Tolerance(absolute=absolute) if rule.relative is None else Tolerance(relative=rule.relative)
-        )
-        topics = _stems(money.about), _stems(money.not_about)
-        terms = quotes.Terms(tolerance, not money.difference, rule.currency, *topics)
-        others = [write for write in dialogue.writes if write.tool in self.money]
+        terms = terms_of(self.money[payment.tool], rule.tolerance, rule.currency)
+        earlier = [write for write in dialogue.writes if write.tool in self.money]
         return quotes.check_quote(
-            quotes.QuoteCase(payment, terms, dialogue.turns, dialogue.subjects, others, is_over)
+            QuoteCase(payment, terms, dialogue.turns, dialogue.subjects, earlier, later)
         )
 
     def finding(self, rule: Quote, payment: Write, result: QuoteResult) -> Finding | None:
@@ -137,21 +137,23 @@ class Quotes(ListedRules[Quote]):
             unchecked = not_checked(self.policy, finding, NO_QUOTE, "The quote was not checked.")
             detail = f"{result.reason}; the call {_movement(payment.amount)}"
             return replace(unchecked, detail=detail)
-        assert result.turn and result.mention and result.quoted is not None
-        mention, text = result.mention, result.turn.text
-        said = _shown(result.quoted)
-        if abs(result.quoted) != mention.value:
-            said += f" ({_shown(mention.value)} for each of {payment.people})"
-        kind = {1: "a charge of ", -1: "a refund of ", 0: ""}[mention.direction]
-        span = Span(CONVERSATION, *mention.sentence, text[slice(*mention.sentence)])
+        assert result.turn and result.mention
+        start, end = result.mention.sentence
+        detail = f"{_what_was_said(result, payment)}; the call {_movement(payment.amount)}"
         return replace(
-            finding, detail=f"quoted {kind}{said}; the call {_movement(payment.amount)}", span=span
+            finding, detail=detail, span=Span(CONVERSATION, start, end, result.turn.text[start:end])
         )
 
 
-@lru_cache(maxsize=1024)
-def _stems(words: tuple[str, ...]) -> re.Pattern[str] | None:
-    return re.compile(rf"(?<!\w)(?:{'|'.join(re.escape(word.lower()) for word in words)})") if words else None
+def _what_was_said(result: QuoteResult, payment: Write) -> str:
+    assert result.mention and result.quoted is not None
+    mention, said = result.mention, _shown(result.quoted)
+    if mention.role is AmountRole.WITHDRAWN:
+        return f"{_shown(mention.value)} was waived or withdrawn"
+    if abs(result.quoted) != mention.value:
+        said += f" ({_shown(mention.value)} for each of {payment.people})"
+    kind = {1: "a charge of ", -1: "a refund of ", 0: ""}[mention.direction]
+    return f"quoted {kind}{said}" + (f", {result.reason}" if result.reason else "")
 
 
 def _movement(amount: Decimal) -> str:
@@ -160,9 +162,13 @@ def _movement(amount: Decimal) -> str:
 
 def _shown(amount: Decimal) -> str:
     size = abs(tidy(amount))
-    return f"{size:,.2f}" if size == round(size, 2) else f"{size:,f}"
+    return f"{size:,.2f}" if size == _in_cents(size) else f"{size:,f}"
 
 
 def tidy(amount: Decimal) -> Decimal:
     """Without the noise that a binary float leaves in the last places."""
-    return round(amount, 2) if 0 < abs(amount - round(amount, 2)) < Decimal("1e-9") else amount
+    return _in_cents(amount) if 0 < abs(amount - _in_cents(amount)) < Decimal("1e-9") else amount
+
+
+def _in_cents(amount: Decimal) -> Decimal:
+    return Decimal(f"{amount:.2f}")  # Unlike rounding, this never runs out of precision.
