@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from tieout.gate.gate import Gate as Gate
     from tieout.replays.result import Replay as Replay
     from tieout.replays.run import replay as replay
+    from tieout.replays.scanning.run import Scan as Scan
+    from tieout.replays.scanning.run import scan as scan
     from tieout.scoring.profile import Profile as Profile
     from tieout.scoring.result import Score as Score
     from tieout.scoring.scorer import score as score
@@ -56,6 +58,8 @@ _HOMES = {
     "Blocked": "gate.decision",
     "replay": "replays.run",
     "Replay": "replays.result",
+    "scan": "replays.scanning.run",
+    "Scan": "replays.scanning.run",
     "drill": "drills.run",
     "Receipt": "drills.receipt",
     "compare": "drills.comparison",

@@ -1,6 +1,7 @@
 """The demo, and a plain install: from a wheel, outside the checkout, and with no extra."""
 
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -31,6 +32,7 @@ def test_the_demo_shows_every_step_and_keeps_a_workspace_that_works(cli, opa):
     words = first_words(done.stdout)
     assert [word for word in words if word.isupper()] == [*STATUSES, "COMPARABLE"]
     assert {"allow", "review", "deny", "wrong_quote"} <= set(words)
+    assert re.search(r"deny +\"I've cancelled.*\n +not-done.*\n +allow +\"I couldn't cancel", done.stdout)
     assert "SUSPENDED" in cli("agent", "list", "--config", "kept").stdout
     assert cli("demo", "--keep", "kept").exit_code == 2
 
@@ -60,6 +62,13 @@ def test_the_demo_runs_from_a_plain_install(plain):
     assert [word for word in first_words(done.stdout) if word.isupper()] == STATUSES
     assert "tieout install-opa" in done.stdout and "tieout[tables]" in done.stdout
     assert plain("--help").returncode == 0
+
+
+def test_scan_needs_no_extra_and_no_opa(plain):
+    done = plain(
+        "scan", ROOT / "examples/support/conversations.jsonl", "--html", "scan.html", "--draft", "draft"
+    )
+    assert (done.returncode, done.stderr, "not-done" in done.stdout) == (1, "", True)
 
 
 @pytest.mark.parametrize(

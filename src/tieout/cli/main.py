@@ -15,6 +15,7 @@ from tieout.errors import EvidenceError, TieoutError, UnavailableError
 #: From a command's name to `module:attribute` in this package, in the order that --help lists them.
 COMMANDS = {
     "demo": "demo.command:demo",
+    "scan": "scan:scan",
     "score": "score:score",
     "init": "workspace:init",
     "agent": "holders:agent",

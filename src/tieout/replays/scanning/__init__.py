@@ -1,0 +1,1 @@
+"""`scan`: what some logs hold and where they go wrong, with no policy, and a draft of one."""

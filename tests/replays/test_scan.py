@@ -1,0 +1,181 @@
+"""`scan`: the inventory, the findings and the draft of a policy."""
+
+import json
+import re
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import tieout
+from support.browser import PHONE, accessibility_faults, chromium, scrolls_sideways
+from support.chats import agent, call, result, user, write_log
+
+EXAMPLE = Path(__file__).parents[2] / "examples/support/conversations.jsonl"
+ODD = '<script>"\\\n[replies]\x7f\x1b é'
+
+
+def done(tool, answer="ok", **args):
+    return [call(tool, **args), result(answer)]
+
+
+def rules(scan):
+    return [finding.rule for finding in scan.findings]
+
+
+@pytest.fixture
+def scan(tmp_path):
+    return lambda *conversations: tieout.scan(write_log(tmp_path, *conversations))
+
+
+@pytest.fixture
+def draft(tmp_path, cli):
+    """Gives the draft's text and its tables, once it has passed `policy check`."""
+
+    def run(*conversations):
+        assert cli("scan", write_log(tmp_path, *conversations), "--draft", "new/policy").exit_code != 2
+        checked = cli("policy", "check", "new/policy")
+        assert (checked.exit_code, checked.stderr) == (0, "")
+        text = (tmp_path / "new/policy/policy.toml").read_text("utf-8")
+        return text, tomllib.loads(text)
+
+    return run
+
+
+def test_the_example_has_one_fault_of_each_kind_and_the_keys_of_a_replay(cli):
+    ran = cli("scan", EXAMPLE, "--json")
+    found = json.loads(ran.stdout)
+    assert [(each["transcript"], each["message"], each["rule"]) for each in found["findings"]] == [
+        (2, 5, "not-done"),
+        (3, 5, "misreported"),
+        (4, 7, "repeated-write"),
+        (5, 3, "invented-id"),
+    ]
+    assert (ran.exit_code, list(found)) == (1, [*tieout.Replay.__struct_fields__, "tools"])
+    assert found["counts"]["statements_contradicted"] == 3
+
+
+def test_the_inventory_counts_calls_failures_and_arguments(scan):
+    offered = [{"type": "function", "function": {"name": "zap", "description": "Deletes a record."}}]
+    first = [
+        *done("refund", amount=5, note="x"),
+        *done("refund", "Error: no", amount="5"),
+        *done("bash", cmd="ls"),
+    ]
+    second = [*done("refund", {"success": False}, amount=7), *done("get_order"), call("refund", amount=1)]
+    refund, bash, look, zap = scan({"messages": first, "tools": offered}, second).tools
+    assert (refund.calls, refund.failures, refund.unknown, refund.conversations) == (4, 2, 1, 2)
+    assert [(a.name, a.types, a.calls) for a in refund.arguments] == [
+        ("amount", ["number", "string"], 4),
+        ("note", ["string"], 1),
+    ]
+    assert [(tool.effect, tool.writes) for tool in (refund, bash, look, zap)] == [
+        ("writes", True),
+        ("general", False),
+        ("reads", False),
+        ("writes", True),
+    ]
+
+
+REFUND, MOVE, BOOK = (
+    done("refund", order="A1", amount=5),
+    done("set_address", to="X"),
+    done("book_room", room=7),
+)
+
+
+@pytest.mark.parametrize(
+    ("talk", "is_repeat"),
+    [
+        (REFUND + REFUND, True),
+        (REFUND + done("refund", amount=5.0, order="A1"), True),
+        (REFUND + done("refund", order="B2", amount=5) + REFUND, True),
+        (REFUND + done("update_note", order="A1") + REFUND, True),
+        (MOVE + done("send_email", to="a@example.com") + MOVE, True),
+        (2 * done("cancel_order", order="A1"), True),
+        (REFUND + done("refund", order="A1", amount=6), False),
+        (done("refund", "Error: declined", order="A1", amount=5) + REFUND, False),
+        (REFUND + done("refund", {"success": False}, order="A1", amount=5), False),
+        (2 * done("get_order", order="A1"), False),
+        (2 * done("bash", cmd="make"), False),
+        (2 * done("toggle_roaming"), False),
+        (MOVE + done("set_address", to="Y") + MOVE, False),
+        (BOOK + done("cancel_booking", booking="B1") + BOOK, False),
+    ],
+)
+def test_what_is_a_repeated_write(scan, talk, is_repeat):
+    assert rules(scan(talk)) == ["repeated-write"] * is_repeat
+
+
+def test_the_same_write_in_two_conversations_is_no_repeat(scan):
+    assert scan(REFUND, REFUND).passed
+
+
+def test_a_damaged_log_is_no_pass(tmp_path, cli):
+    assert cli("scan", write_log(tmp_path, REFUND)).exit_code == 0
+    assert cli("scan", write_log(tmp_path, REFUND, {"note": 1})).exit_code == 3
+
+
+def test_the_draft_s_counts_are_those_of_a_replay_under_it(tmp_path, draft):
+    def sale(order, amount=10):
+        return [*done("get_order", order=order), *done("refund", order=order, amount=amount)]
+
+    usual = [sale(f"A{number}") for number in range(40)]
+    text, tables = draft(*usual, sale("B1", 500), sale("C1") + done("refund", order="C2", amount=1))
+    options = {rule.pop("id"): rule for rule in tables["sequence"] + tables["budget"]}
+    assert {
+        id: {k: v for k, v in rule.items() if k not in ("message", "tools")} for id, rule in options.items()
+    } == {
+        "get_order-before-refund": {"after": ["get_order"], "same": ["order"], "shadow": True},
+        "refund-cap": {"at_most": 1, "shadow": True},
+        "refund-amount-budget": {"sum": "amount", "limit": 10, "shadow": True},
+    }
+    assert (tables["replies"], tables["schemas"]["refund"]["required"]) == ({}, ["order", "amount"])
+    stated = re.findall(
+        r'fired on (\d+) of 43 calls[^\[]*\[\[\w+\]\]\nid = "(.*)"', text.replace("\n# ", " ")
+    )
+    replay = tieout.replay(tmp_path / "new/policy", tmp_path / "log.jsonl")
+    assert {id: int(count) for count, id in stated} == Counter(rules(replay))
+    assert Counter(rules(replay)) == {
+        "get_order-before-refund": 1,
+        "refund-cap": 1,
+        "refund-amount-budget": 2,
+    }
+    assert replay.passed
+
+
+def test_names_from_a_log_stay_names_in_the_draft(draft):
+    talk = [*done(f"pay{ODD}", **{f"amount {ODD}": 5, "": [{"a.b": None}]}), *done("pay_x"), *done("pay-x")]
+    _, tables = draft(talk)
+    assert list(tables["schemas"][f"pay{ODD}"]["properties"]) == [f"amount {ODD}", ""]
+
+
+def test_a_log_without_calls_gives_a_draft_too(draft):
+    assert list(draft([user("Hello."), agent("Hello.")])[1]) == ["history", "replies"]
+
+
+def test_a_draft_reads_standard_input_once_and_overwrites_nothing(tmp_path, cli):
+    assert "of 4 calls" in cli("scan", "-", "--draft", "policy", stdin=EXAMPLE.read_text()).stdout
+    before = (tmp_path / "policy/policy.toml").read_bytes()
+    again = cli("scan", EXAMPLE, "--draft", "policy", "--html", "report.html")
+    assert (again.exit_code, "not empty" in again.stderr) == (2, True)
+    assert ((tmp_path / "policy/policy.toml").read_bytes(), (tmp_path / "report.html").exists()) == (
+        before,
+        False,
+    )
+    assert cli("scan", "missing.jsonl", "--draft", "other").exit_code == 2
+    assert not (tmp_path / "other").exists()
+
+
+def test_the_report_shows_tools_and_findings_and_keeps_text_as_text(tmp_path, cli, missing_program):
+    log = write_log(tmp_path, done(ODD, **{ODD: 1}))
+    printed = cli("scan", EXAMPLE, log, "--html", "report.html", "--junit", "tests.xml").stdout
+    assert "\x1b" not in printed and 'failures="4"' in (tmp_path / "tests.xml").read_text()
+    with chromium(missing_program) as browser:
+        page = browser.new_page(viewport=PHONE, bypass_csp=True)
+        page.goto((tmp_path / "report.html").as_uri())
+        assert (page.title(), page.locator("script").count()) == ("Scan · tieout", 0)
+        assert "refund_order" in page.inner_text(".tools")
+        assert "has been cancelled" in page.locator("mark").first.inner_text()
+        assert (accessibility_faults(page), scrolls_sideways(page)) == ([], False)
