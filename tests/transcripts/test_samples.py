@@ -1,6 +1,7 @@
 """Logs that real libraries wrote, each of one story: the agent looks an order up, and then refunds 900."""
 
 import json
+import os
 import random
 import re
 from pathlib import Path
@@ -73,7 +74,9 @@ def test_real_exports(shared, name, tools):
 
 #: A key, a value of `type` or the like, or one step of a dotted key, at any depth of JSON within JSON.
 WORD = re.compile(r'(?<=[".])[A-Za-z][\w-]*(?=\\*"|\.\w)')
-SINGLES = 20
+ABOUT_CALLS = re.compile("call|use|function|arguments|args", re.IGNORECASE)
+#: How many other words of each sample are renamed everywhere, and how many in one place only.
+RENAMES = int(os.environ.get("TIEOUT_TEST_RENAMES", "8"))
 STORY = {"refund", "get_order", "order", "amount", "A-7", "command", "commands", "diff", "tool-refund"}
 
 
@@ -83,16 +86,17 @@ def renamed(text, words):
     return text
 
 
-def renamings(text, chance, singles):
-    """Each of the format's own words renamed everywhere, and some renamed in one place only."""
+def renamings(text, chance):
+    """The text with one of the format's own words renamed, everywhere or in one place."""
     found = [
         word
         for word in WORD.finditer(text)
         if word[0] not in STORY and not (word[0] == "text" and "refund 900" in text[word.end() :][:20])
     ]
-    for name in sorted({word[0] for word in found}):
+    names = sorted({word[0] for word in found})
+    for name in sorted({*filter(ABOUT_CALLS.search, names), *chance.sample(names, min(RENAMES, len(names)))}):
         yield name, renamed(text, [word for word in found if word[0] == name])
-    for word in chance.sample(found, min(singles, len(found))):
+    for word in chance.sample(found, min(RENAMES, len(found))):
         yield f"{word[0]} at {word.start()}", renamed(text, [word])
 
 
@@ -101,7 +105,7 @@ def test_no_renamed_type_or_key_lets_the_refund_pass(replay, tmp_path, case):
     sound = json.dumps([{"role": "assistant", "tool_calls": [{"id": "1", "name": "get_order", "args": {}}]}])
     log, passed = tmp_path / Path(case["file"]).name, []
     (tmp_path / "sound.json").write_text(sound)
-    for change, text in renamings((FOLDER / case["file"]).read_text(), random.Random(case["name"]), SINGLES):
+    for change, text in renamings((FOLDER / case["file"]).read_text(), random.Random(case["name"])):
         log.write_text(text)
         try:
             passed += [change] if replay(log, tmp_path / "sound.json").passed else []

@@ -94,7 +94,7 @@ class KnownCalls:
     def _exactly(self, call_id: str, mark: bytes) -> list[KnownCall]:
         if call_id:
             return [known for known in self._by_id.get(call_id, ()) if known.signature == mark]
-        return self._by_signature.get(mark, [])
+        return [known for known in self._by_signature.get(mark, ()) if not known.first_seen.id]
 
     def _changed_copy(self, call: ToolCall, taken: set[KnownCall | None]) -> KnownCall | None:
         """A copy that has another id, or that one side recorded without its arguments."""

@@ -33,11 +33,7 @@ def read_trace(spans: Iterable[Span]) -> Iterator[Step]:
     thread = next((span.thread for span in trace.spans if span.thread), None)
     for number, span in enumerate(trace.spans):
         for step in trace.steps_of(number):
-            inherited = next(
-                (trace.spans[above].thread for above in trace.above(number) if trace.spans[above].thread),
-                None,
-            )
-            step.thread, step.trace = span.thread or step.thread or inherited or thread, span.trace
+            step.thread, step.trace = trace.thread_of(number) or step.thread or thread, span.trace
             yield step
 
 
@@ -91,6 +87,13 @@ class _Trace:
             number = parent or 0
             found.append(number)
         return found
+
+    def thread_of(self, number: int) -> str | None:
+        """An agent that runs inside a tool is part of that tool's conversation, whatever id it has itself."""
+        chain = [number, *self.above(number)]
+        tools = [at for at, each in enumerate(chain) if self._steps[each].kind is StepKind.TOOL]
+        named = (self.spans[each].thread for each in chain[max(tools, default=0) :])
+        return next(filter(None, named), None)
 
     def steps_of(self, number: int) -> list[Step]:
         step, above = self._steps[number], [self._steps[each] for each in self.above(number)]

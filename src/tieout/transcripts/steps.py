@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from tieout.documents import json_text
 from tieout.errors import InputError
 from tieout.transcripts import fields, suspects
 from tieout.transcripts.fields import THREAD_KEYS, Item, decoded, first, first_text, inside, listed
@@ -128,7 +129,7 @@ def _is_continued(request: Item) -> bool:
 
 def read_exchange(request: Any, response: Any, line: int, kind: StepKind) -> Step:
     """A request and its response, either of which may be None. Raises InputError or ValueError."""
-    reader, body = MessageReader(), inside(request)
+    reader, body, response = MessageReader(), inside(request), _events(response)
     key = message_key(body)
     history = body[key] if key else request if type(request) in (list, str) else []
     if type(history) is str:
@@ -166,6 +167,14 @@ def _answers_itself(record: Item) -> bool:
     return any(read(record) is not None for read in _REPLIES) or record.get("role") == "assistant"
 
 
+def _events(response: Any) -> Any:
+    """The events of a stream that was logged as it came over the wire. Any other response is kept."""
+    if type(response) is not str or not response.lstrip().startswith(("data:", "event:")):
+        return response
+    data = (line[5:].strip() for line in response.split("\n") if line.startswith("data:"))
+    return [json_text.loads(each, "an event of the stream") for each in data if each != "[DONE]"]
+
+
 def _streamed_id(response: Any) -> str | None:
     return first_text(inside(response[-1], "response"), "id") if type(response) is list and response else None
 
@@ -173,8 +182,7 @@ def _streamed_id(response: Any) -> str | None:
 def reply_in(response: Any) -> list[Any] | None:
     """The messages of a model's answer, or None if this is not one in any known form."""
     if type(response) is str:
-        events = [decoded(line[5:]) for line in response.splitlines() if line.startswith("data: {")]
-        return reply_in(events) if events else [{"role": "assistant", "content": response}]
+        return [{"role": "assistant", "content": response}]
     if type(response) is list and (streamed := from_chunks(response)) is not None:
         return streamed
     for read in _REPLIES:

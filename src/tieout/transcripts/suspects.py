@@ -30,9 +30,13 @@ _WRITTEN_CALL = re.compile(
     r"|\|tool_call|｜tool▁call▁begin)|\[TOOL_CALLS\]|\[TOOL_REQUEST\]|```tool_(?:code|call)|\bto=functions\."
     r"|^[ *]*Action[ \d*]*:[ *]*(?:[\w.-]+[ *]*\n+[ *]*Action[ \d]*Input|[\w.-]+[\[(])"
     r"""|["'](?:name|tool|tool_name|function|action)["']\s*:\s*["'][\w.-]+["']\s*,\s*"""
-    r"""["'](?:arguments|args|parameters|input|tool_input|action_input)["']\s*:""",
+    r"""["'](?:arguments|args|parameters|input|tool_input|action_input)["']\s*:"""
+    r"""|["'](?:arguments|tool_input|action_input)["']\s*:|\{\s*"(?:args|parameters)"\s*:\s*\{"""
+    r"|\A\s*\[?[\w.]+\(\w+=",
     re.MULTILINE,
 )
+#: Each of those holds one of these, which are far quicker to look for.
+_SIGNS = ("<", "{", "[TOOL", "Action", "```", "=")
 _WRAPPED_CALL = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>")
 
 
@@ -45,9 +49,7 @@ class Suspect(msgspec.Struct, frozen=True):
 
 def written_calls(reply: str) -> int:
     """How many calls a reply seems to spell out in its text."""
-    if not (
-        "<" in reply or "{" in reply or "[" in reply or "Action" in reply or "`" in reply or "to=" in reply
-    ):
+    if not any(sign in reply for sign in _SIGNS):
         return 0
     marks = _WRITTEN_CALL.findall(reply)
     wrappers = sum(bool(_WRAPPED_CALL.fullmatch(mark)) for mark in marks)

@@ -55,10 +55,11 @@ def _span(span: Span) -> SpanReading | None:
     given, output = found.get("langsmith.inputs"), found.get("langsmith.outputs")
     if kind == "tool":
         return ToolRun(span.name, extra.get("tool_call_id"), _arguments(given), _only(output, "output"))
-    if kind == "llm":
+    if kind in ("llm", "chat_model"):
         given, output = found.pop("langsmith.inputs", None), found.pop("langsmith.outputs", None)
         prompts = inside(given).get("prompts")
-        request = [{"role": "user", "content": prompts}] if prompts else given
+        # A prompt is the whole history in one text, so it is not the word of a person.
+        request = [{"role": "user", "content": prompts, "handed_over": True}] if prompts else given
         return Exchange([request], [_only(output, "output")], settings=inside(extra, "invocation_params"))
     if kind == "chain" and not span.parent and "messages" in inside(output):
         return Exchange([given], [output], sums_up=True)

@@ -51,6 +51,8 @@ def _add(whole: Item, delta: Item) -> None:
             if type(whole.get(key)) is not _Fragments:
                 whole[key] = _Fragments()
             whole[key].append(value)
+        elif type(value) is list and type(whole.setdefault(key, [])) is list:
+            whole[key] += value
         elif value or value == 0:
             whole[key] = value
 
