@@ -87,7 +87,7 @@ def test_a_date_is_read_only_where_it_leaves_no_doubt(text, iso):
 
 
 def test_times_of_day():
-    texts = ["13:30", "1:30 PM", "1:30:00 p.m.", "13:30:00.000", "12 AM", "36:00:00", "9:05:07.250", "25:00"]
+    texts = ["13:30", "1:30 PM", "1:30:00 p.m.", "13:30:00.000", "12 AM", "36:00:00", "9:05:07.250", "13:60"]
     assert list(map(date_grammar.read_time_of_day, texts)) == [
         *["13:30:00"] * 4, "00:00:00", "36:00:00", "09:05:07.25", None,
     ]  # fmt: skip

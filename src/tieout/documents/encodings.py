@@ -33,10 +33,13 @@ def of_table(sample: bytes) -> str | None:
         threshold=99,
         preemptive_behaviour=False,
     )
-    ranked = sorted(
-        ("\0" in str(fit)[:2], _PREFERENCE[fit.encoding], str(fit)[:2], fit.encoding) for fit in fitting
-    )
-    return next((name.replace("utf_8", UTF_8) for *_, name in ranked), None)
+
+    def rank(name: str) -> tuple[bool, int, str]:
+        start = sample[:4].decode(name, "replace")[:2]
+        return "\0" in start, _PREFERENCE[name], start
+
+    best = min((name for fit in fitting for name in fit.could_be_from_charset), key=rank, default=None)
+    return UTF_8 if best == "utf_8" else best
 
 
 def of_document(data: bytes) -> str:

@@ -33,8 +33,8 @@ COMMON_CLOCK = f"(?:[Tt]|,? +)([0-9]{{1,2}}):([0-9]{{2}}){_SECONDS}(?:[{SPACES}]
 CLOCK = f"(?:[Tt]|,? +(?:at +)?)([0-9]{{1,2}})(?::([0-9]{{2}}){_SECONDS}(?:{_HALF})?|{_HALF}){_OFFSET}"
 #: A time of day without a date, or a length of time such as 36:00:00.
 TIME_OF_DAY = (
-    f"{HOUR_OF_TWELVE}(?::{SIXTY}(?::{SIXTY})?)?{_HALF}|(?:{HOUR}|[0-9]):{SIXTY}"
-    rf"|[0-9]{{1,5}}:{SIXTY}:{SIXTY}(?:\.[0-9]{{1,9}})?"
+    f"{HOUR_OF_TWELVE}(?::{SIXTY}(?::{SIXTY})?)?{_HALF}"
+    rf"|[0-9]{{1,5}}:{SIXTY}(?::{SIXTY}(?:\.[0-9]{{1,9}})?)?"
 )
 
 _SHORT_YEARS_FROM = 1969  # As POSIX reads two digits.

@@ -99,7 +99,7 @@ _OPEN_TIMES = frozenset({_S.OPEN_DAY, _S.OPEN_TIME})
 
 #: Every date and time has one of these, so other text is spared their patterns.
 _MAY_BE_A_TIME = re.compile(r"[0-9]{4}|[0-9][:/]|[0-9] ?[AaPp]\.?[Mm]|[ -][0-9]{2}\b", re.ASCII)
-_LONGEST_DATE = 120
+_LONGEST_UNCOMMON = 200
 
 
 def pattern_of(spellings: Collection[Spelling]) -> str:
@@ -141,7 +141,7 @@ def common_spelling_of(cell: str) -> Spelling | None:
 def spelling_of(cell: str) -> Spelling | None:
     """None for a blank cell."""
     spelling = common_spelling_of(cell)
-    if spelling is not _S.TEXT:
+    if spelling is not _S.TEXT or len(cell) > _LONGEST_UNCOMMON:
         return spelling
     cell = cell.strip(PADDING)
     masked, units = numbers.mask_units(cell)
@@ -153,7 +153,7 @@ def spelling_of(cell: str) -> Spelling | None:
 
 
 def _may_be_a_time(text: str) -> bool:
-    return len(text) <= _LONGEST_DATE and _MAY_BE_A_TIME.search(text) is not None
+    return len(text) <= _LONGEST_UNCOMMON and _MAY_BE_A_TIME.search(text) is not None
 
 
 def read_number(cell: str, decimal: str) -> int | float | Decimal | None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from tieout.documents import shapes
+from tieout.drills.tables import shown_cells
 from tieout.drills.tables.column_rules import ColumnRules
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.fields import ComparedField
@@ -65,14 +66,19 @@ def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
     kept = list(dict.fromkeys(key + [name for names in references for name in names]))
     compared = [name for name in baseline.columns if name not in key and rules.counts(name)]
     used = {name: baseline.columns[name] for name in kept + compared}
-    given = {name: kind for name in used if (kind := _given_kind(used[name], rules.type_of(name)))}
-    baseline_rows = _read(engine, baseline, used, kept, given)
 
     engine.watcher.begin(f"reading the export of {table.name}")
     export = open_side(table.export, [rename.get(name, name) for name in key])
     for name in key:
         _column(engine, export, rename.get(name, name), "key")
     titles = _counterparts(baseline, export, used, rename, warnings)
+    pairs = [(used[name], export.columns[title]) for name, title in titles.items()]
+    shown_cells.choose(engine, baseline, export, pairs)
+    shown_cells.choose(engine, export, baseline, [(second, first) for first, second in pairs])
+
+    engine.watcher.begin(f"finding the types of {table.name}")
+    given = {name: kind for name in used if (kind := _given_kind(used[name], rules.type_of(name)))}
+    baseline_rows = _read(engine, baseline, used, kept, given)
     found = {title: export.columns[title] for title in titles.values()}
     kinds = {title: used[name].form.kind for name, title in titles.items()}
     export_rows = _read(engine, export, found, [titles[name] for name in kept if name in titles], kinds)
@@ -210,7 +216,8 @@ def _read(
         stated = _forms(side, {name: columns.only_common(each) for name, each in censuses.items()}, given)
     for name, column in used.items():
         column.form = forms.get(name) or Form(given[name])
-        column.stated_form = column.stated_form or stated.get(name)
+        if name in given or not column.stated_form:
+            column.stated_form = stated.get(name)
     return table
 
 

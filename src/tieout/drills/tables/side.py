@@ -29,6 +29,8 @@ class Column(msgspec.Struct):
     spellings: frozenset[Spelling] = frozenset()
     #: A workbook's column with a number that has more digits than a spreadsheet shows.
     has_hidden_digits: bool = False
+    #: A workbook's only: the column of the view with the text of any cells that a format shows otherwise.
+    shown: str | None = None
 
     @property
     def text(self) -> str:

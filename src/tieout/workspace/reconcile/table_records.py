@@ -15,7 +15,7 @@ from tieout.tables.rows import Row
 
 
 def _rows(record: object) -> list[Row]:
-    rows = record if isinstance(record, list) else [record]
+    rows: list[Any] = record if isinstance(record, list) else [record]
     return rows if rows and isinstance(rows[0], Row) else []
 
 

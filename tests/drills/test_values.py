@@ -1,0 +1,214 @@
+"""Drills neither pass nor accuse by a misreading: currencies, workbooks, encodings and long rows."""
+
+import csv
+import datetime as dt
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import tieout
+from support import workbooks
+
+
+@pytest.fixture
+def drill(tmp_path, monkeypatch):
+    """Drills texts, bytes or paths by the key `id`. Gives the key, field and reason of each difference."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(baseline, export, **options):
+        paths = []
+        for name, side in {"baseline.csv": baseline, "export.csv": export}.items():
+            if not isinstance(side, Path):
+                Path(name).write_bytes(side.encode() if isinstance(side, str) else side)
+            paths.append(side if isinstance(side, Path) else name)
+        tieout.drill(*paths, key="id", differences="faults.csv", **options)
+        with Path("faults.csv").open(encoding="utf-8-sig", newline="") as file:
+            return {(row["key"], row["field"]): row["reason"] for row in csv.DictReader(file)}
+
+    return run
+
+
+def column(*cells):
+    return "id,v\n" + "".join(f'{number},"{cell}"\n' for number, cell in enumerate(cells))
+
+
+def wrong_rows(faults):
+    return sorted(int(key.removeprefix("id=")) for key, _ in faults)
+
+
+@pytest.mark.parametrize("profile", [None, tieout.Profile.parse("")], ids=["equal", "within tolerance"])
+@pytest.mark.parametrize("uncommon", [False, True])
+def test_a_changed_currency_is_a_difference(drill, profile, uncommon):
+    pairs = [("$100", "¥100"), ("€25", "$25"), ("25 €", "£25"), ("$5", "$5.00"), ("$5", "5"), ("5", "€5")]
+    if uncommon:
+        pairs += [("USD 5", "EUR 5"), ("R$ 5", "$5"), ("5 kr", "SEK 5"), ("US$5", "$ 5"), ("€(5)", "-5 EUR")]
+    faults = drill(*(column(*side) for side in zip(*pairs, strict=True)), profile=profile)
+    assert wrong_rows(faults) == ([0, 1, 2, 6, 7] if uncommon else [0, 1, 2])
+
+
+def test_a_changed_currency_in_a_key_is_a_difference(drill):
+    assert list(drill("id,v\n$1,a\n$2,b\n", "id,v\n¥1,a\n$2.0,b\n")) == [("id=$1", "id")]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        (" $ (1,200.50)", " $ -   ", " $ 15.00 "),
+        ("-R$ 1.200,50", "R$ 0,00", "R$ 15,00"),
+        ("−1\u00a0200,50 kr", "- kr", "15 kr"),
+        ("(1,200.50) USD", "USD 0", "USD 15"),
+        ("-120050%", "0%", "1,500.0%"),
+    ],
+)
+def test_accounting_formats_and_lettered_signs(drill, cells):
+    plain = column("-1200.50", "0", "15.00")
+    assert not drill(plain, column(*cells)) and not drill(column(*cells), plain)
+    assert wrong_rows(drill(column(*cells), column("1200.50", "1", "15.01"))) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("length", "end"), [(300 * 1024, ""), (300 * 1024, "\n"), (9 * 2**20, "\n")])
+def test_a_long_last_row_is_not_dropped(tmp_path, length, end):
+    (tmp_path / "a.csv").write_text(f"id,v\n1,a\n\n2,{'x' * length}{end}")
+    (tmp_path / "b.csv").write_text("id,v\n1,a\n")
+    assert (
+        tieout.drill(tmp_path / "a.csv", tmp_path / "b.csv", key="id").dimensions["rows"].missing_count == 1
+    )
+
+
+def test_a_header_of_two_rows(drill):
+    plain = "id,Q1 total,Q2 total,note\n1,5,6,x\n"
+    assert not drill(plain, ",Q1,Q2,\nid,total,total,note\n1,5,6,x\n")
+    assert not drill("id,paid,refunded\n1,5,6\n", "id,Money,\n,paid,refunded\n1,5,6\n")
+
+
+SHEET = [
+    ["id", "rate", "opens", "zip", "total", "discount"],
+    [(1, "000"), (0.15, "0%"), dt.time(13, 30), (7, "00000"), 1.1 * 3, "#N/A"],
+    [(2, "000"), (0.075, "0.0%"), dt.time(9, 5, 7), (12345, "00000"), 0.1 + 0.2, 5.5],
+]
+AS_SHOWN = (
+    "id,rate,opens,zip,total,discount\n001,15%,1:30 PM,00007,3.3,#N/A\n002,7.5%,9:05:07,12345,0.3,5.50\n"
+)
+AS_STORED = (
+    "id,rate,opens,zip,total,discount\n"
+    f"1,0.15,13:30:00,7,{1.1 * 3},#N/A\n2,0.075,09:05:07,12345,{0.1 + 0.2},5.5\n"
+)
+
+
+@pytest.mark.parametrize("kind", workbooks.KINDS)
+def test_a_workbook_equals_its_own_csv(drill, tmp_path, kind):
+    book = workbooks.KINDS[kind](tmp_path / f"book.{kind}", [[], *([None, *row] for row in SHEET)])
+    for text in (AS_SHOWN, AS_STORED):
+        assert not drill(text, book) and not drill(book, text)
+    changes = {"15%": "15", "PM": "AM", "00007": "0007", "3.3": "3.30000000000001", "#N/A": ""}
+    changed = AS_SHOWN
+    for old, new in changes.items():
+        changed = changed.replace(old, new)
+    expected = {("id=001", field) for field in SHEET[0][1:]}
+    assert drill(changed, book).keys() == drill(book, changed).keys() == expected
+
+
+def test_lengths_of_time_and_codes_with_dashes(drill, tmp_path):
+    rows = [["id", "worked", "ssn"], [1, (dt.timedelta(hours=36), "[h]:mm"), (12345678, "000-00-0000")]]
+    book = workbooks.xlsx(tmp_path / "book.xlsx", rows)
+    assert not drill("id,worked,ssn\n1,36:00,012-34-5678\n", book)
+    assert not drill("id,worked,ssn\n1,129600,12345678\n", book)
+
+
+def test_an_id_that_a_workbook_rounded_is_a_difference(drill, tmp_path):
+    book = workbooks.xlsx(tmp_path / "book.xlsx", [["id", "card"], [1, 4111111111111110]])
+    assert list(drill("id,card\n1,4111111111111111\n", book)) == [("id=1", "card")]
+
+
+@pytest.mark.parametrize("kind", workbooks.KINDS)
+def test_a_row_of_errors_alone_is_a_row(drill, tmp_path, kind):
+    book = workbooks.KINDS[kind](tmp_path / f"book.{kind}", [["id", "v"], [1, "#DIV/0!"], ["#REF!", "#REF!"]])
+    assert drill("id,v\n1,\n", book) == {("id=1", "v"): "differs", ("id=#REF!", ""): "not in the baseline"}
+
+
+def test_a_workbook_that_repeats_one_long_text_is_refused(drill, tmp_path):
+    small = workbooks.xlsx(tmp_path / "small.xlsx", [["id", "v"], *([n, "LONG"] for n in range(300))])
+    with zipfile.ZipFile(small) as source, zipfile.ZipFile("long.xlsx", "w", zipfile.ZIP_DEFLATED) as copy:
+        for part in source.namelist():
+            copy.writestr(part, source.read(part).replace(b"LONG", b"x" * 2**20))
+    old = workbooks.xls(tmp_path / "long.xls", [["id", "v"], *([n, "x" * 32_000] for n in range(9000))])
+    for book in (Path("long.xlsx"), old):
+        with pytest.raises(tieout.InputError, match="more than 256 MiB of text"):
+            drill("id,v\n", book)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "text", "message"),
+    [
+        (10**6, 10**4, "x", "cells|text"),
+        (10**4, 10, "x" * 10**4, "MiB of text"),
+        (1, 1, '<text:s text:c="4000000000"/>', "MiB of text"),
+    ],
+    ids=["cells", "text", "spaces"],
+)
+def test_an_ods_file_of_repeats_is_refused(drill, tmp_path, rows, columns, text, message):
+    cell = f'<table:table-cell office:value-type="string" table:number-columns-repeated="{columns}">'
+    row = f'<table:table-row table:number-rows-repeated="{rows}">{cell}<text:p>{text}</text:p>'
+    book = workbooks.ods_of(tmp_path / "book.ods", f"{row}</table:table-cell></table:table-row>")
+    with pytest.raises(tieout.InputError, match=message):
+        drill("id,v\n", book)
+
+
+def test_the_empty_rest_of_an_ods_sheet_costs_nothing(drill, tmp_path):
+    def row(text, repeats=1):
+        cell = (
+            text
+            and f'<table:table-cell office:value-type="string"><text:p>{text}</text:p></table:table-cell>'
+        )
+        rest = '<table:table-cell table:number-columns-repeated="16383"/>'
+        return f'<table:table-row table:number-rows-repeated="{repeats}">{cell}{rest}</table:table-row>'
+
+    assert not drill("id\na\n", workbooks.ods_of(tmp_path / "a.ods", row("id") + row("a") + row("", 1048574)))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Dvořák", "windows-1250"), ("Иванов", "koi8-r"), ("山田、太郎", "shift_jis")]
+)
+def test_the_encoding_option_serves_the_file_that_needs_it(drill, name, encoding):
+    text = f"id,v\n1,{name}\n"
+    assert not drill(text, text.encode(encoding), encoding=encoding)
+    export = f'export = {{ path = "export.csv", encoding = "{encoding}" }}'
+    Path("plan.toml").write_text(f'[tables.t]\nkey = "id"\nbaseline = "baseline.csv"\n{export}')
+    assert tieout.drill(plan="plan.toml").status == "pass"
+
+
+def test_a_difference_in_text_of_an_assumed_encoding_names_the_option(drill, cli):
+    [reason] = drill("id,v\n1,Dvořák\n", "id,v\n1,Dvořák\n".encode("cp1250")).values()
+    assert "option encoding" in reason
+    assert "--encoding" in cli("drill", "baseline.csv", "export.csv", "--key", "id", "--out", "r.json").stderr
+    with pytest.raises(tieout.InputError, match="--encoding"):
+        drill("id,v\n", "id,v\n1,山田、太郎\n".encode("shift_jis"))
+    with pytest.raises(tieout.InputError, match="'latin-99' is not an encoding"):
+        drill("id,v\n", "id,v\n", encoding="latin-99")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_the_first_accent_may_come_late_in_a_long_file(drill, encoding):
+    text = "id,v\n" + "".join(f"{n},{'a' * 1000}\n" for n in range(1100)) + "1100,Müller\n"
+    assert not drill(text.encode("utf-16"), text.encode(encoding))
+
+
+#: What the first release wrote for `ACCOUNTS` against `PLAIN`, whose amounts it took for text.
+ACCOUNTS, PLAIN = "id,v,at\n1,R$ 5,13:30\n", "id,v,at\n1,5,13:30\n"
+FIRST_RECEIPT = Path(__file__).with_name("receipt_of_rules_1.json")
+
+
+def test_a_receipt_of_earlier_rules_compares_and_is_not_called_altered(drill, cli):
+    drill(ACCOUNTS, PLAIN)
+    inputs = ["baseline.csv", "export.csv", "--key", "id"]
+    [change] = tieout.compare(FIRST_RECEIPT, tieout.drill(*inputs[:2], key="id")).dimensions
+    assert change.count_deltas["invalid_count"] == -1
+    said = cli("receipt", "verify", FIRST_RECEIPT, *inputs)
+    assert said.exit_code == 3 and "made under earlier rules" in said.stdout
+    assert (
+        json.loads(cli("receipt", "verify", FIRST_RECEIPT, *inputs, "--json").stdout)["made_under_rules"] == 1
+    )
+    drill(ACCOUNTS, ACCOUNTS)
+    assert cli("receipt", "verify", FIRST_RECEIPT, *inputs).exit_code == 1
