@@ -3,7 +3,7 @@
 import gzip
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
@@ -22,13 +22,15 @@ BUNDLE = "policy.bundle"
 MAX_FACTS_BYTES = 256 * files.MIB
 
 
-class Contents(msgspec.Struct, frozen=True):
+class Contents(msgspec.Struct, frozen=True, omit_defaults=True):
     """Everything that a verdict depends on, beside the inputs of the one decision."""
 
     settings: str
     modules: dict[str, str]
     schemas: dict[str, Any]
     data: dict[str, Any]
+    fact_schemas: dict[str, Any] = {}
+    """By kind of record, with the knowledge graph's under "file"."""
 
     def digest(self) -> str:
         return f"sha256:{digest_of(self)}"
@@ -93,12 +95,25 @@ def _read_folder(folder: Path, facts_folder: Path) -> tuple[PolicyBundle, TomlDo
             raise InputError(f"{folder / name}: would not be read; its name must end in .rego or .toml")
         if name != SETTINGS and name.lower() == SETTINGS and not text:
             raise InputError(f"{folder / name}: would not be read; name it {SETTINGS}")
-    schemas = {
-        tool: json_text.load(folder / schema) if isinstance(schema, str) else schema
-        for tool, schema in settings.schemas.items()
-    }
+    schemas = _read_schemas(folder, settings.schemas)
+    of_facts = {name: kind.schema for name, kind in read_kinds(document, settings).items()}
+    if isinstance(of_graph := settings.facts.get("schema"), str):
+        of_facts["file"] = of_graph
     data = _read_data(folder, [name for name in names if name not in facts]) if modules else {}
-    return PolicyBundle.of(Contents(document.text, modules, schemas, data), _built(folder), facts), document
+    return PolicyBundle.of(
+        Contents(document.text, modules, schemas, data, _read_schemas(folder, of_facts)),
+        _built(folder),
+        facts,
+    ), document
+
+
+def _read_schemas(folder: Path, given: Mapping[str, object]) -> dict[str, Any]:
+    """Each schema as it is written inline, or from the file that is named."""
+    return {
+        name: json_text.load(folder / schema) if isinstance(schema, str) else schema
+        for name, schema in given.items()
+        if schema is not None
+    }
 
 
 def _walk(folder: Path) -> Iterator[str]:

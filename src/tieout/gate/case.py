@@ -9,6 +9,7 @@ from tieout.gate.action import Action
 from tieout.gate.facts import Facts
 from tieout.gate.phrases import Wording
 from tieout.gate.state import Past
+from tieout.gate.tool_names import bare_name
 
 T = TypeVar("T")
 
@@ -42,4 +43,6 @@ class Case:
         given = {
             key: value for key, value in msgspec.structs.asdict(self.action).items() if value is not None
         }
+        if self.action.tool:
+            given["bare_tool"] = bare_name(self.action.tool)
         return given | {"entities": self.facts.entities, "facts": self.facts.records}

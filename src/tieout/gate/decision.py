@@ -104,7 +104,11 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 WithoutText = Literal[
-    "not applied", "applied to arguments only", "applied to empty text", "holds its tools for review"
+    "not applied",
+    "applied to arguments only",
+    "applied to empty text",
+    "holds its tools for review",
+    "applied without the user's words",
 ]
 
 

@@ -6,12 +6,12 @@ import msgspec
 
 from tieout.documents.files import StrPath
 from tieout.errors import InputError
-from tieout.gate import layers
+from tieout.gate import layers, lint
 from tieout.gate.action import Action
 from tieout.gate.bundle import SETTINGS, PolicyBundle, read_policy
 from tieout.gate.case import Case, Inputs
 from tieout.gate.decision import Decision
-from tieout.gate.facts import Graph, Knowledge, LookedUp, read_graph, read_records
+from tieout.gate.facts import Graph, Knowledge, LookedUp, Records, read_graph, read_records
 from tieout.gate.history import History
 from tieout.gate.phrases import Wording
 from tieout.gate.policy import Policy
@@ -23,7 +23,9 @@ from tieout.sources.connections import Connections
 class Evaluator:
     """A policy with its facts: the one way from an action to a decision."""
 
-    def __init__(self, path: StrPath, facts: StrPath | None, connections: Connections | None) -> None:
+    def __init__(
+        self, path: StrPath, facts: StrPath | None, connections: Connections | None, *, warn: bool = True
+    ) -> None:
         location = Path(path)
         location = location.parent if location.name == SETTINGS and location.is_file() else location
         self._bundle, document = read_policy(location, None if facts is None else Path(facts))
@@ -37,14 +39,16 @@ class Evaluator:
             contents = msgspec.structs.replace(
                 contents, data=contents.data | {"graph": self.graph.neighbours()}
             )
-        filed = {}
+        self.filed: dict[str, Records] = {}
         for name, kind in kinds.items():
             if kind.file:
-                filed[name] = read_records(values.get(kind.file), kind.key, str(folder / kind.file))
+                self.filed[name] = read_records(values.get(kind.file), kind.key, str(folder / kind.file))
             if kind.source and connections and (fault := connections.fault(kind.source)):
                 raise document.error(("facts", name, "source", fault[0]), fault[1])
         self.policy = Policy(contents, document, self._bundle.compiled)
-        self.knowledge = Knowledge(self.graph.entities, kinds, filed, connections)
+        self.knowledge = Knowledge(self.graph.entities, kinds, self.filed, connections)
+        if warn:
+            lint.warn_of_errors(self.policy)
 
     def bundle(self) -> PolicyBundle:
         return msgspec.structs.replace(self._bundle, compiled=self.policy.rego)

@@ -1,8 +1,11 @@
 """What `policy check` finds beyond what loading refuses: rules that would silently never apply."""
 
+import difflib
+import logging
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import PurePath
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -11,12 +14,19 @@ from tieout.documents.shapes import suggestion
 from tieout.gate.arguments import parse_path
 from tieout.gate.decision import Layer
 from tieout.gate.dialogue.findings import NO_AMOUNT, NO_QUOTE, NO_WORDS, TOO_LONG
-from tieout.gate.evaluator import Evaluator
 from tieout.gate.policy import Policy
 from tieout.gate.rego import compiler, opa
+from tieout.gate.rules.fact_schema import BAD_FACT, GRAPH, FactSchemas
+from tieout.gate.rules.origin import NO_ORIGIN
 from tieout.gate.rules.rego import RegoRules
+from tieout.gate.tool_names import names_tool
 
-_OWN_RULES = ("bad-arguments", "missing-fact", NO_QUOTE, NO_AMOUNT, NO_WORDS, TOO_LONG)
+if TYPE_CHECKING:
+    from tieout.gate.evaluator import Evaluator
+
+_OWN_RULES = (BAD_FACT, NO_ORIGIN, "bad-arguments", "missing-fact", NO_QUOTE, NO_AMOUNT, NO_WORDS, TOO_LONG)
+_NAMING_TOOLS = ("tools", "after", "since", "not_after", "records", "text", "once", "results")
+_NEAR, _MOST_MISFITS = 0.85, 20
 _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
 
 
@@ -26,11 +36,23 @@ class PolicyProblem(msgspec.Struct, frozen=True):
     message: str
 
 
-def problems(evaluator: Evaluator) -> list[PolicyProblem]:
+def problems(evaluator: "Evaluator") -> list[PolicyProblem]:
     policy = evaluator.policy
     found = [*_rego_fields(policy), *_settings_fields(policy), *_money(policy), *_loose_ends(evaluator)]
+    found += [*_near_names(policy), *_filed_facts(evaluator)]
     explained = {problem.source for problem in found}
     found += [problem for problem in _rego_types(policy) if problem.source not in explained]
+    return _located(policy, found)
+
+
+def warn_of_errors(policy: Policy) -> None:
+    """A rule about an argument that its tool lacks never applies. Such a policy loads, but not silently."""
+    for problem in _located(policy, [*_rego_fields(policy), *_settings_fields(policy), *_money(policy)]):
+        if problem.severity == "error":
+            logging.getLogger("tieout").warning("%s: %s", problem.source, problem.message)
+
+
+def _located(policy: Policy, found: list[PolicyProblem]) -> list[PolicyProblem]:
     folder = PurePath(policy.document.name).parent
     return [msgspec.structs.replace(item, source=str(folder / item.source)) for item in dict.fromkeys(found)]
 
@@ -75,6 +97,42 @@ def _settings_fields(policy: Policy) -> Iterator[PolicyProblem]:
                 yield PolicyProblem("error", policy.source(*steps, option), cause)
 
 
+def _near_names(policy: Policy) -> Iterator[PolicyProblem]:
+    """A rule for a misspelt tool never applies."""
+    known = list(policy.contents.schemas)
+    for source, name, is_exact in _tool_names(policy):
+        is_known = name in known or (not is_exact and any(names_tool((name,), tool) for tool in known))
+        spellings = {tool.lower(): tool for tool in known}
+        near = difflib.get_close_matches(name.lower(), spellings, n=1, cutoff=_NEAR)
+        if near and not is_known and "*" not in name:
+            yield PolicyProblem(
+                "warning", source, f"{name!r} has no schema; did you mean {spellings[near[0]]!r}?"
+            )
+
+
+def _tool_names(policy: Policy) -> Iterator[tuple[str, str, bool]]:
+    """Each place that names a tool, the name, and whether it must match exactly."""
+    exact = policy.settings.exact_names
+    kinds = ((("facts", name), kind) for name, kind in policy.fact_kinds.items())
+    for steps, options in chain(policy.listed(), kinds):
+        for option in _NAMING_TOOLS:
+            yield from (
+                (policy.source(*steps, option), name, exact) for name in getattr(options, option, None) or ()
+            )
+    yield from ((policy.source("money", tool), tool, exact) for tool in policy.money)
+    for rule in policy.rego.rules if policy.rego else ():
+        yield from ((rule.source, name, True) for name in rule.tools)
+
+
+def _filed_facts(evaluator: "Evaluator") -> Iterator[PolicyProblem]:
+    policy = evaluator.policy
+    for kind, schema in policy.kind(FactSchemas).schemas.items():
+        records = evaluator.graph.entities if kind == GRAPH else evaluator.filed.get(kind, {})
+        misfits = filter(None, (schema.misfit(record, name) for name, record in records.items()))
+        for misfit in islice(misfits, _MOST_MISFITS):
+            yield PolicyProblem("error", policy.source(*schema.steps), f"a record does not fit: {misfit}")
+
+
 def _money(policy: Policy) -> Iterator[PolicyProblem]:
     for tool, money in policy.money.items():
         if not money.amount:
@@ -114,7 +172,7 @@ def _rego_types(policy: Policy) -> Iterator[PolicyProblem]:
             if path.startswith("args."):
                 known = all(tool in policy.contents.schemas for tool in rule.tools)
                 declared[path[5:]] = declared.get(path[5:], {}) if known else {}
-    keys: dict[str, Any] = {key: {"type": "string"} for key in ("agent", "tool", "text", "now")}
+    keys: dict[str, Any] = {key: {"type": "string"} for key in ("agent", "tool", "bare_tool", "text", "now")}
     keys |= {key: {"type": "object"} for key in ("context", "entities", "facts")}
     keys |= {"result": {}} if policy.money else {}
     keys["args"] = {"type": "object", "properties": declared} if declared else {"type": "object"}
@@ -123,7 +181,7 @@ def _rego_types(policy: Policy) -> Iterator[PolicyProblem]:
         yield PolicyProblem("error", source, cause)
 
 
-def _loose_ends(evaluator: Evaluator) -> Iterator[PolicyProblem]:
+def _loose_ends(evaluator: "Evaluator") -> Iterator[PolicyProblem]:
     policy, settings = evaluator.policy, evaluator.policy.settings
     ids = [*(rule.id for rule in policy.rules), *_OWN_RULES]
     for name in () if isinstance(settings.shadow, bool) else settings.shadow:

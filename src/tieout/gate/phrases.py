@@ -30,10 +30,15 @@ _EMPHASIS = re.compile(r"[*`~]|(?<!\w)_++|(?<!_)_++(?!\w)")
 _ESCAPE = re.compile(r"\\++(?:u(?P<code>[0-9a-fA-F]{4})|u[0-9a-fA-F]{0,3}\Z|(?P<space>[bfnrt]))?")
 
 
+def visible(text: str) -> str:
+    """Without invisible characters, and with compatibility forms as their plain letters."""
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+
+
 def fold(text: str) -> str:
     """The form in which phrases are matched. It never holds a newline."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+        text = visible(text)
         text = _DASHES.sub(" ", unicodedata.normalize("NFKC", text.casefold()))
         text = text.encode(errors="replace").decode().replace("’", "'")
         text = text.replace("i\u0307", "i").replace("ı", "i")  # Turkish has an i with and without its dot.

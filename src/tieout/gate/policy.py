@@ -21,6 +21,7 @@ from tieout.gate.rules import KINDS
 from tieout.gate.rules.kind import Rule, RuleKind
 from tieout.gate.rules.missing_facts import MissingFacts
 from tieout.gate.settings import Settings, read_kinds, read_settings
+from tieout.gate.tool_names import ByTool, names_tool
 from tieout.values import durations
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Policy:
         self.settings = settings = read_settings(document)
         _refuse_unknown_tables(document)
         self.fact_kinds = read_kinds(document, settings)
-        self.money = read_money(document)
+        self.money = ByTool(read_money(document), exact=settings.exact_names)
         self.subject_paths = sorted({money.subject for money in self.money.values() if money.subject})
         self.approval_seconds = durations.setting(document, "review", "expires", default=_APPROVAL_LIFE)
         self.rego, self.program = self._load_rego(compiled)
@@ -72,6 +73,15 @@ class Policy:
     def named_tools(self) -> set[str]:
         named = {tool for _, rule in self.listed() for tool in rule.tools or ()}
         return {tool for tool in named.union(self.money) if "*" not in tool}
+
+    def names_for(self, tool: str) -> set[str]:
+        """Those of `named_tools` that cover a tool."""
+        named = self.named_tools()
+        return (
+            named & {tool}
+            if self.settings.exact_names
+            else {name for name in named if names_tool((name,), tool)}
+        )
 
     def ask_rego(self, case: Case) -> dict[str, Any] | EngineError:
         """Rego's answer, which also holds the amounts that [money] asks for. Call it through `case.once`."""

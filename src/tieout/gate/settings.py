@@ -1,8 +1,6 @@
 """What policy.toml may say, apart from its rules."""
 
 import re
-from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -12,6 +10,8 @@ from tieout.documents import shapes
 from tieout.documents.shapes import Steps
 from tieout.documents.toml_text import TomlDocument
 from tieout.gate.arguments import parse_path
+from tieout.gate.tool_names import exactly
+from tieout.gate.tool_names import names_tool as names_tool
 from tieout.scoring.source_spec import SourceSpec, read_source_spec
 
 Name = Annotated[str, Meta(min_length=1)]
@@ -39,6 +39,8 @@ class FactKind(Table, frozen=True, kw_only=True):
     """From a path in the record to the kind of record whose id stands there."""
     stale: tuple[Name, ...] = ()
     """Fields that results may give out of date. The last successful call with such an argument sets them."""
+    schema: Name | dict[str, Any] | None = None
+    """A JSON Schema that each record must fit, or the name of its file."""
 
 
 class RegoSettings(Table, frozen=True, kw_only=True):
@@ -59,19 +61,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The top of policy.toml, without the tables that the kinds of rule read for themselves."""
 
     shadow: bool | tuple[Name, ...] = False
+    exact_names: bool = False
+    """A tool's name covers no tool that has a prefix or another case."""
     rego: RegoSettings = RegoSettings()
     schemas: dict[str, Name | dict[str, Any]] = {}
     facts: dict[str, Any] = {}
     history: HistorySettings = HistorySettings()
     review: ReviewSettings = ReviewSettings()
-
-
-@lru_cache(maxsize=4096)
-def names_tool(patterns: tuple[str, ...], tool: str | None) -> bool:
-    """Whether a list of tools has this one, by name or by a pattern such as `update_*`."""
-    if tool is None:
-        return False
-    return tool in patterns or any("*" in pattern and fnmatchcase(tool, pattern) for pattern in patterns)
 
 
 def read_settings(document: TomlDocument) -> Settings:
@@ -100,15 +96,17 @@ def check_path(document: TomlDocument, steps: Steps, path: str) -> None:
 
 
 def read_kinds(document: TomlDocument, settings: Settings) -> dict[str, FactKind]:
-    """The tables under [facts]. Its one plain option, `file`, names the knowledge graph."""
+    """The tables under [facts]. Its plain options, `file` and `schema`, are for the knowledge graph."""
     kinds = {}
     for name, table in settings.facts.items():
         steps = ("facts", name)
-        if name == "file":
+        if name == "file" or (name == "schema" and isinstance(table, str)):
             document.convert(str, *steps)
             continue
         if not isinstance(table, dict):
-            raise document.error(steps, "unknown option; [facts] has 'file', and tables like [facts.orders]")
+            raise document.error(
+                steps, "unknown option; [facts] has 'file', 'schema' and tables like [facts.orders]"
+            )
         kind = document.convert(FactKind, *steps)
         if kind.source:
             kind = msgspec.structs.replace(kind, source=read_source_spec(document, *steps, "source"))
@@ -122,7 +120,7 @@ def read_kinds(document: TomlDocument, settings: Settings) -> dict[str, FactKind
             raise document.error((*steps, "stale"), "only applies together with 'results'")
         for path in [*kind.arguments, *kind.refers, *filter(None, [kind.key])]:
             check_path(document, steps, path)
-        kinds[name] = kind
+        kinds[name] = exactly(kind) if settings.exact_names else kind
     for name, kind in kinds.items():
         for other in set(kind.refers.values()) - kinds.keys():
             cause = f"there is no [facts.{other}]; {shapes.suggestion(other, kinds)}"

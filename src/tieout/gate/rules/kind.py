@@ -14,6 +14,7 @@ from tieout.gate.dialogue.record import Write
 from tieout.gate.memory import Memory
 from tieout.gate.settings import Name, Names, Table, check_path, names_tool
 from tieout.gate.state import Call, Effects, Past, Reach, Speaker
+from tieout.gate.tool_names import exactly
 from tieout.transcripts.results import CallOutcome
 
 if TYPE_CHECKING:
@@ -152,6 +153,8 @@ class ListedRules(RuleKind, Generic[R]):
         document, table = policy.document, self.tables[0]
         shape: Any = tuple.__class_getitem__((self.options, ...))
         self.rules: tuple[R, ...] = document.convert(shape, table) if table in document.data else ()
+        if policy.settings.exact_names:
+            self.rules = tuple(map(exactly, self.rules))
         self.layers = (self.layer,) if self.rules else ()
         self.covering = lru_cache(maxsize=1024)(self._covering)
         for steps, rule in self.listed():

@@ -1,0 +1,50 @@
+"""The whole fields of a tool's result, which is JSON or YAML."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from tieout.documents import json_text
+from tieout.documents.json_values import MAX_DEPTH
+from tieout.errors import InputError
+from tieout.gate import arguments
+
+
+def fields_of(result: object) -> list[str]:
+    """Each value that is no list or object, as text. The names of fields are not among them."""
+    if isinstance(result, str):
+        with suppress(InputError):
+            return list(leaves(json_text.loads(result, "result")))
+        return _yaml_fields(result)
+    return list(leaves(result))
+
+
+def leaves(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    elif text := arguments.identity(value):
+        yield text
+
+
+def _yaml_fields(text: str) -> list[str]:
+    """From the parser's events, which build no objects and follow no aliases. Other text has no fields."""
+    import yaml
+
+    fields: list[str] = []
+    #: For each open collection, whether its next node is a key; None in a list.
+    at_key: list[bool | None] = [None]
+    try:
+        for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            if isinstance(event, yaml.CollectionEndEvent):
+                at_key.pop()
+            elif isinstance(event, yaml.NodeEvent):
+                if isinstance(event, yaml.ScalarEvent) and not at_key[-1]:
+                    fields.append(event.value)
+                at_key[-1] = None if at_key[-1] is None else not at_key[-1]
+                if isinstance(event, yaml.CollectionStartEvent):
+                    at_key.append(True if isinstance(event, yaml.MappingStartEvent) else None)
+            if len(at_key) > MAX_DEPTH:
+                return []
+    except (yaml.YAMLError, UnicodeError):
+        return []
+    return fields

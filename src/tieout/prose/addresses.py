@@ -1,0 +1,84 @@
+"""Web and mail addresses in text, and the whole words between them."""
+
+import re
+from collections.abc import Iterator
+
+#: Without a scheme, a path or "www.", a name is taken for a site only if it ends in one of these or in
+#: two letters, and those are not the usual ending of a file's name.
+_GENERIC = (
+    "com|net|org|edu|gov|int|info|biz|app|dev|xyz|top|site|online|shop|store|link|club|cloud|tech|example"
+)
+_FILE_ENDINGS = "md|py|js|ts|rs|rb|cs|sh|gz|db"
+
+_LABEL = r"[^\W_](?:[\w-]{0,62})"
+_REST = r"[^\s<>\"`|\\^{}\[\]]*+"
+_MAILBOX = r"[\w%+-]++(?:[.'’&=#][\w%+-]++)*+"
+_HOST = re.compile(rf"{_LABEL}(?:\.{_LABEL})++")
+_SITE = re.compile(
+    rf"(?i:www\.).*|.*\.(?:(?i:{_GENERIC})|(?!{_FILE_ENDINGS})[a-z]{{2}})|[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}"
+)
+_PIECE = re.compile(
+    rf"(?P<link>[A-Za-z]{{2,16}}+://(?:\[[0-9A-Fa-f:.]++\])?{_REST})"
+    rf"|(?P<word>{_MAILBOX})(?:(?P<mail>@[\w.-]++)|(?P<path>(?::[0-9]{{1,5}})?[/?](?=[^\s?]){_REST}))?"
+)
+_PLAIN_WORD = re.compile(_MAILBOX)
+_CLOSERS = ".,;:!?'’”»*_~"
+_SCHEME = re.compile(r"\A[a-z]{2,16}://")
+
+
+def find_addresses(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each web or mail address."""
+    return ((start, end) for start, end, is_address in _pieces(text) if is_address)
+
+
+def whole_words(text: str) -> Iterator[str]:
+    """Each word or address. No part of an address counts as a word of its own."""
+    for start, end, is_address in _pieces(text):
+        word = text[start:end]
+        yield word if is_address else word.removesuffix("'s").removesuffix("’s")
+
+
+def comparable(value: str) -> str:
+    """Without case and spare spaces. A web address also loses its scheme and a final slash."""
+    value = " ".join(value.lower().split())
+    if "/" not in value:
+        return value
+    bare = _SCHEME.sub("", value)
+    return bare.removesuffix("/") if bare != value or _HOST.match(bare) else value
+
+
+def _pieces(text: str) -> Iterator[tuple[int, int, bool]]:
+    for found in _PIECE.finditer(text):
+        start, end = _trimmed(text, *found.span())
+        if found["link"] or found["mail"] or _is_site(found["word"].strip("_"), found["path"]):
+            yield start, end, True
+        elif found["path"]:
+            yield from ((*word.span(), False) for word in _PLAIN_WORD.finditer(text, *found.span()))
+            yield from ((*place, True) for place in _sites_within(text, found.start("path"), end))
+        elif start < end:
+            yield start, end, False
+
+
+def _sites_within(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """In `and/www.example.com` an address follows a word and a slash."""
+    for word in _PLAIN_WORD.finditer(text, start, end):
+        if text.startswith("@", word.end()) or _is_site(word[0], None):
+            yield word.start(), end
+            return
+
+
+def _is_site(word: str, path: str | None) -> bool:
+    if "." not in word or len(word) > 253 or not _HOST.fullmatch(word):
+        return False
+    return bool(_SITE.fullmatch(word) or (path and word.rpartition(".")[2].isalpha() and word[-2] != "."))
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    """Without Markdown's emphasis, and without the punctuation and brackets of the sentence around it."""
+    unopened = text.count(")", start, end) - text.count("(", start, end)
+    while start < end and (text[end - 1] in _CLOSERS or (text[end - 1] == ")" and unopened > 0)):
+        unopened -= text[end - 1] == ")"
+        end -= 1
+    while start < end and text[start] == "_":
+        start += 1
+    return start, end
