@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import tieout
 from support.browser import DESKTOP, accessibility_faults, chromium
 from support.chats import SHOP, agent, sale, write_log, write_policy
 
@@ -106,4 +107,6 @@ def test_a_comparison_s_headline_says_whether_losses_rose(tmp_path, cli, referen
         cli("drill", "base.csv", f"{name}.csv", "--key", "id", "--out", f"{name}.json")
     done = cli("compare", f"{reference}.json", f"{candidate}.json", "--html", "change.html")
     assert headline in done.stdout.splitlines()[0]
-    assert f"<h1>{done.stdout.splitlines()[0]}</h1>" in (tmp_path / "change.html").read_text()
+    page, opening = (tmp_path / "change.html").read_text(), done.stdout.partition("(")[0]
+    checksum = tieout.Receipt.load(tmp_path / f"{reference}.json").payload_sha256
+    assert f"<h1>{opening}(first receipt, {checksum[:8]})" in page and ".json" not in page

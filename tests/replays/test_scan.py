@@ -112,6 +112,51 @@ def test_the_same_write_in_two_conversations_is_no_repeat(scan):
     assert scan(REFUND, REFUND).passed
 
 
+def test_words_beside_a_call_are_held_against_its_result_and_marked_as_unseen_live(scan):
+    def talk(answer):
+        return [
+            user("Cancel A-1041."),
+            call("cancel_order", text="I've cancelled order A-1041.", order="A-1041"),
+            result(answer),
+        ]
+
+    assert rules(scan(talk("ok"))) == []
+    [found] = scan(talk("Error: shipped")).findings
+    assert (found.rule, found.message, found.replay_only) == ("not-done", 1, True)
+
+
+def test_instructions_that_a_log_keeps_apart_are_a_source_of_ids(scan):
+    talk = [user("Which form do I need?"), agent("Your reference is FRM-20931.")]
+    assert rules(scan(talk)) == ["invented-id"]
+    assert rules(scan({"system": "The reference for claims is FRM-20931.", "messages": talk})) == []
+
+
+def test_words_that_were_true_before_their_call_are_no_fault(scan):
+    talk = [
+        user("Add a bag."),
+        *done("get_order", {"order": "A-1041", "status": "pending", "total": 80}, order="A-1041"),
+    ]
+    said = "The total for order A-1041 is $80.00."
+    changed = result({"order": "A-1041", "status": "pending", "total": 130})
+    assert rules(scan([*talk, call("update_order", text=said, order="A-1041"), changed])) == []
+
+
+def test_a_tool_s_description_says_what_it_did(scan):
+    talk = [user("Cancel A-1041."), *done("zap", order="A-1041"), agent("I've cancelled order A-1041.")]
+    for description, found in [("Cancels an order.", []), ("Returns the details of an order.", ["not-done"])]:
+        offered = [{"type": "function", "function": {"name": "zap", "description": description}}]
+        assert rules(scan({"messages": talk, "tools": offered})) == found
+
+
+def test_a_part_that_may_be_a_call_keeps_the_agent_from_being_accused(scan):
+    parts = [
+        {"type": "future_call", "name": "cancel"},
+        {"type": "text", "text": "I've cancelled order A-1041."},
+    ]
+    found = scan([user("Cancel A-1041."), agent(parts)])
+    assert (found.findings, found.verdict) == ([], "review")
+
+
 def test_a_damaged_log_is_no_pass(tmp_path, cli):
     assert cli("scan", write_log(tmp_path, REFUND)).exit_code == 0
     assert cli("scan", write_log(tmp_path, REFUND, {"note": 1})).exit_code == 3

@@ -141,6 +141,19 @@ def test_a_reviewer_sees_each_fault_and_an_auditor_needs_only_the_one_entry(desk
     assert tieout.verify(desk.folder / "bundle.json", desk.workspace.trust()).verified
 
 
+def test_false_replies_are_counted_apart_from_other_denials(desk_of, cli):
+    setting = 'repeat_offenders = { faults = 2, within = "1h", count = ["false-reply"] }'
+    desk = desk_of(setting, policy=f"{POLICY}[replies]")
+    chat = desk.workspace.gate(desk.folder / "policy").conversation("chat-1", agent="trader")
+    chat.add([{"role": "user", "content": "Cancel order A-1041."}])
+    act(desk), chat.reply("That is a secret."), chat.reply("I've cancelled order A-1041.")
+    assert suspensions(desk) == []
+    chat.reply("Order A-1041 has been cancelled.")
+    assert [request.summary for request in suspensions(desk)] == ["2 faults within 1 hour: 2 false replies"]
+    assert desk.verify().verified
+    assert json.loads(cli("policy", "recompute", "--json").stdout)["same"] == 4
+
+
 def test_a_claim_without_its_words_is_signed_as_before(desk):
     payload = json.loads(b64decode(desk.trader.sign(desk.claim())["payload"]))
     assert list(payload) == ["agent", "id", "time", "profile", "subject", "state"]

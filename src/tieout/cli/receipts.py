@@ -46,14 +46,14 @@ def compare(reference: str, candidate: str, strict: bool, html: str | None, as_j
     files.check_outputs([reference, candidate], [html, files.STDIN if as_json else None])
     before, after = Receipt.load(reference), Receipt.load(candidate)
     result = comparison.compare(before, after)
-    headline = wording.headline(result, files.display_name(reference), files.display_name(candidate))
     if html:
         from tieout.reports.receipt import write_comparison
 
-        write_comparison(html, result, before, after, headline)
+        write_comparison(html, result, before, after)
     if as_json:
         output.print_json(result)
     elif html != files.STDIN:
+        headline = wording.headline(result, files.display_name(reference), files.display_name(candidate))
         receipt_view.print_comparison(result, headline)
     if not result.comparable:
         sys.exit(Exit.NO_VERDICT)

@@ -20,7 +20,9 @@ from tieout.gate.evaluator import Evaluator
 from tieout.gate.facts import Facts
 from tieout.gate.history import History
 from tieout.gate.rules.quote import Quote, Quotes, tidy
+from tieout.gate.rules.replies import Replies
 from tieout.gate.state import Past, State
+from tieout.replays.asides import check_aside
 from tieout.replays.result import LocatedFinding, Replay, WrongQuote
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolResult
@@ -63,11 +65,15 @@ class _Audit:
         self._answers = pair_results(transcript.messages)
         self._action = Action(setting.agent or transcript.agent, context=transcript.context | setting.context)
         self._quotes = evaluator.policy.kind(Quotes)
+        self._replies = evaluator.policy.kind(Replies)
         self._turns: list[Turn] = []
         self._payments: list[_Payment] = []
         self._result = Replay()
 
     def run(self) -> Replay:
+        self._history.describe(self._transcript.tools)
+        if self._transcript.instructions:
+            self._history.add([Message("system", self._transcript.instructions)])
         rego = self._policy.rego
         clock = next((rule for rule in rego.rules if "now" in rule.reads), None) if rego else None
         now, untimed = self._setting.now or instant(self._transcript.time), None
@@ -97,22 +103,39 @@ class _Audit:
             self._history.add([message])
             return
         self._result.counts.replies += bool(message.text)
+        words = replace(self._action, text=message.text, reply=True)
         if message.calls:
-            self._history.add([replace(message, results=())])
-            seen: set[decision.Finding] = set()
-            for number in range(len(message.calls)):
-                self._call(index, number, seen)
+            self._calls(index, message, words)
             return
-        action = replace(self._action, text=message.text, reply=True)
+        if message.unread:
+            self._history.add([Message("assistant", unread=message.unread)])
+        self._reply(index, words)
+
+    def _reply(self, index: int, words: Action) -> None:
         if not self._policy.judges_words:
-            self._history.admit(Case(Inputs(action, Past(), Facts())), None, runs=True)
+            self._history.admit(Case(Inputs(words, Past(), Facts())), None, runs=True)
             return
-        decided, case = self._evaluator.evaluate(action, self._history, None, {})
+        decided, case = self._evaluator.evaluate(words, self._history, None, {})
         self._history.admit(case, None, runs=True)
         for finding in decided.findings:
             # An agent's framework shows the gate its replies only if the policy has [replies].
-            self._file((index, None), finding, replay_only=decided.statements is None)
+            self._file((index, None), finding, replay_only=not self._replies.layers)
         self._count(decided.statements)
+
+    def _calls(self, index: int, message: Message, words: Action) -> None:
+        before = self._case(words) if self._replies.layers and message.text.strip() else None
+        self._history.add([replace(message, results=())])
+        seen: set[decision.Finding] = set()
+        for number in range(len(message.calls)):
+            self._call(index, number, seen)
+        if before:
+            findings, statements = check_aside(self._replies, before, self._case(words))
+            for finding in findings:
+                self._file((index, None), finding, replay_only=True)
+            self._count(statements)
+
+    def _case(self, action: Action) -> Case:
+        return self._evaluator.evaluate(action, self._history, None, {})[1]
 
     def _count(self, statements: decision.StatementCounts | None) -> None:
         if statements:
@@ -140,7 +163,9 @@ class _Audit:
         decided, case = self._evaluator.evaluate(action, self._history, call.id or None, {})
         ticket = self._history.admit(case, call.id or None, runs=True)
         if result:
-            self._history.record(ticket, result.content, failed=outcome is not CallOutcome.SUCCEEDED)
+            self._history.record(
+                ticket, result.content, failed=failed, unknown=outcome is CallOutcome.UNKNOWN
+            )
         live = case.once(self._quotes.results)
         of_quotes = {NO_QUOTE, NO_AMOUNT, *(rule.id for rule in live)}  # `_file_quotes` adds the amounts.
         for finding in decided.findings:

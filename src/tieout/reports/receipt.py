@@ -11,10 +11,14 @@ def write_receipt(path: StrPath, receipt: Receipt) -> None:
     write_page(path, "receipt.html", receipt=receipt, wording=wording)
 
 
-def write_comparison(
-    path: StrPath, comparison: Comparison, reference: Receipt, candidate: Receipt, headline: wording.Phrase
-) -> None:
+def write_comparison(path: StrPath, comparison: Comparison, reference: Receipt, candidate: Receipt) -> None:
+    """A report is passed on, so it holds no path: the headline names each receipt by its checksum."""
     sides = {"reference": reference, "candidate": candidate}
+    names = (
+        f"{order} receipt, {side.payload_sha256[:8]}"
+        for order, side in (("first", reference), ("second", candidate))
+    )
+    headline = wording.headline(comparison, *names)
     write_page(
         path, "comparison.html", comparison=comparison, sides=sides, headline=headline, wording=wording
     )

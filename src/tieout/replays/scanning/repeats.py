@@ -65,6 +65,6 @@ def _finding(transcript: Transcript, call: LoggedCall, earlier: LoggedCall) -> L
         SOURCE,
         call.tool,
         call.place[1],
-        f"{call.tool} {given[:200]} had already succeeded at message {earlier.place[0]}",
+        f"it had already succeeded at message {earlier.place[0]}, with {given[:200]}",
         replay_only=True,
     )
