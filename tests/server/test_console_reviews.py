@@ -90,9 +90,9 @@ def test_on_a_phone_the_decision_is_near_however_many_fields_there_are(desk, ser
     page = visit(served.url, served.token("risk"), viewport=PHONE)
     assert "8,999,882 too high" in main(page, f"/requests/{request}")
     assert page.get_by_role("button", name="Approve").bounding_box()["y"] < 3 * PHONE["height"]
-    assert "S279" not in main(page)
+    assert "S50" not in main(page)
     page.get_by_text(re.compile(r"\d+ fields that match")).click()
-    assert "S279" in main(page)
+    assert "S50" in main(page)
 
 
 def test_a_must_match_failure_has_its_needle_and_its_point_in_the_red(desk, page):
@@ -138,6 +138,34 @@ def test_a_held_reply_of_a_suspended_agent_under_a_policy_that_has_changed(desk,
     served._server.policies.reload()
     shown = main(page, f"/requests/{held.request}")
     assert "trader is suspended. This reply is denied" in shown and "policy has changed" in shown
+
+
+def test_a_reviewer_sees_how_much_of_a_shared_limit_is_used(desk, served, page):
+    daily = """
+        [[budget]]
+        id = "daily"
+        sum = "amount"
+        limit = 5000
+        same = ["customer"]
+        per = "agent"
+        window = "24h"
+        verdict = "review"
+    """
+    write_policy(desk.folder / "payments", daily)
+    served._server.policies.reload()
+    gate = desk.workspace.gate("payments")
+    for agent, customer, amount in [("trader", "ada", 4200), ("trader", "bo", 7), ("research", "ada", 1)]:
+        gate.conversation(agent=agent).check(call("pay", amount=amount, customer=customer))
+    held = gate.conversation(agent="trader").check(call("pay", amount=900, customer="ada"))
+    used = {
+        f"/requests/{held.request}": ["4,200"],
+        "/agents/trader": ["4,200", "7"],
+        "/rules": ["4,200", "7", "1"],
+    }
+    for path, amounts in used.items():
+        page.goto(path)
+        assert page.locator(".limits td.number").all_inner_texts() == [f"{each} of 5,000" for each in amounts]
+        assert accessibility_faults(page) == []
 
 
 def test_a_repeat_offender_is_shown_with_each_fault(tmp_path, visit):

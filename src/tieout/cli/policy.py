@@ -9,6 +9,7 @@ import click
 from tieout.cli import output
 from tieout.cli.gate import facts_option, print_findings
 from tieout.cli.output import BAD, CAUTION, GOOD, QUIET, Exit
+from tieout.cli.policy_diff import diff
 from tieout.cli.replay_view import junit_option
 from tieout.cli.workspace import config_option, open_runtime
 from tieout.documents import files
@@ -18,12 +19,15 @@ from tieout.values.plurals import counted
 
 @click.group()
 def policy() -> None:
-    """Check, test and build a gate's policy, and recompute its decisions.
+    """Check, test, compare and build a gate's policy, and recompute its decisions.
 
     \b
     Example:
       tieout policy test examples/trading/policy
     """
+
+
+policy.add_command(diff)
 
 
 @policy.command()

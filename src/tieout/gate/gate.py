@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from tieout.gate.evaluator import Evaluator
 from tieout.gate.facts import LookedUp
 from tieout.gate.history import History
 from tieout.gate.memory import LocalMemory
+from tieout.gate.policy import Policy
 from tieout.gate.rules.counting_rule import shared_limits
 from tieout.gate.scope import Scope
 from tieout.gate.spending import Spending
@@ -69,10 +71,11 @@ class Gate:
         agent or `per` all.
         """
         checked, messages = _ANYONE.read(action)
+        evaluator = self._evaluator
         spending = Spending(shared=self._shared.tallies, shares_history=False, clock=_reading)
-        history = History(self._evaluator.policy, State(), spending=spending)
+        history = History(evaluator.policy, State(), spending=spending)
         history.add_whole(messages, checked)
-        with self._shared.deciding(checked, history, None) as (decision, _):
+        with self._shared.deciding(evaluator, checked, history, None) as (decision, _):
             if decision.allowed and self._shared.is_used:
                 history.reserve(checked)
         return decision
@@ -97,6 +100,11 @@ class Gate:
         opened._rules = self.rules
         return opened
 
+    def _take_policy_of(self, other: "Gate") -> None:
+        """Decide by another gate's policy from now on, in open conversations too. What was spent stays."""
+        self._shared.use(other._evaluator)
+        self._evaluator = other._evaluator
+
     def _open(self, id: str | None, scope: Scope) -> Conversation:
         kept = _Kept()
         if id is not None:  # Each step is atomic, so there is no lock for a fork to leave held.
@@ -114,8 +122,8 @@ class Gate:
             clock=_reading,
         )
         memory = LocalMemory(trusted=scope.trusted, parts=parts)
-        history = History(self._evaluator.policy, state, memory, spending)
-        return _InMemory(self._shared, scope, history, kept.lock)
+        history_under = partial(History, state=state, memory=memory, spending=spending)
+        return _InMemory(self._shared, scope, history_under, kept.lock)
 
 
 def _reading(now: str | None) -> Reading | None:
@@ -135,49 +143,66 @@ class _Shared:
     """The tallies that all of a gate's conversations take from."""
 
     def __init__(self, evaluator: Evaluator) -> None:
-        self.tallies, self.is_used = LocalTallies(), bool(shared_limits(evaluator.policy))
-        self._evaluator = evaluator
+        self.tallies, self.is_used = LocalTallies(), False
         self._locks: dict[int, threading.Lock] = {}  # By process, as a fork may leave its parent's held.
+        self.use(evaluator)
+
+    def use(self, evaluator: Evaluator) -> None:
+        """`is_used` never goes back, because calls under the earlier policy may still give shares back."""
+        self.is_used = self.is_used or bool(shared_limits(evaluator.policy))
+        self.evaluator = evaluator
 
     def locked(self) -> AbstractContextManager[object]:
         return self._locks.setdefault(os.getpid(), threading.Lock()) if self.is_used else nullcontext()
 
     @contextmanager
     def deciding(
-        self, action: Action, history: History, call_id: str | None
+        self, evaluator: Evaluator, action: Action, history: History, call_id: str | None
     ) -> Iterator[tuple[Decision, Case]]:
         """A decision that stays true while the block runs. Sources are asked before others have to wait."""
         looked_up: LookedUp = {}
         with self.locked():
             past = history.past(action, call_id)
-        decision, case = self._evaluator.evaluate(action, history, call_id, looked_up, past)
+        decision, case = evaluator.evaluate(action, history, call_id, looked_up, past)
         with self.locked():
             if self.is_used and not history.is_current(case, call_id):
-                decision, case = self._evaluator.evaluate(action, history, call_id, looked_up)
+                decision, case = evaluator.evaluate(action, history, call_id, looked_up)
             yield decision, case
 
 
 class _InMemory(Conversation):
-    def __init__(self, shared: _Shared, scope: Scope, history: History, lock: threading.Lock) -> None:
-        self._shared, self._scope, self._history, self._lock = shared, scope, history, lock
+    def __init__(
+        self, shared: _Shared, scope: Scope, history_under: Callable[[Policy], History], lock: threading.Lock
+    ) -> None:
+        self._shared, self._scope, self._history_under, self._lock = shared, scope, history_under, lock
+        self._evaluator = shared.evaluator
+        self._history = history_under(self._evaluator.policy)
+
+    def _follow_policy(self) -> None:
+        """Under the conversation's lock, so that one step never mixes two policies."""
+        if (evaluator := self._shared.evaluator) is not self._evaluator:
+            self._evaluator, self._history = evaluator, self._history_under(evaluator.policy)
 
     def add(self, messages: Iterable[object]) -> None:
         read = read_messages(messages, "messages")
         with self._lock, self._shared.locked():
+            self._follow_policy()
             self._history.add(read)
 
     def sync(self, messages: Iterable[object]) -> None:
         read = read_messages(messages, "messages")
         with self._lock, self._shared.locked():
+            self._follow_policy()
             self._history.sync(read)
 
     def check(self, action: object, *, call_id: str | None = None, approved: bool = False) -> Decision:
         checked, messages = self._scope.read(action)
         with self._lock:
+            self._follow_policy()
             if messages:
                 with self._shared.locked():
                     self._history.sync(messages, checked)
-            with self._shared.deciding(checked, self._history, call_id) as (decision, case):
+            with self._shared.deciding(self._evaluator, checked, self._history, call_id) as (decision, case):
                 if approved and self._scope.trusted and decision.verdict is GateVerdict.REVIEW:
                     decision = msgspec.structs.replace(decision, verdict=GateVerdict.ALLOW)
                 ticket = self._history.admit(case, call_id, runs=decision.allowed or self._scope.observe)
@@ -185,4 +210,5 @@ class _InMemory(Conversation):
 
     def record(self, ticket: int | None, result: object = None, *, failed: bool = False) -> None:
         with self._lock, self._shared.locked():
+            self._follow_policy()
             self._history.record(ticket, result, failed=failed)

@@ -66,7 +66,7 @@ def replay_logs(
 ) -> Replay:
     """`advance` hears of the bytes read."""
     whole = replay_conversations(
-        evaluator, _read(paths, advance), setting, unsupported=unsupported, watch=watch
+        evaluator, read_logs(paths, advance), setting, unsupported=unsupported, watch=watch
     )
     whole.counts.files = len(paths)
     return whole
@@ -112,7 +112,8 @@ def replay_conversations(
     return whole
 
 
-def _read(paths: list[str], advance: Callable[[int], None]) -> Iterator[Transcript | Damage]:
+def read_logs(paths: list[str], advance: Callable[[int], None]) -> Iterator[Transcript | Damage]:
+    """The conversations of each log in turn. A log that holds none is damaged."""
     for path in paths:
         empty = True
         for item in read_log(path, advance):

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tieout.errors import TieoutError
 from tieout.gate.policy import Policy
+from tieout.views.limits import LimitUse
 from tieout.workspace.config import Config
 from tieout.workspace.gate.recorded import RecordedGate, open_gate
 from tieout.workspace.runtime import Runtime
@@ -30,6 +31,10 @@ class ServedPolicies:
     def current(self) -> dict[str, Policy]:
         """Each policy as it is in force, by name."""
         return {name: gate._evaluator.policy for name, gate in self.gates.items()}
+
+    def limits(self, agent: str | None, top: int) -> list[LimitUse]:
+        """How much is used of the shared limits of every policy, as `Workspace.limits` has it."""
+        return [use for name, gate in self.gates.items() for use in gate.limits(name, agent, top)]
 
     def reload(self) -> None:
         """Read [policies] and each policy again. What cannot be loaded is logged, and stays as it was."""

@@ -4,19 +4,21 @@ import datetime as dt
 from typing import NamedTuple
 
 from tieout.errors import TieoutError
+from tieout.gate import arguments
 from tieout.gate.action import Action
 from tieout.gate.decision import Span
 from tieout.server.console.visits import Visit
 from tieout.store import entry_index, policy_names
 from tieout.values import timestamps
 from tieout.views.entries import Listing
+from tieout.views.limits import LimitUse
 from tieout.views.requests import Request
 from tieout.workspace.gate import recompute
 from tieout.workspace.gate.approvals import age_of_ruling
 from tieout.workspace.gate.entry import RecordedDecision
 from tieout.workspace.ledger import indexing
 
-_CONTEXT, _EARLIER = 160, 5
+_CONTEXT, _EARLIER, _MOST_COUNTS = 160, 5, 50
 
 
 class Quotation(NamedTuple):
@@ -74,6 +76,24 @@ def approval(visit: Visit, request: Request, gate: RecordedDecision) -> Approval
     if request.decided_time and seconds is not None:
         expires = timestamps.stamp(timestamps.parse(request.decided_time) + dt.timedelta(seconds=seconds))
     return Approval(seconds, expires, seconds is not None and age > seconds, used, bool(running) and not same)
+
+
+def limits(visit: Visit, gate: RecordedDecision) -> list[LimitUse]:
+    """The present use of those shared limits that objected to the call, and that it would count in."""
+    with visit.runtime.database.reading() as db:
+        names = policy_names.by_digest(db).get(gate.policy, [])
+    fired, gates = {finding.rule for finding in gate.findings}, visit.policies.gates
+    uses = (
+        use for name in names if name in gates for use in gates[name].limits(name, gate.agent, _MOST_COUNTS)
+    )
+    return [use for use in uses if use.rule in fired and _counts_in(use, gate.action)]
+
+
+def _counts_in(use: LimitUse, action: Action) -> bool:
+    return use.same is not None and all(
+        arguments.ids_at(action.args, path) == (ids if isinstance(ids, list) else [ids])
+        for path, ids in use.same.items()
+    )
 
 
 def earlier(visit: Visit, entry: int) -> list[Listing]:

@@ -19,7 +19,7 @@ from tieout.workspace.names import check_reason
 PAGES = Pages()
 at = PAGES.at
 
-_RECENT, _POINTS, _EXHIBITS = 10, 24, 5
+_RECENT, _POINTS, _EXHIBITS, _FULLEST = 10, 24, 5, 5
 
 
 @at("GET", "/")
@@ -67,6 +67,7 @@ def request_page(visit: Visit, id: str, error: InputError | None = None) -> Resp
         seen=visit.number("seen"),
         agent=visit.workspace.agent(found.agent),
         approval=held.approval(visit, found, values["gate"]) if is_action else None,
+        limits=held.limits(visit, values["gate"]) if is_action else [],
         ruling=None if found.decided_entry is None else visit.workspace.entry(found.decided_entry),
     )
 
@@ -117,6 +118,7 @@ def agent_page(visit: Visit, name: str, error: InputError | None = None) -> Resp
         suspension=suspension,
         pending=_with_sizes(visit, pending),
         counts=counts,
+        limits=visit.policies.limits(name, _FULLEST),
         charts=charts.draw(rows[:_POINTS]),
         older=rows[_POINTS - 1].entry if len(rows) > _POINTS else None,
         history=visit.workspace.entries(agent=name, limit=_RECENT),

@@ -16,7 +16,7 @@ from tieout.workspace.ledger import indexing
 PAGES = Pages()
 at = PAGES.at
 
-_MOST_ROWS = 200
+_MOST_ROWS, _FULLEST = 200, 10
 
 
 class Period(NamedTuple):
@@ -52,6 +52,7 @@ def rules(visit: Visit) -> Response:
         rows=[(row, _total(row)) for row in rows[:_MOST_ROWS]],
         more=max(0, len(rows) - _MOST_ROWS),
         silent={name: ids for name, ids in silent.items() if ids},
+        limits=visit.policies.limits(None, _FULLEST),
         periods=_PERIODS,
         period=period,
         since=since[:10],

@@ -117,14 +117,18 @@ class RecordedGate(Gate):
 
     def _open(self, id: str | None, scope: Scope) -> Conversation:
         address = Address(self._space, scope, uuid.uuid4().hex if id is None else id)
-        return StoredConversation(self._runtime, self._evaluator, address, id)
+        return StoredConversation(self._runtime, self, address, id)
 
 
 class StoredConversation(Conversation):
     """Holds no state of its own, so any number of them, in any processes, can stand for one conversation."""
 
-    def __init__(self, runtime: Runtime, evaluator: Evaluator, address: Address, id: str | None) -> None:
-        self._runtime, self._evaluator, self._address, self._id = runtime, evaluator, address, id
+    def __init__(self, runtime: Runtime, gate: Gate, address: Address, id: str | None) -> None:
+        self._runtime, self._gate, self._address, self._id = runtime, gate, address, id
+
+    @property
+    def _evaluator(self) -> Evaluator:
+        return self._gate._evaluator
 
     def add(self, messages: Iterable[object], *, key: str | None = None) -> None:
         read = read_messages(messages, "messages")
