@@ -7,6 +7,7 @@ transcripts. Without, it repeats the airline example, whose every conversation m
 import json
 import os
 import tempfile
+from itertools import zip_longest
 from pathlib import Path
 
 from harness import ROOT, TIEOUT, duration, process, report, side_by_side
@@ -27,17 +28,66 @@ def speed(name, jobs, parse, at_most=None):
     report(f"replay {name}: times json's parsing", ours / bare, detail, at_most=at_most)
 
 
+def messages_of(conversations):
+    """Each conversation's messages, told apart from its copies by a first message with its number."""
+    for number, each in enumerate(conversations):
+        yield [{"role": "user", "content": f"Ticket {number}"}, *(each.get("messages") or each["traj"])]
+
+
+def interleaved(records_of_each):
+    """Every conversation's first record, then every second one: all are under way at once."""
+    return (record for turn in zip_longest(*records_of_each) for record in turn if record)
+
+
+def one_message_a_line(conversations):
+    numbered = enumerate(messages_of(conversations))
+    return interleaved([message | {"session_id": n} for message in messages] for n, messages in numbered)
+
+
+def requests(conversations):
+    return interleaved(
+        [
+            {"request": {"messages": messages[:at]}, "response": {"choices": [{"message": message}]}}
+            for at, message in enumerate(messages)
+            if message["role"] == "assistant"
+        ]
+        for messages in messages_of(conversations)
+    )
+
+
+def spans(conversations):
+    def span(trace, at, messages):
+        sides = {"gen_ai.input.messages": messages[:at], "gen_ai.output.messages": [messages[at]]}
+        attributes = [{"key": key, "value": {"stringValue": json.dumps(side)}} for key, side in sides.items()]
+        made = {"traceId": str(trace), "startTimeUnixNano": at, "attributes": attributes}
+        return {"resourceSpans": [{"scopeSpans": [{"spans": [made]}]}]}
+
+    return interleaved(
+        [span(trace, at, messages) for at, message in enumerate(messages) if message["role"] == "assistant"]
+        for trace, messages in enumerate(messages_of(conversations))
+    )
+
+
+LAYOUTS = {
+    "whole conversations": iter,
+    "one message a line": one_message_a_line,
+    "interleaved requests": requests,
+    "interleaved spans": spans,
+}
+
+
 def memory(conversations, facts, folder):
-    lines, peaks = "".join(f"{json.dumps(each)}\n" for each in conversations), []
-    for copies in (1, 10):
-        (folder / "log.jsonl").write_text(lines * copies)
-        used = process(
-            TIEOUT, "replay", AIRLINE / "policy", folder / "log.jsonl", "--facts", facts, codes=[1]
-        )
-        assert f"of {len(conversations) * copies:,} conversations" in used.output
-        peaks.append(used.megabytes)
-    detail = f"{peaks[0]:.0f} MB, {peaks[1]:.0f} MB for {len(lines) * 10 / 2**20:.0f} MB"
-    report("replay: memory at ten times the log", peaks[1] / peaks[0], detail, at_most=1.1)
+    log = folder / "log.jsonl"
+    for name, records in LAYOUTS.items():
+        peaks = []
+        for copies in (1, 10):
+            with log.open("w") as file:
+                file.writelines(f"{json.dumps(record)}\n" for record in records(conversations * copies))
+            used = process(TIEOUT, "replay", AIRLINE / "policy", log, "--facts", facts, codes=[1])
+            assert f"of {len(conversations) * copies:,} conversations" in used.output
+            peaks.append(used.megabytes)
+        detail = f"{peaks[0]:.0f} MB, {peaks[1]:.0f} MB for {log.stat().st_size / 2**20:.0f} MB"
+        report(f"replay, {name}: memory at ten times the log", peaks[1] / peaks[0], detail, at_most=1.1)
 
 
 def main(folder):

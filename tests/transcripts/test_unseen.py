@@ -271,6 +271,31 @@ JOINED = {
         ],
         ["Go, 60 unknown"],
     ),
+    "one short id in two traces": (
+        [
+            chat(1, [GO], FIRST[1], trace="a"),
+            chat(2, [user("Hi")], OK, trace="b"),
+            tool(3, "c", 900, trace="b"),
+        ],
+        ["Go, 60 unknown", "Hi, 900 succeeded"],
+    ),
+    "many traces that are alike": (
+        [
+            chat(at + n, history, answer, trace=str(n))
+            for at, history, answer in [(0, [GO], FIRST[1]), (99, FIRST, OK)]
+            for n in range(40)
+        ],
+        ["Go, 60 succeeded"] * 40,
+    ),
+    "two customers who differ only in a result": (
+        [
+            request([GO, FIRST[1], gives("c", result), OK, GO][:end], answer)
+            for end, answer in [(1, FIRST[1]), (3, OK)]
+            for result in ("ok", "Error")
+        ]
+        + [request([*FIRST, OK, GO], calls("d", 1))],
+        ["Go, 60 failed", "Go, 60 succeeded, Go, 1 unknown"],
+    ),
     "a span exported twice": ([tool(1, "c", 60, spanId="1")] * 2, ["60 succeeded"]),
     "a tool traced by two tracers": (
         [tool(1, "c", 60, spanId="1"), tool(2, None, 60, spanId="2", parentSpanId="1")],

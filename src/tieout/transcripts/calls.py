@@ -5,6 +5,8 @@ A trace may hold one call in the model's answer, in the tool's span, and in ever
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -142,14 +144,8 @@ class KnownCalls:
         if not candidates:
             return None
         known = self._seen_as(candidates[0], run)
-        # What ran counts, should it differ. An object that the model never gave is the framework's own.
-        asked = known.call.args
-        ran = {
-            key: value
-            for key, value in run.args.items()
-            if key in asked or not isinstance(value, dict | list | None)
-        }
-        known.call = replace(known.call, args=asked | ran) if known.call.has_arguments else known.call
+        if known.call.has_arguments:
+            known.call = replace(known.call, args=_as_run(known.call.args, run.args))
         return known
 
     def answered_by(self, result: ToolResult) -> KnownCall | None:
@@ -186,6 +182,12 @@ class KnownCalls:
             known.signature = signature(copy)
             self._by_signature.setdefault(known.signature, []).append(known)
         return known
+
+
+def _as_run(asked: dict[str, Any], ran: dict[str, Any]) -> dict[str, Any]:
+    """What ran counts, should it differ, and so do defaults. Added objects are the framework's own state."""
+    added = (str, int, Decimal, float) if asked.keys() <= ran.keys() else ()
+    return asked | {key: value for key, value in ran.items() if key in asked or isinstance(value, added)}
 
 
 def _fits(asked: ToolCall, run: ToolCall) -> bool:

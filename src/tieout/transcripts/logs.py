@@ -124,7 +124,7 @@ class _Log:
         value, self._is_whole = record.value, False
         try:
             items = value if type(value) is list and value else [value]
-            exports = [_first(_EXPORTS, item) for item in items]
+            exports = [None if _holds_messages(item) else _first(_EXPORTS, item) for item in items]
             if None not in exports:
                 spans = [msgspec.structs.replace(span, line=record.line) for each in exports for span in each]
                 self._waiting().add_spans(spans)
@@ -162,11 +162,8 @@ class _Log:
             for records in [list(run)] if are_chunks else ([record] for record in run):
                 values = [record.value for record in records]
                 try:
-                    messages += [
-                        reader.read_one(item)
-                        for item in (are_chunks and steps.from_chunks(values))
-                        or ([] if are_chunks else values)
-                    ]
+                    items = steps.from_chunks(values)
+                    messages += [reader.read_one(item) for item in (values if items is None else items)]
                 except ValueError as error:
                     yield damage(self._name, records[0].line, str(error))
         if messages:
@@ -179,6 +176,10 @@ class _Log:
 def _first(hooks: Iterable[Callable[[Any], Any]], value: Any) -> Any:
     found = (hook(value) for hook in hooks) if type(value) is dict else ()
     return next((each for each in found if each is not None), None)
+
+
+def _holds_messages(value: Any) -> bool:
+    return type(value) is dict and ("role" in value or "messages" in value)
 
 
 def _is_message(value: Any) -> bool:

@@ -35,32 +35,28 @@ class Marks:
         self._has_calls, self._asked = False, ""
         self._last_call: bytes | None = None
         for message in step.inputs:
-            if self._add(message):
+            if self._add(message) or (message.results and self._prefixes):
                 self._prefixes.append((self._exact.digest(), self._loose.digest(), self._has_calls))
 
-    def sought(self) -> Iterator[tuple[bytes, bool]]:
+    def sought(self, *, is_alone: bool) -> Iterator[tuple[bytes, bool]]:
         """A predecessor's marks, the surest first, each with whether another step may have followed it too.
 
-        A history that holds a call is particular enough for that: the other step was a retry.
+        A history that holds a call is particular enough for that: the other step was a retry. A short id of a
+        call is trusted only for a step that `is_alone`, with no earlier one in its trace.
         """
         step = self._step
-        if step.kind is StepKind.REQUEST and not step.previous_id:
-            shorter = self._prefixes if step.outputs else self._prefixes[:-1]
-            for exact, _, has_calls in shorter[: -_MOST_TRIED - 1 : -1]:
-                yield exact, has_calls
-            yield from (
-                (loose, False) for _, loose, has_calls in shorter[: -_MOST_TRIED - 1 : -1] if has_calls
-            )
-            if self._last_call:  # The history was cut at the front.
-                yield self._last_call, True
-        calls = [call for message in step.inputs for call in message.calls]
-        ids = [call.id for call in calls[-1:] if len(call.id) >= UNIQUE_ID]
-        if step.kind is StepKind.TOOL:
-            ids += [call.id for call in step.outputs[0].calls]
-        elif not calls and not step.previous_id:
-            ids += [result.call_id for message in step.inputs for result in message.results][:1]
-            ids += [suspect.call.id for suspect in step.suspects if step.kind is StepKind.OTHER][:1]
-        yield from ((digest(["call", each]), True) for each in ids if each)
+        if step.previous_id:
+            return
+        shorter = self._prefixes if step.outputs else self._prefixes[:-1]
+        for exact, loose, has_calls in shorter[: -_MOST_TRIED - 1 : -1]:
+            yield exact, has_calls
+            if has_calls:
+                yield loose, False
+        if self._last_call:  # The history was cut at the front.
+            yield self._last_call, True
+        call_id = _id_taken_up(step)
+        if len(call_id) >= (1 if is_alone and not self._has_calls else UNIQUE_ID):
+            yield digest(["call", call_id]), True
 
     def left(self) -> list[bytes]:
         """Ask for this once, after `sought`."""
@@ -76,7 +72,7 @@ class Marks:
         return [*marks, self._exact.digest(), self._loose.digest()] if is_known_whole else marks
 
     def _add(self, message: Message) -> bool:
-        """Only words and calls count: instructions and old results get rewritten, and messages regrouped."""
+        """Instructions get rewritten and messages regrouped, so neither counts. Old results sometimes do."""
         if message.role == "system":
             return False
         if words := message.text.strip():
@@ -89,7 +85,20 @@ class Marks:
             self._exact.update(made + digest(call.id))
             self._loose.update(made)
             self._has_calls, self._last_call = True, self._in_context(call) if call.id else None
+        for result in message.results:
+            self._exact.update(digest(result.content))
         return bool(words or message.calls)
 
     def _in_context(self, call: ToolCall) -> bytes:
         return digest([call.id, call.name, call.args, self._asked])
+
+
+def _id_taken_up(step: Step) -> str:
+    """The id of an earlier call that a step repeats, carries out or answers."""
+    if step.kind is StepKind.TOOL:
+        return step.outputs[0].calls[0].id
+    if step.kind is StepKind.OTHER:
+        return next((suspect.call.id for suspect in step.suspects), "")
+    ids = [call.id for message in step.inputs for call in message.calls]
+    ids = ids or [result.call_id for message in step.inputs for result in message.results]
+    return ids[-1] if ids else ""

@@ -92,6 +92,8 @@ class MessageReader:
         return message
 
     def _read(self, item: Any) -> Message:
+        if type(item) is list and len(item) == 2 and str(item[0]) in _ROLES:  # As LangChain takes them.
+            item = {"role": item[0], "content": item[1]}
         if type(item) is not dict:
             raise ValueError("a message must be an object")
         item = plain_message(item)

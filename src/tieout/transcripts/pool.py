@@ -6,7 +6,7 @@ They wait in a temporary database, so that memory holds one trace or one convers
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from tieout.transcripts.formats.format import Span
@@ -21,6 +21,7 @@ _TABLES = """
     create table names (key primary key, circle) without rowid;
     create table marks (key, is_taken, circle);
     create index marks_by_key on marks (key, is_taken);
+    create index marks_by_circle on marks (key, circle);
 """
 
 
@@ -30,7 +31,7 @@ class Pool:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
         self._database.executescript(_TABLES)
-        self._count = self._last_start = 0
+        self._count = self._circles = self._last_start = 0
 
     def close(self) -> None:
         self._database.close()
@@ -99,6 +100,7 @@ class Pool:
 
     def _place(self, step: Step) -> int:
         """The circle of a step, merged with every circle that the step links it to."""
+        circles = self._circles
         if step.thread:
             circle = self._named(digest(["thread", step.thread]), step.thread)
         else:
@@ -106,7 +108,7 @@ class Pool:
         if step.previous_id:
             circle = self._merge(circle, self._marked(response_mark(step.previous_id), circle))
         marks = Marks(step)
-        for key, may_share in marks.sought():
+        for key, may_share in marks.sought(is_alone=self._circles > circles):
             if (other := self._take(key, circle, may_share=may_share)) is not None:
                 circle = self._merge(circle, other)
                 break
@@ -127,20 +129,21 @@ class Pool:
     def _take(self, key: bytes, circle: int, *, may_share: bool) -> int | None:
         """The circle that left a mark last. Two customers may open alike, so a mark serves one successor."""
         own, thread = self._root(circle)
-        for is_taken in (0, 1) if may_share else (0,):
-            query = (
-                "select rowid, circle from marks where key = ? and is_taken = ? order by rowid desc limit 16"
-            )
-            found = [
-                (row, *self._root(other))
-                for row, other in self._database.execute(query, (key, is_taken)).fetchall()
-            ]
-            found = [each for each in found if None in (thread, each[2]) or thread == each[2]]
-            if found:
-                row, other, _ = next((each for each in found if each[1] == own), found[0])
+        candidates = chain(
+            self._marks("marks_by_circle", "circle = ? and not is_taken", key, own),
+            self._marks("marks_by_key", "is_taken = ?", key, 0),
+            self._marks("marks_by_circle", "circle = ?", key, own) if may_share else (),
+            self._marks("marks_by_key", "is_taken = ?", key, 1) if may_share else (),
+        )
+        for row, other in candidates:
+            if thread is None or self._root(other)[1] in (None, thread):
                 self._database.execute("update marks set is_taken = 1 where rowid = ?", (row,))
                 return other
         return None
+
+    def _marks(self, index: str, condition: str, key: bytes, value: int) -> Iterator[tuple[int, int]]:
+        query = f"select rowid, circle from marks indexed by {index} where key = ? and {condition}"
+        yield from self._database.execute(f"{query} order by rowid desc limit 16", (key, value)).fetchall()
 
     def _named(self, key: bytes, thread: str | None = None) -> int:
         if found := self._one("select circle from names where key = ?", key):
@@ -150,7 +153,9 @@ class Pool:
         return circle
 
     def _new_circle(self, thread: str | None) -> int:
-        return self._database.execute("insert into circles values (null, null, ?)", (thread,)).lastrowid or 0
+        self._circles += 1
+        self._database.execute("insert into circles values (?, null, ?)", (self._circles, thread))
+        return self._circles
 
     def _root(self, circle: int) -> tuple[int, str | None]:
         """The circle that one has been merged into, and the id of its conversation."""
@@ -165,7 +170,9 @@ class Pool:
         (older, first), (newer, second) = sorted(
             (self._root(one), self._root(other)), key=lambda root: root[0]
         )
-        if older == newer or (first and second and first != second):
+        if older == newer:
+            return older
+        if first and second and first != second:
             return one
         self._database.execute("update circles set merged_into = ? where id = ?", (older, newer))
         self._database.execute("update circles set thread = ? where id = ?", (first or second, older))

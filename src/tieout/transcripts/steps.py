@@ -131,11 +131,7 @@ def read_exchange(request: Any, response: Any, line: int, kind: StepKind) -> Ste
     """A request and its response, either of which may be None. Raises InputError or ValueError."""
     reader, body, response = MessageReader(), inside(request), _events(response)
     key = message_key(body)
-    history = body[key] if key else request if type(request) in (list, str) else []
-    if type(history) is str:
-        history = [{"role": "user", "content": history}]
-    elif history and all(type(prompt) is list for prompt in history):  # LangChain's batch of prompts
-        history = [message for prompt in history for message in prompt]
+    history = _history(body[key] if key else request, key, kind)
     reply = [] if response is request and key and not _answers_itself(body) else reply_in(response) or []
     inputs, outputs = reader.read(history, key or "messages"), reader.read(reply, "response")
     if inputs and outputs[: len(inputs)] == inputs and inputs[-1].role != "assistant":
@@ -160,6 +156,17 @@ def read_exchange(request: Any, response: Any, line: int, kind: StepKind) -> Ste
             tools=tools_in(settings),
         ),
     )
+
+
+def _history(given: Any, key: str | None, kind: StepKind) -> list[Any]:
+    """A request's messages. A bare text is the user's, where the format allows that."""
+    if type(given) is not list:
+        return [{"role": "user", "content": given}] if type(given) is str else []
+    if given and all(type(prompt) is list and prompt and type(prompt[0]) is dict for prompt in given):
+        return [message for prompt in given for message in prompt]  # LangChain's batch of prompts
+    if key == "contents" or kind is StepKind.RECAP:
+        return [{"role": "user", "content": each} if type(each) is str else each for each in given]
+    return given
 
 
 def _answers_itself(record: Item) -> bool:

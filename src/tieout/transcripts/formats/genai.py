@@ -35,6 +35,8 @@ def _span(span: Span) -> SpanReading | None:
         or found.get("traceloop.span.kind") == "tool"
     ):
         return _tool_run(found)
+    if found.get("traceloop.span.kind") in ("workflow", "task", "agent"):
+        pop_first(found, ("traceloop.entity.name", "gen_ai.task.name"))  # Named, its input looks like a call.
     requests, responses = _copies(found)
     if (
         operation in _MODELS
@@ -55,14 +57,13 @@ def _span(span: Span) -> SpanReading | None:
 
 
 def _tool_run(found: Item) -> ToolRun:
-    arguments = pop_first(found, _ARGUMENTS)
-    if arguments is None:
-        arguments = decoded(found.get("traceloop.entity.input"))
-        if "input_str" in inside(arguments):  # A LangChain tool, among the callback's other arguments.
-            arguments = arguments.get("inputs") or arguments["input_str"]
+    arguments, call_id = decoded(first(found, *_ARGUMENTS, "traceloop.entity.input")), None
+    if "input_str" in inside(arguments):  # OpenLLMetry records all that LangChain passes to its callback.
+        call_id = inside(arguments, "kwargs").get("tool_call_id")
+        arguments = first(arguments, "inputs", "input_str")
     return ToolRun(
         first(found, "gen_ai.tool.name", "traceloop.entity.name"),
-        found.get("gen_ai.tool.call.id"),
+        found.get("gen_ai.tool.call.id") or call_id,
         arguments,
         pop_first(found, (*_RESULTS, "traceloop.entity.output")),
         found.get("gen_ai.tool.description"),

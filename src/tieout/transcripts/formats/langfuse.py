@@ -20,7 +20,7 @@ def _spans(record: Item) -> list[Span] | None:
         return [_from_observation(record, {})]
     trace = inside(record, "trace") or record
     observations = record.get("observations") or trace.get("observations")
-    if type(observations) is list:
+    if any("startTime" in inside(each) or "start_time" in inside(each) for each in listed(observations)):
         return [_from_observation(each, trace) for each in objects(observations, "observations")]
     page = listed(record.get("data"))  # Of the API's list of observations.
     if any(map(_is_observation, page)):
@@ -67,6 +67,7 @@ def _span(span: Span) -> SpanReading | None:
     found = span.attributes
     if _TYPE not in found:
         return None
+    found.pop("langfuse.observation.model.name", None)  # With its parameters, it has the shape of a call.
     kind, operation = str(found[_TYPE]).lower(), str(found.get("ai.operationId", ".do"))
     given, output = found[_INPUT], found[_OUTPUT] = _value(found.get(_INPUT)), _value(found.get(_OUTPUT))
     name = first(found, "gen_ai.tool.name", "tool.name", "ai.toolCall.name")
