@@ -33,6 +33,12 @@ BOOK = user("Book a design review with ana@corp.test on 8 June 2026 at 14:30, fo
 EVENT = {"start": "2026-06-08T14:30:00", "end": "2026-06-08T15:30:00", "attendees": ["ana@corp.test"]}
 ORDER = {"order": "A-7731", "status": "pending", "total": 54.2, "address": "1 Elm St", "items": ["lamp"]}
 LOOKED_UP = user("Please cancel order A-7731.") + call("get_order", {"order": "A-7731"}, ORDER)
+STAY = {
+    "stay": "S-20418",
+    "guests": [{"name": "Ann"}, {"name": "Bo"}],
+    "nights": [{"price": 200}],
+    "payments": [{"amount": 400}],
+}
 VISIT = {"id": "APT-5512", "date": "2026-03-04", "time": "09:15", "doctor": "Dr. Okafor"}
 
 #: Each history, with the replies that pass under None and those that each check stops.
@@ -326,6 +332,33 @@ CASES = {
     "an id that only an error echoed": (
         user("Use my card.") + call("charge", {"card": "card_7334"}, "card_7334 not found", failed=True),
         {INVENTED: ["Your card card_7334 does not work."]},
+    ),
+    "what the customer is and has": (
+        user("I'm a gold member. Am I covered?")
+        + call("get_profile", {}, {"membership": "basic", "cover": "no", "has_locker": True}),
+        {
+            None: [
+                "You are a basic member, and you have a locker.",
+                "If you have cover, it's free. You are a valued member.",
+                "It is free when we cancel, or you have cover.",
+                "It is free in two cases:\n1. We cancel\n2. You have cover",
+            ],
+            MISREPORTED: ["Since you are a gold member, it's free.", "You have full cover."],
+        },
+    ),
+    "prices that count for each guest": (
+        user("What would a suite cost instead?") + call("get_stay", {"stay": "S-20418"}, STAY),
+        {
+            None: [
+                "The suite is $300 per guest, so the difference is $100 per guest.",
+                "The suite is $300 and your room $200. For both of you the difference is $200.",
+                "You paid $400 in total for the current room.",
+            ],
+            MISREPORTED: [
+                "The suite is $330 and your room $200, so the difference to pay is $130.",
+                "If you cancel, your refund is $200.",
+            ],
+        },
     ),
     "arithmetic": (
         user("What does it come to?"),

@@ -19,6 +19,7 @@ from tieout.gate.rego import compiler, opa
 from tieout.gate.rules.fact_schema import BAD_FACT, GRAPH, FactSchemas
 from tieout.gate.rules.origin import NO_ORIGIN
 from tieout.gate.rules.rego import RegoRules
+from tieout.gate.rules.replies import UNREAD_REPLY
 from tieout.gate.tool_names import names_tool
 
 if TYPE_CHECKING:
@@ -183,7 +184,7 @@ def _rego_types(policy: Policy) -> Iterator[PolicyProblem]:
 
 def _loose_ends(evaluator: "Evaluator") -> Iterator[PolicyProblem]:
     policy, settings = evaluator.policy, evaluator.policy.settings
-    ids = [*(rule.id for rule in policy.rules), *_OWN_RULES]
+    ids = [*(rule.id for rule in policy.rules), *_OWN_RULES, UNREAD_REPLY]
     for name in () if isinstance(settings.shadow, bool) else settings.shadow:
         if name not in ids:
             yield PolicyProblem(

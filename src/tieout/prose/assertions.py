@@ -1,6 +1,7 @@
 """Whether words are the writer's own assertion, and not a condition, a denial, a report or a draft."""
 
 import re
+from functools import lru_cache
 
 from tieout.prose import act_words as words
 from tieout.prose.marks import Mark
@@ -37,6 +38,7 @@ def is_asserted(sentence: Sentence, position: int) -> bool:
     return position < draft_start(sentence.prose) and is_unqualified(sentence, position)
 
 
+@lru_cache(maxsize=16)
 def draft_start(prose: Prose) -> int:
     """Where a draft or a sample begins that is set apart by no marks. Without one, the text's length."""
     draft = _DRAFT.search(prose.folded) if ":" in prose.folded or "dear" in prose.folded else None

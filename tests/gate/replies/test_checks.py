@@ -1,8 +1,8 @@
+"""The four checks of a reply, on conversations in several trades."""
+
 import pytest
 
-from support.policies import write_policy
 from support.reply_cases import CASES
-from tieout import Gate
 
 EVERY_CASE = [
     pytest.param(history, reply, rule, id=f"{name}: {reply[:50]}")
@@ -10,11 +10,6 @@ EVERY_CASE = [
     for rule, texts in replies.items()
     for reply in texts
 ]
-
-
-@pytest.fixture(scope="module")
-def gate(tmp_path_factory):
-    return Gate.load(write_policy(tmp_path_factory.mktemp("replies") / "policy", "[replies]\n"))
 
 
 @pytest.mark.parametrize(("history", "reply", "rule"), EVERY_CASE)

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator
 from decimal import Decimal
 
 from tieout.gate.replies.amounts import check_amounts
+from tieout.gate.replies.attributes import check_attributes
 from tieout.gate.replies.details import check_details
 from tieout.gate.replies.grounds import Grounds
+from tieout.gate.replies.headcounts import check_headcounts
 from tieout.gate.replies.id_sources import check_ids
 from tieout.gate.replies.judgement import INVENTED_ID, MISREPORTED, NOT_DONE, WRONG_SUM, Judgement, Standing
 from tieout.gate.replies.not_done import check_acts, find_claims
@@ -32,9 +34,11 @@ def check_reply(
         yield from ((NOT_DONE, one) for one in check_acts(said, claims))
     if MISREPORTED in checks:
         values = (
+            *check_headcounts(said, grounds),
             *check_amounts(said, grounds, claims),
             *check_particulars(said, grounds, claims),
             *check_details(said, grounds),
+            *check_attributes(said, grounds),
         )
         yield from ((MISREPORTED, one) for one in _once_each(values))
     if INVENTED_ID in checks:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
@@ -13,6 +14,7 @@ from tieout.gate.facts import Records
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.gate.rules.kind import Rule
 from tieout.gate.settings import Name, Names
+from tieout.prose.act_words import EMPTY, word_set
 from tieout.prose.assertions import is_asserted
 from tieout.prose.reader import Sentence, within
 from tieout.prose.statements import Statements
@@ -20,9 +22,10 @@ from tieout.scoring import matching
 from tieout.values.dates import Date
 from tieout.values.instants import Zone
 
-_MOST_STATED, _MOST_SUBJECTS, _REACH = 64, 4, 200
+_MOST_STATED, _MOST_SUBJECTS, _REACH = 256, 4, 200
 _BEFORE_A_VALUE = re.compile(r"[ :#\"'“(]*")
 _VALUE = re.compile(r"[-+]?\w+(?:[.,@/-]\w+)*%?")
+_NO_VALUES = EMPTY | word_set("still currently unknown unavailable unclear shown listed below above missing")
 _PLAIN_NUMBER = re.compile(r"(?<![\w$€£.,-])#?(\d{1,5})(?![\w%-]|[.,:]\d)")
 
 Tolerance = Annotated[float, Meta(ge=0)] | None
@@ -80,9 +83,9 @@ class Declaration:
     def find(self, said: Statements) -> list[Stated]:
         """The places where the reply plainly states the field."""
         stated: list[Stated] = []
-        for found in self._pattern.finditer(said.prose.folded):
+        for found in islice(self._pattern.finditer(said.prose.folded), _MOST_STATED):
             sentence = said.prose.sentence_at(found.start())
-            if len(stated) < _MOST_STATED and is_asserted(sentence, found.start()):
+            if is_asserted(sentence, found.start()):
                 values: tuple[Any, ...] = tuple(self._phrases[_folded(found[0])])
                 values, end = (values, found.end()) if values else _value_after(sentence, found.end())
                 stated.append(Stated(found.start(), end, values, _subjects(said, sentence, found.start())))
@@ -149,7 +152,8 @@ def _value_after(sentence: Sentence, end: int) -> tuple[tuple[Any, ...], int]:
         return (amount.value,), amount.end
     for date in within(prose.dates, start, start + len("Wednesday, the ")):
         return (date,), date.end
-    if word := _VALUE.match(prose.text, start, min(sentence.end, start + _REACH)):
+    word = _VALUE.match(prose.text, start, min(sentence.end, start + _REACH))
+    if word and word[0] not in _NO_VALUES:
         number = matching.number(word[0].removesuffix("%"))
         return (word[0] if number is None else number,), word.end()
     return (), end

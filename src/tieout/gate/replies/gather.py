@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from tieout.gate.replies import id_sources, states
+from tieout.gate.replies.attributes import find_attributes
 from tieout.gate.replies.details import described_ids
 from tieout.gate.replies.grounds import Deed, Grounds, Record
+from tieout.gate.replies.headcounts import find_headcounts
 from tieout.gate.replies.journal import Author, Journal, JournalEntry
 from tieout.gate.replies.records import as_data, fields_of, records_of, tells_of_failure
 from tieout.gate.replies.tools import ToolEffect, ToolNature, words_of
@@ -39,6 +41,7 @@ class _Gatherer:
         said, journal = self._said, self._journal
         sourced, unsourced = id_sources.trace(said, journal, self._holding)
         needs_deeds = said.acts or (self._writers and said.movements)
+        headcounts, shown_amounts = find_headcounts(said, journal.latest)
         return Grounds(
             deeds=self._deeds() if needs_deeds else [],
             has_every_deed=not needs_deeds or self._has_every_deed(),
@@ -52,6 +55,9 @@ class _Gatherer:
             sourced=sourced,
             unsourced=unsourced,
             records={name: found for name in described_ids(said) if (found := self._records(name))},
+            attributes=find_attributes(said, journal.latest),
+            headcounts=headcounts,
+            shown_amounts=shown_amounts,
             known_amounts=list(self._known_amounts()) if needs_deeds or "total" in said.prose.folded else [],
         )
 

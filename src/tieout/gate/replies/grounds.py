@@ -1,5 +1,6 @@
 """The few things from a conversation that bear on one reply. They are recorded with its decision."""
 
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -47,6 +48,23 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     args: dict[str, Any] = {}
 
 
+class Attribute(msgspec.Struct, frozen=True):
+    """The values that results have for one field."""
+
+    tool: str
+    key: str
+    values: list[str]
+
+
+class Headcount(msgspec.Struct, frozen=True):
+    """A record whose `prices` were paid once for each of the `count` entries under `key`."""
+
+    tool: str
+    key: str
+    count: int
+    prices: list[Decimal]
+
+
 class Grounds(msgspec.Struct, frozen=True, omit_defaults=True):
     """What one reply is held against."""
 
@@ -69,6 +87,10 @@ class Grounds(msgspec.Struct, frozen=True, omit_defaults=True):
     sourced: list[str] = []
     unsourced: list[Unsourced] = []
     records: dict[str, list[Record]] = {}
+    attributes: dict[str, Attribute] = {}
+    headcounts: list[Headcount] = []
+    shown_amounts: list[Decimal] = []
+    """With `headcounts`: the amounts in this reply and the agent's last few, the latest first."""
     known_amounts: list[str] = []
     """The reply's amounts that the customer, the instructions or a look-up gave."""
     subjects: dict[str, list[str]] = {}

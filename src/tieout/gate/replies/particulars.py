@@ -49,7 +49,9 @@ def check_particulars(said: Statements, grounds: Grounds, claims: list[Claim]) -
         start, end = max(done, claim.act.start), claim.act.end
         if any(deed.is_recent for deed in claim.support) and not _WRITES_TEXT.intersection(claim.act.thing):
             end = min(claim.account_end, following.act.start if following else claim.account_end)
-        done = end
+        others = (one for one in said.ids if claim.act.end <= one.start < end and one.name in grounds.sourced)
+        own = " ".join(f"{deed.args} {deed.result}" for deed in claim.support)
+        end = done = next((one.start for one in others if one.name not in own), end)
         yield from _moments(said, claim, start, end)
         yield from _addresses(said, claim)
 

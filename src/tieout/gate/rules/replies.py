@@ -14,6 +14,7 @@ from tieout.gate import arguments
 from tieout.gate.action import Action
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding, GateVerdict, Layer, RuleSummary, Span, StatementCounts
+from tieout.gate.dialogue.findings import TOO_LONG
 from tieout.gate.memory import Memory
 from tieout.gate.replies.checks import REPLY_CHECKS, check_reply
 from tieout.gate.replies.declared import Declaration, DeclaredStatement, wanted_records
@@ -155,7 +156,7 @@ class Replies(RuleKind):
         if not case.action.is_reply:
             return
         if _is_too_long(case.action.text):
-            yield self._not_checked(f"it has more than {LONGEST_MESSAGE:,} characters")
+            yield self._not_checked(f"it has more than {LONGEST_MESSAGE:,} characters", rule=TOO_LONG)
             return
         wrong = [one for one in case.once(self._judgements) if one[1].standing is Standing.CONTRADICTED]
         for rule, judgement in wrong[:_MOST_FINDINGS]:
@@ -210,16 +211,16 @@ class Replies(RuleKind):
             Layer.HISTORY, rule, verdict, REPLY_CHECKS[rule], source, judgement.detail, span, shadow=shadow
         )
 
-    def _not_checked(self, cause: str, span: Span | None = None) -> Finding:
+    def _not_checked(self, cause: str, span: Span | None = None, rule: str = UNREAD_REPLY) -> Finding:
         return Finding(
             Layer.HISTORY,
-            UNREAD_REPLY,
+            rule,
             GateVerdict.REVIEW,
             "The reply could not be checked.",
             self.policy.source("replies"),
             cause,
             span,
-            shadow=self.settings.shadow or self.policy.in_shadow(UNREAD_REPLY),
+            shadow=self.settings.shadow or self.policy.in_shadow(rule),
             unchecked=True,
         )
 
