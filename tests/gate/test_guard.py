@@ -5,6 +5,7 @@ import inspect
 from dataclasses import dataclass
 from decimal import Decimal
 
+import httpx
 import pytest
 
 from tieout import Blocked, InputError
@@ -41,6 +42,43 @@ def test_a_tool_that_raises_gives_its_share_back(chat):
     with pytest.raises(ZeroDivisionError):
         transfer(amount=100, parts=0)
     assert transfer(amount=100, parts=1) == 0.01
+
+
+def caused_by(cause):
+    error = RuntimeError("The payment failed.")
+    error.__cause__ = cause
+    return error
+
+
+def status_error(status):
+    return httpx.HTTPStatusError("No.", request=None, response=httpx.Response(status))
+
+
+@pytest.mark.parametrize(
+    ("error", "keeps_share"),
+    [
+        (TimeoutError(), True),
+        (BrokenPipeError(), True),
+        (httpx.ReadTimeout(""), True),
+        (httpx.RemoteProtocolError(""), True),
+        (status_error(502), True),
+        (caused_by(TimeoutError()), True),
+        (ExceptionGroup("Several.", [ValueError(), ConnectionResetError()]), True),
+        (RuntimeError("The bank's gateway timed out."), True),
+        (status_error(402), False),
+        (ConnectionRefusedError(), False),
+        (caused_by(KeyError("card")), False),
+    ],
+    ids=repr,
+)
+def test_a_tool_that_may_have_had_its_effect_keeps_its_share(chat, error, keeps_share):
+    @chat.guard
+    def pay(amount):
+        raise error
+
+    with pytest.raises(type(error)):
+        pay(100)
+    assert chat.check({"tool": "pay", "args": {"amount": 1}}).allowed != keeps_share
 
 
 def test_parallel_coroutines_cannot_share_one_allowance(chat):

@@ -4,6 +4,7 @@ import pytest
 
 import tieout
 from support.desk import Desk
+from support.frameworks import FRAMEWORKS
 from support.policies import write_policy
 from support.served import Served
 
@@ -31,6 +32,17 @@ class Place:
         assert (request is None) == (self.desk is None)
         if self.desk:
             self.desk.workspace.approve(request, reviewer=self.desk.risk, reason="It is due.")
+
+
+@pytest.fixture(params=FRAMEWORKS)
+def framework(request):
+    return request.param
+
+
+@pytest.fixture
+def load(tmp_path_factory):
+    """Makes a gate in memory from the text of a policy."""
+    return lambda text: tieout.Gate.load(write_policy(tmp_path_factory.mktemp("policy"), text))
 
 
 @pytest.fixture

@@ -12,18 +12,12 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 import tieout
-from support.frameworks import LangChain, OpenAIAgents, PydanticAI
 from support.served import Served
 from tieout.integrations.langchain import GateMiddleware
 from tieout.integrations.openai_agents import guard
 
 EXAMPLES = Path(__file__).parents[2] / "examples/frameworks"
 LARGE = {"amount": 70, "note": "large"}
-
-
-@pytest.fixture(params=[OpenAIAgents, LangChain, PydanticAI])
-def framework(request):
-    return request.param
 
 
 def test_an_allowed_call_runs_and_a_denial_goes_back_to_the_model(framework, place):

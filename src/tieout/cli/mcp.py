@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import sys
-from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -21,6 +20,12 @@ if TYPE_CHECKING:
     from tieout.gate.gate import Gate
 
 _HOST, _PORT = "127.0.0.1", 8790
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_SHARED = (
+    "warning: MCP has had no sessions since revision 2026-07-28, so all clients without one share one "
+    "conversation, with its caps and look-ups. Tell them apart with --conversation-header or "
+    "--conversation-meta."
+)
 
 
 @click.command()
@@ -35,6 +40,12 @@ _HOST, _PORT = "127.0.0.1", 8790
 @click.option("--agent", metavar="NAME", help="Who makes the calls. A workspace must know this agent.")
 @click.option("--context", metavar="FILE", help="A JSON object that the policy reads as input.context.")
 @click.option("--conversation", metavar="ID", help="Count every call in this one conversation.")
+@click.option(
+    "--conversation-header", metavar="NAME", help="With --url: the request header that names a conversation."
+)
+@click.option(
+    "--conversation-meta", metavar="KEY", help="The key in a call's _meta that names a conversation."
+)
 @click.option("--connect", metavar="URL", help="Ask this tieout server, with the token in TIEOUT_TOKEN.")
 @click.option("--no-workspace", is_flag=True, help="Record nothing, and ask no reviewer.")
 @facts_option
@@ -49,6 +60,8 @@ def mcp(
     agent: str | None,
     context: str | None,
     conversation: str | None,
+    conversation_header: str | None,
+    conversation_meta: str | None,
     connect: str | None,
     no_workspace: bool,
     facts: str | None,
@@ -70,6 +83,7 @@ def mcp(
         raise InputError("--host, --port and --header go with --url, not with a command")
     if command and context == "-":
         raise InputError("--context: standard input carries the client's messages; name a file")
+    is_named = _check_naming(conversation, conversation_header, conversation_meta, over_http=url is not None)
     added = dict(map(_header, headers))
     gate = (
         _remote_gate(connect, policy, facts, no_workspace)
@@ -77,26 +91,48 @@ def mcp(
         else _gate(policy, facts, agent, no_workspace)
     )
     given = None if context is None else json_text.load(context)
-    new_conversation = partial(gate.conversation, conversation, agent=agent, context=given)
+    from tieout.integrations.mcp.conversations import Conversations
+
+    conversations = Conversations(
+        lambda id: gate.conversation(conversation if id is None else id, agent=agent, context=given),
+        conversation_header,
+        conversation_meta,
+    )
     _report_rules(gate)
     _log_to_stderr()
     # Through SystemExit, so that the server's process and the workspace are closed in order.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if url is None:
-        from tieout.integrations.mcp import calls, exchange, stdio
+        from tieout.integrations.mcp import stdio
 
-        stdio.serve(exchange.Exchange(calls.ProxiedCalls(new_conversation())), command)
+        stdio.serve(conversations, command)
         return
     with needs_extra("mcp"):
         from tieout.integrations.mcp import http, sessions
+    if not is_named:
+        _tell(_SHARED)
     http.serve(
-        sessions.Sessions(new_conversation),
+        sessions.Sessions(conversations),
         secrets.expand(url),
         added,
         host=host or _HOST,
         port=_PORT if port is None else port,
         announce=lambda address: _tell(f"listening on {address}"),
     )
+
+
+def _check_naming(fixed: str | None, header: str | None, meta_key: str | None, *, over_http: bool) -> bool:
+    """Whether the operator has said which calls make up a conversation."""
+    ways = sum(way is not None for way in (fixed, header, meta_key))
+    if ways > 1:
+        raise InputError("give one of --conversation, --conversation-header and --conversation-meta")
+    if header is not None and not over_http:
+        raise InputError("--conversation-header goes with --url; with a command, use --conversation-meta")
+    if header is not None and not _HEADER_NAME.fullmatch(header):
+        raise InputError("--conversation-header: expected the name of a header, such as X-Conversation-Id")
+    if meta_key == "":
+        raise InputError("--conversation-meta: expected a key, such as example.com/conversation")
+    return ways == 1
 
 
 def _gate(policy: str, facts: str | None, agent: str | None, no_workspace: bool) -> "Gate":
@@ -129,7 +165,7 @@ def _remote_gate(url: str, policy: str, facts: str | None, no_workspace: bool) -
 def _header(given: str) -> tuple[str, str]:
     name, colon, value = given.partition(":")
     value = secrets.expand(value.strip()).strip()
-    if not (colon and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) and value.isprintable()):
+    if not (colon and _HEADER_NAME.fullmatch(name) and value.isprintable()):
         raise InputError(
             "--header: expected a name, a colon and one line, as in 'Authorization: Bearer ${TOKEN}'"
         )

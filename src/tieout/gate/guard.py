@@ -3,13 +3,13 @@
 import asyncio
 import functools
 import inspect
-import logging
 from collections.abc import Awaitable, Callable, Collection
 from typing import TYPE_CHECKING, Any, cast
 
-from tieout.documents import json_values
-from tieout.errors import InputError, TieoutError
+from tieout.errors import InputError
 from tieout.gate.decision import Blocked
+from tieout.gate.delegation import running_tool
+from tieout.gate.outcomes import report, report_error
 
 if TYPE_CHECKING:
     from tieout.gate.conversation import Conversation
@@ -31,7 +31,6 @@ class Guard:
             raise InputError(f"{tool!r} has no name; give the guard one")
         if inspect.isgeneratorfunction(tool) or inspect.isasyncgenfunction(tool):
             raise InputError(f"{self._name} is a generator, so a guard could not tell when it has succeeded")
-        self._record = functools.partial(report, conversation)
         self._signature = inspect.signature(tool)
         self._ignored = {ignore} if isinstance(ignore, str) else set(ignore)
         self._ignored |= {"self", "cls"} & set(list(self._signature.parameters)[:1])
@@ -48,24 +47,26 @@ class Guard:
         def guarded(*args: Any, **kwargs: Any) -> Any:
             ticket = self._check(args, kwargs)
             try:
-                result = tool(*args, **kwargs)
-            except Exception:
-                self._record(ticket, None, failed=True)
+                with running_tool():
+                    result = tool(*args, **kwargs)
+            except Exception as error:
+                report_error(self._conversation, ticket, error)
                 raise
             if inspect.iscoroutine(result):
                 return self._awaited(ticket, lambda: result)
-            self._record(ticket, result, failed=False)
+            report(self._conversation, ticket, result, failed=False)
             return result
 
         return functools.wraps(tool)(guarded_async if inspect.iscoroutinefunction(tool) else guarded)
 
     async def _awaited(self, ticket: int | None, start: Callable[[], Awaitable[Any]]) -> Any:
         try:
-            result = await start()
-        except Exception:  # A cancelled call may have had its effect, so it keeps its share.
-            await asyncio.to_thread(self._record, ticket, None, failed=True)
+            with running_tool():
+                result = await start()
+        except Exception as error:  # A cancelled call may have had its effect, so it keeps its share.
+            await asyncio.to_thread(report_error, self._conversation, ticket, error)
             raise
-        await asyncio.to_thread(self._record, ticket, result, failed=False)
+        await asyncio.to_thread(report, self._conversation, ticket, result, failed=False)
         return result
 
     def _check(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> int | None:
@@ -80,15 +81,3 @@ class Guard:
         if not decision.allowed:
             raise Blocked(decision)
         return decision.ticket
-
-
-def report(conversation: "Conversation", ticket: int | None, result: object, *, failed: bool) -> None:
-    """Record the outcome of a tool that has run. It must reach the caller whatever happens here."""
-    try:
-        result = json_values.plain(result, finite=True)
-    except InputError:
-        result = None
-    try:
-        conversation.record(ticket, result, failed=failed)
-    except TieoutError as error:
-        logging.getLogger("tieout").warning("the result of a tool was not recorded: %s", error)

@@ -1,13 +1,14 @@
 """One tool call's way through the gate, as the proxy and every adapter take it."""
 
 import logging
+from collections.abc import Iterable
 
 import msgspec
 
 from tieout.errors import InputError, TieoutError
 from tieout.gate.conversation import Conversation
 from tieout.gate.decision import Decision, GateVerdict
-from tieout.gate.guard import report
+from tieout.gate.outcomes import NO_ANSWER, leaves_outcome_unknown, report
 
 UNCHECKED = "Not run, because tieout could not check this call"
 
@@ -39,6 +40,25 @@ class Clearance(msgspec.Struct, frozen=True):
         if self.conversation is not None and self.decision is not None and self.allowed:
             report(self.conversation, self.decision.ticket, result, failed=failed)
 
+    def record_unknown(self) -> None:
+        """Say that the call may or may not have taken effect, so that it keeps its share of each cap."""
+        self.record(NO_ANSWER, failed=True)
+
+    def record_error(self, error: BaseException) -> None:
+        """Say that the tool raised."""
+        self.record(NO_ANSWER if leaves_outcome_unknown(error) else None, failed=True)
+
+    @property
+    def refusal(self) -> str:
+        """For the model, where a held call cannot pause the run."""
+        if self.held and self.request:
+            return f"{self.reason} It has not run. Make the same call again once a reviewer has approved it."
+        return (
+            f"{self.reason} It has not run, and no reviewer can approve it here."
+            if self.held
+            else self.reason
+        )
+
 
 def clear(
     conversation: Conversation,
@@ -55,3 +75,11 @@ def clear(
         # The model can mend its own arguments. Where tieout runs, and why it is down, is not for it to read.
         return Clearance(f"{UNCHECKED}: {error}" if isinstance(error, InputError) else f"{UNCHECKED}.")
     return Clearance(decision.reason, decision, conversation)
+
+
+def tell(conversation: Conversation, messages: Iterable[object]) -> None:
+    """Pass messages on between checks. A failure is only logged, since no action waits on it."""
+    try:
+        conversation.sync(messages)
+    except TieoutError as error:
+        log.warning("the latest messages did not reach the gate: %s", error)

@@ -22,6 +22,7 @@ from agents.tool import (
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
+from tieout.gate.delegation import running_tool
 from tieout.integrations.agents_sdk.calls import SdkCalls, SdkStage
 from tieout.integrations.clearance import Clearance
 
@@ -43,10 +44,11 @@ def guarded_tool(tool: FunctionTool, calls: SdkCalls) -> FunctionTool:
     return guarded
 
 
-def is_guarded(tool: object) -> bool:
-    return isinstance(tool, FunctionTool) and any(
-        rail.name == _NAME for rail in tool.tool_input_guardrails or ()
-    )
+def is_guarded(tool: object, calls: SdkCalls) -> bool:
+    """Whether this conversation checks the tool's calls."""
+    rails = (tool.tool_input_guardrails if isinstance(tool, FunctionTool) else None) or ()
+    owners = (getattr(rail.guardrail_function, "__self__", None) for rail in rails)
+    return any(isinstance(owner, _Guard) and owner._calls is calls for owner in owners)
 
 
 class _Guard:
@@ -83,12 +85,13 @@ class _Guard:
             return clearance.reason
         call.stage = SdkStage.RUNNING
         try:
-            return await self._reporting.on_invoke_tool(context, arguments)
+            with running_tool():
+                return await self._reporting.on_invoke_tool(context, arguments)
         except asyncio.CancelledError:
             call.stage = SdkStage.CUT_OFF
             raise
-        except Exception:
-            await call.end(failed=True)
+        except Exception as error:
+            await call.raised(error)
             raise
 
     async def after(self, data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
@@ -98,7 +101,7 @@ class _Guard:
         return ToolGuardrailFunctionOutput.allow()
 
     async def _failed(self, context: Any, error: Exception) -> Any:
-        await self._calls[context.tool_call_id].end(failed=True)
+        await self._calls[context.tool_call_id].raised(error)
         return await maybe_invoke_function_tool_failure_error_function(
             function_tool=self._tool, context=context, error=error
         )

@@ -9,25 +9,36 @@ from collections.abc import Hashable
 from typing import Any
 
 from tieout.documents.digests import digest_of
-from tieout.gate.conversation import Conversation
-from tieout.integrations.clearance import Clearance, clear
+from tieout.integrations.clearance import UNCHECKED, Clearance, clear
+from tieout.integrations.mcp.catalog import Ask, Catalog
+from tieout.integrations.mcp.conversations import Conversations
+from tieout.integrations.mcp.requests import Sent
 
 _MOST_UNFINISHED = 1024
+#: JSON-RPC's internal error, and the codes that the official SDKs give a closed connection and a time-out.
+_NO_ANSWER_CODES = (-32603, -32000, -32001, 408)
 
 
 class ProxiedCalls:
-    def __init__(self, conversation: Conversation) -> None:
-        self._conversation = conversation
+    """The calls of one session. Those that name no conversation share the session's."""
+
+    def __init__(self, conversations: Conversations, catalog: Catalog) -> None:
+        self._conversations, self._unnamed, self.catalog = conversations, conversations.open(None), catalog
         self._lock = threading.Lock()
         self._unfinished: dict[Hashable, list[Clearance]] = {}
 
-    def check(self, params: dict[str, Any]) -> Clearance:
+    def check(self, sent: Sent, header_value: str | None, ask: Ask | None) -> Clearance:
         """The next round of an allowed call keeps its clearance, so it is counted and reviewed once."""
+        params, named = sent.params, self._conversations.named_by(sent, header_value)
         state = params.get("requestState")
         is_round = state is not None or params.get("inputResponses") is not None
         if is_round and (clearance := self._take(_round(params, state))):
             return clearance
-        return clear(self._conversation, {"tool": params["name"], "args": params.get("arguments") or {}})
+        args, doubts = self.catalog.as_read(params, ask)
+        if doubts:
+            return Clearance(f"{UNCHECKED}: {doubts[0]}.")
+        conversation = self._unnamed if named is None else self._conversations.open(named)
+        return clear(conversation, {"tool": params["name"], "args": args})
 
     def answered(self, clearance: Clearance, params: dict[str, Any], result: Any) -> None:
         """Take the result of a `tools/call`."""
@@ -49,7 +60,7 @@ class ProxiedCalls:
         if type(result) is dict and (clearance := self._take(task_id)):
             _finish(clearance, result)
         elif answer.get("status") == "failed" and (clearance := self._take(task_id)):
-            clearance.record(failed=True)
+            record_error(clearance, answer.get("error") or {"message": answer.get("statusMessage")})
 
     def _keep(self, key: Hashable, clearance: Clearance) -> None:
         """A call that is forgotten here stays counted, and its next round is checked as a new call."""
@@ -66,13 +77,21 @@ class ProxiedCalls:
         return waiting[0] if waiting else None
 
 
+def record_error(clearance: Clearance, error: Any) -> None:
+    """Take a JSON-RPC error. Unless its code says that the outcome is unknown, its words decide."""
+    if type(error) is not dict or error.get("code") in _NO_ANSWER_CODES:
+        clearance.record_unknown()
+    else:
+        clearance.record(error.get("message"), failed=True)
+
+
 def _round(params: dict[str, Any], state: object) -> str:
     return digest_of([params["name"], params.get("arguments") or {}, state])
 
 
 def _finish(clearance: Clearance, result: dict[str, Any]) -> None:
     if result.get("isError") is True:
-        clearance.record(failed=True)
+        clearance.record(_value({"content": result.get("content")}) or _value(result), failed=True)
     elif result.get("resultType", "complete") == "complete":
         clearance.record(_value(result))
 

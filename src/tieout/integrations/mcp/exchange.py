@@ -8,10 +8,22 @@ import msgspec
 
 from tieout.integrations.clearance import Clearance, log
 from tieout.integrations.mcp import replies, requests
-from tieout.integrations.mcp.calls import ProxiedCalls
-from tieout.integrations.mcp.requests import CALL, HEADER_MISMATCH, INVALID_REQUEST, Malformed, Sent
+from tieout.integrations.mcp.calls import ProxiedCalls, record_error
+from tieout.integrations.mcp.catalog import Ask
+from tieout.integrations.mcp.requests import CALL, HEADER_MISMATCH, INVALID_REQUEST, LIST, Malformed, Sent
 
 _POLLS = ("tasks/get", "tasks/result")
+_TOOLS_CHANGED = "notifications/tools/list_changed"
+
+
+class Arrival(msgspec.Struct, frozen=True):
+    """What the transport adds to a message."""
+
+    ask: Ask | None = None
+    routing: Collection[tuple[str, str]] = ()
+    """What its headers say of the message: pairs of `method` or `name`, and a value."""
+    conversation: str | None = None
+    """The value of the header that names conversations."""
 
 
 class Waiting(msgspec.Struct, eq=False):
@@ -42,8 +54,8 @@ class Exchange:
         self._lock = threading.Lock()
         self._waiting: dict[str | float, Waiting] = {}
 
-    def screen(self, data: bytes, routing: Collection[tuple[str, str]] = ()) -> Screened:
-        """`routing` is what the transport says of the message: pairs of `method` or `name`, and a value."""
+    def screen(self, data: bytes, arrival: Arrival) -> Screened:
+        """Decide on each message in a line or body."""
         screened, batch, passed, refusals = Screened(), requests.is_batch(data), [], []
         try:
             members = requests.members(data) if batch else [data]
@@ -51,7 +63,7 @@ class Exchange:
             return Screened(reply=_complaint(fault), malformed=True)
         for member in members:
             try:
-                refusal = self._admit(requests.read(member), routing, screened.waiting)
+                refusal = self._admit(requests.read(member), arrival, screened.waiting)
             except Malformed as fault:
                 refusal, screened.malformed = _complaint(fault), not batch
             if refusal is None:
@@ -67,7 +79,9 @@ class Exchange:
 
     def observe(self, data: bytes) -> None:
         """Learn from what the server sent, before the client sees it and can make its next call."""
-        for received in replies.read(data) if self._waiting else ():
+        for received in replies.read(data) if self._waiting or b"list_changed" in data else ():
+            if received.method == _TOOLS_CHANGED:
+                self._calls.catalog.forget()
             if received.method is not None or (key := _key(received.id)) is None:
                 continue
             with self._lock:
@@ -87,7 +101,9 @@ class Exchange:
             for waiting in given_up:
                 del self._waiting[waiting.key]
         for waiting in given_up:
-            if waiting.clearance and not delivered:
+            if waiting.clearance and delivered:
+                waiting.clearance.record_unknown()
+            elif waiting.clearance:
                 waiting.clearance.record(failed=True)
         expected = (waiting.sent.id for waiting in given_up if not waiting.cancelled)
         return [replies.error(id, replies.CONNECTION_CLOSED, cause) for id in expected]
@@ -99,11 +115,9 @@ class Exchange:
         with self._lock:
             return any(waiting.clearance and not waiting.cancelled for waiting in self._waiting.values())
 
-    def _admit(
-        self, sent: Sent, routing: Collection[tuple[str, str]], admitted: list[Waiting]
-    ) -> bytes | None:
+    def _admit(self, sent: Sent, arrival: Arrival, admitted: list[Waiting]) -> bytes | None:
         """None if the message may pass, or else the reply that refuses it."""
-        _check_routing(sent, routing)
+        _check_routing(sent, arrival.routing)
         if sent.method == "notifications/cancelled":
             key = _key(sent.params.get("requestId"))
             if key is not None and (cancelled := self._waiting.get(key)):
@@ -116,22 +130,34 @@ class Exchange:
             if self._waiting.setdefault(key, waiting) is not waiting:
                 raise Malformed(INVALID_REQUEST, "a request with this id has not been answered yet", sent.id)
         if sent.method == CALL:
-            clearance = self._calls.check(sent.params)
+            clearance = self._check(waiting, arrival)
             if not clearance.allowed:
-                with self._lock:
-                    self._waiting.pop(key, None)
                 log.info("%s: %s", sent.params["name"], clearance.reason)
-                return replies.tool_error(sent.id, *_refusal(clearance))
-            waiting.clearance = clearance
+                return replies.tool_error(sent.id, clearance.refusal, _verdict(clearance))
         admitted.append(waiting)
         return None
+
+    def _check(self, waiting: Waiting, arrival: Arrival) -> Clearance:
+        """A call that does not go on frees its id."""
+        try:
+            clearance = self._calls.check(waiting.sent, arrival.conversation, arrival.ask)
+            waiting.clearance = clearance if clearance.allowed else None
+            return clearance
+        finally:
+            if waiting.clearance is None:
+                with self._lock:
+                    self._waiting.pop(waiting.key, None)
 
     def _record_result(self, waiting: Waiting, received: replies.Received) -> None:
         sent, clearance = waiting.sent, waiting.clearance
         if received.error is not None:
             # Servers answer a cancelled call with an error however far it got.
-            if clearance and not waiting.cancelled:
-                clearance.record(failed=True)
+            if clearance and waiting.cancelled:
+                clearance.record_unknown()
+            elif clearance:
+                record_error(clearance, received.error)
+        elif sent.method == LIST:
+            self._calls.catalog.learn(received.outcome())
         elif clearance:
             self._calls.answered(clearance, sent.params, received.outcome())
         elif sent.method in _POLLS and type(task_id := sent.params.get("taskId")) is str:
@@ -161,13 +187,6 @@ def _complaint(fault: Malformed) -> bytes:
     return replies.error(fault.id, fault.code, str(fault))
 
 
-def _refusal(clearance: Clearance) -> tuple[str, dict[str, str]]:
-    text = clearance.reason
+def _verdict(clearance: Clearance) -> dict[str, str]:
     meta = {"tieout/verdict": str(clearance.decision.verdict)} if clearance.decision is not None else {}
-    if clearance.request:
-        meta["tieout/request"] = clearance.request
-    if clearance.held and clearance.request:
-        text += " It has not run. Make the same call again once a reviewer has approved it."
-    elif clearance.held:
-        text += " It has not run, and no reviewer can approve it here."
-    return text, meta
+    return meta | ({"tieout/request": clearance.request} if clearance.request else {})

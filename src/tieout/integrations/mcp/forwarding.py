@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass
+from http import HTTPStatus
 
 import anyio
 import httpx
@@ -12,6 +13,7 @@ from starlette.types import Receive, Scope, Send
 from tieout.integrations.clearance import log
 from tieout.integrations.mcp import events, headers, replies, requests
 from tieout.integrations.mcp.exchange import Exchange, Screened
+from tieout.integrations.mcp.oauth import METADATA, Resource
 from tieout.integrations.mcp.sessions import Sessions
 
 _UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.LocalProtocolError)
@@ -29,6 +31,11 @@ class Forwarding:
     sessions: Sessions
     exchange: Exchange
     screened: Screened
+    resource: Resource
+    origin: str
+    """Where the client reached the proxy."""
+    path: str
+    """What the client asked for."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Since 2026-07-28 a client cancels by hanging up, so the proxy must hang up in turn.
@@ -48,7 +55,7 @@ class Forwarding:
         try:
             async with aclosing(await self.client.send(self.request, stream=True)) as reply:
                 self._follow_session(reply)
-                if reply.has_redirect_location:
+                if reply.has_redirect_location and not self._is_authorization():
                     # A client that followed it would be talking to the server with no gate between.
                     log.error("the MCP server redirects to %s; give that as --url", reply.headers["location"])
                     return await self._failure("the MCP server answered with a redirect", delivered=True)
@@ -63,6 +70,10 @@ class Forwarding:
         except httpx.RequestError:
             return await self._failure(_STOPPED, delivered=True)
 
+    def _is_authorization(self) -> bool:
+        """Whether this is the step of OAuth that ends in a redirect, to a log-in page or to the client."""
+        return self.path == "/authorize" and not self.screened.waiting
+
     def _follow_session(self, reply: httpx.Response) -> None:
         session = self.request.headers.get(headers.SESSION)
         if session is None and reply.is_success and headers.SESSION in reply.headers:
@@ -71,15 +82,22 @@ class Forwarding:
             self.sessions.end(session)
 
     async def _whole(self, reply: httpx.Response, body: bytes) -> Response:
+        if reply.is_server_error or reply.status_code == HTTPStatus.REQUEST_TIMEOUT:
+            await self._abandon("", delivered=True)
         await self._observe(body)
         if not reply.is_success:
             # After a 401, say, the client sends the same request again under the same id.
             await self._abandon("", delivered=not reply.is_client_error)
+        elif self.path.startswith(METADATA):
+            body = self.resource.metadata(body, self.origin)
         elif self.screened.reply:
             answers = [body] if requests.is_batch(body) or replies.read(body) else []
             return json_response(replies.joined(self.screened.reply, *answers), 200)
         response = Response(body, reply.status_code)
-        response.raw_headers += headers.passing(reply.headers.raw)
+        response.raw_headers += [
+            (name, self.resource.challenge(value, self.origin) if name == b"www-authenticate" else value)
+            for name, value in headers.passing(reply.headers.raw)
+        ]
         return response
 
     async def _stream(self, reply: httpx.Response, send: Send) -> None:

@@ -35,6 +35,12 @@ def routing(headers: Headers) -> list[tuple[str, str]]:
     return [(field, _decoded(value)) for field in fields for value in headers.getlist(f"mcp-{field}")]
 
 
+def rerouted(headers: list[tuple[bytes, bytes]], method: str) -> list[tuple[bytes, bytes]]:
+    """A call's headers, for a request of another method."""
+    kept = [pair for pair in headers if not pair[0].startswith((b"mcp-method", b"mcp-name", b"mcp-param-"))]
+    return [*kept, (b"mcp-method", method.encode())]
+
+
 def _decoded(value: str) -> str:
     encoded = _ENCODED.fullmatch(value)
     try:

@@ -42,6 +42,12 @@ def read(data: bytes) -> list[Received]:
     return found if isinstance(found, list) else [found]
 
 
+def result_in(id: str, *bodies: bytes) -> Any:
+    """The result that answers this id, or None."""
+    found = (received for body in bodies for received in read(body))
+    return next((received.outcome() for received in found if received.id == id), None)
+
+
 def _envelopes(data: bytes) -> list[Received]:
     """Servers do write NaN and broken Unicode. Such a reply teaches nothing, yet it answers its request."""
     try:
@@ -69,6 +75,8 @@ def joined(*bodies: bytes) -> bytes:
 
 
 def _reply(id: Id | None, key: str, value: object) -> bytes:
+    if id is None:  # Unlike JSON-RPC, MCP allows no null here.
+        return b'{"jsonrpc":"2.0","%b":%b}' % (key.encode(), json.dumps(value).encode())
     # The standard library escapes half of a surrogate pair, which msgspec refuses and an id may hold.
     echo = json.dumps(id).encode() if isinstance(id, str) else json_text.dumps(id)
     return b'{"jsonrpc":"2.0","id":%b,"%b":%b}' % (echo, key.encode(), json.dumps(value).encode())

@@ -17,7 +17,7 @@ from tieout.errors import InputError
 MAX_BYTES = 64 * files.MIB
 TOO_LARGE = f"a message is larger than {MAX_BYTES // files.MIB} MiB, which is the limit"
 PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, HEADER_MISMATCH = -32700, -32600, -32602, -32020
-CALL = "tools/call"
+CALL, LIST = "tools/call", "tools/list"
 
 Id = str | Decimal
 

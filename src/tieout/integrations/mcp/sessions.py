@@ -1,10 +1,10 @@
 """Which conversation an HTTP request belongs to."""
 
 from collections import OrderedDict
-from collections.abc import Callable
 
-from tieout.gate.conversation import Conversation
 from tieout.integrations.mcp.calls import ProxiedCalls
+from tieout.integrations.mcp.catalog import Catalog
+from tieout.integrations.mcp.conversations import Conversations
 from tieout.integrations.mcp.exchange import Exchange
 
 _MOST = 10_000
@@ -16,8 +16,9 @@ class Sessions:
     So a client gains no fresh allowance by leaving its session id out, or by making one up.
     """
 
-    def __init__(self, new_conversation: Callable[[], Conversation]) -> None:
-        self._new_conversation, self._shared = new_conversation, ProxiedCalls(new_conversation())
+    def __init__(self, conversations: Conversations) -> None:
+        self.conversations, self._catalog = conversations, Catalog()
+        self._shared = ProxiedCalls(conversations, self._catalog)
         self._issued: OrderedDict[str, Exchange] = OrderedDict()
         self._unknown: OrderedDict[str, Exchange] = OrderedDict()
 
@@ -32,7 +33,7 @@ class Sessions:
 
     def issue(self, session: str) -> None:
         if session not in self._issued:
-            _kept(self._issued, session, Exchange(ProxiedCalls(self._new_conversation())))
+            _kept(self._issued, session, Exchange(ProxiedCalls(self.conversations, self._catalog)))
 
     def end(self, session: str) -> None:
         self._issued.pop(session, None)

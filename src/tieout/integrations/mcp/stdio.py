@@ -1,17 +1,21 @@
 """The proxy between this process's standard streams and those of a server that it starts."""
 
 import os
+import queue
 import shutil
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
 from tieout.errors import InputError, UnavailableError
 from tieout.integrations.mcp import replies
-from tieout.integrations.mcp.exchange import Exchange
+from tieout.integrations.mcp.calls import ProxiedCalls
+from tieout.integrations.mcp.catalog import PATIENCE, Catalog
+from tieout.integrations.mcp.conversations import Conversations
+from tieout.integrations.mcp.exchange import Arrival, Exchange
 from tieout.integrations.mcp.requests import INVALID_REQUEST, MAX_BYTES, TOO_LARGE
 
 #: Seconds that the server has to end by itself, and again to end on SIGTERM.
@@ -21,7 +25,7 @@ _BUFFER = 1 << 16
 _OWN_SECRETS = ("TIEOUT_TOKEN", "TIEOUT_DATABASE_URL")
 
 
-def serve(exchange: Exchange, command: Sequence[str]) -> None:
+def serve(conversations: Conversations, command: Sequence[str]) -> None:
     """Relay until the client has finished. Raises `UnavailableError` if the server stops first."""
     environment = {name: value for name, value in os.environ.items() if name not in _OWN_SECRETS}
     program, pipe = shutil.which(command[0]) or command[0], subprocess.PIPE
@@ -29,13 +33,14 @@ def serve(exchange: Exchange, command: Sequence[str]) -> None:
         server = subprocess.Popen([program, *command[1:]], _BUFFER, stdin=pipe, stdout=pipe, env=environment)
     except OSError as error:
         raise InputError(f"cannot start the MCP server {command[0]!r}: {error.strerror}") from error
-    _Relay(exchange, server).run()
+    _Relay(Exchange(ProxiedCalls(conversations, Catalog())), server).run()
 
 
 class _Relay:
     def __init__(self, exchange: Exchange, server: "subprocess.Popen[bytes]") -> None:
         self._exchange, self._server = exchange, server
         self._writing = threading.Lock()
+        self._asked: dict[str, queue.SimpleQueue[Any]] = {}
         self._client_finished = self._client_deaf = False
         # A reader that waits on sys.stdin's own buffer would abort the interpreter at exit.
         self._input = os.fdopen(os.dup(sys.stdin.fileno()), "rb", _BUFFER)
@@ -74,7 +79,7 @@ class _Relay:
                 if line is None:
                     self._tell_client(replies.error(None, INVALID_REQUEST, TOO_LARGE))
                     continue
-                screened = self._exchange.screen(line)
+                screened = self._exchange.screen(line, Arrival(self._ask))
                 if screened.reply:
                     self._tell_client(screened.reply)
                 if screened.onward:
@@ -82,9 +87,29 @@ class _Relay:
                     to_server.flush()
             self._client_finished = True
 
+    def _ask(self, id: str, request: bytes) -> Any:
+        """Only the upstream thread asks, so nothing else is writing to the server."""
+        assert self._server.stdin is not None
+        answer = self._asked[id] = queue.SimpleQueue()
+        self._server.stdin.write(request + b"\n")
+        self._server.stdin.flush()
+        try:
+            return answer.get(timeout=PATIENCE)
+        except queue.Empty:
+            return None
+
+    def _takes_own_answer(self, line: bytes) -> bool:
+        for received in replies.read(line) if self._asked else ():
+            if isinstance(received.id, str) and (answer := self._asked.pop(received.id, None)):
+                answer.put(received.outcome())
+                return True
+        return False
+
     def _downstream(self) -> None:
         assert self._server.stdout is not None
         for line in self._server.stdout:
+            if self._takes_own_answer(line):
+                continue
             # What a dying server leaves half written would only be a parse error for the client.
             if line.endswith(b"\n") or replies.read(line):
                 self._exchange.observe(line)

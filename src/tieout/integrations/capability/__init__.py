@@ -1,0 +1,1 @@
+"""The parts of the adapter for pydantic-ai, whose public face is `pydantic_ai`."""

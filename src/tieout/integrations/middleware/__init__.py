@@ -1,0 +1,1 @@
+"""The parts of the adapter for LangChain, whose public face is `langchain`."""
