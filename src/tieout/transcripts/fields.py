@@ -15,7 +15,7 @@ Item = dict[str, Any]
 NAME_KEYS = ("name", "toolName", "tool_name")
 ARGUMENT_KEYS = ("arguments", "input", "args")
 THREAD_KEYS = ("conversation_id", "session_id", "thread_id", "conversationId", "sessionId", "threadId")
-_ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id", "id")
+_ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id", "callId", "id")
 _LONGEST_LITERAL = 100_000  # Python's parser takes far more memory than the text.
 
 

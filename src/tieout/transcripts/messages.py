@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from tieout.documents import json_values
@@ -10,7 +11,7 @@ from tieout.errors import InputError
 from tieout.transcripts import fields, suspects
 from tieout.transcripts.fields import Item
 from tieout.transcripts.formats import FORMATS
-from tieout.transcripts.formats.format import Instruction, Piece, Restated, Unread, unknown
+from tieout.transcripts.formats.format import Instruction, Piece, Restated, unknown
 from tieout.transcripts.moments import moment_of
 from tieout.transcripts.replies import as_prose
 from tieout.transcripts.types import Message, Role, ToolCall, ToolResult
@@ -35,10 +36,9 @@ _PARTS = {kind: read for each in FORMATS for kind, read in each.parts.items()}
 _HARMLESS = frozenset().union(*(each.harmless for each in FORMATS))
 _OTHER_PARTS = [each.part for each in FORMATS if each.part]
 _REWRITERS = [each.message for each in FORMATS if each.message]
-_CALL_LISTS = ("tool_calls", "toolCalls")
 #: A message with no other keys is in no format's special form.
 _USUAL_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
-_READ_KEYS = frozenset({"content", "parts", "function_call", *_CALL_LISTS}).union(
+_READ_KEYS = frozenset({"content", "parts", "function_call", "tool_calls", "toolCalls"}).union(
     *(each.harmless_keys for each in FORMATS)
 )
 _STOPS_FOR_A_CALL = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
@@ -104,44 +104,56 @@ class MessageReader:
         if role is None and (item.get("role") or label == "message"):
             raise ValueError(f"the role {label[:40]!r} is not system, user, assistant or tool")
         if role is None:  # An item of the Responses API, or a part on its own.
-            return self._build(
-                "assistant", _part(item, "an item"), {"timestamp": moment_of(item)}, alone=True
-            )
+            pieces = _part(item, "an item")
+            is_result = bool(pieces) and all(type(piece) is ToolResult for piece in pieces)
+            return self._build("tool" if is_result else "assistant", pieces, {"timestamp": moment_of(item)})
         content = item["parts"] if "parts" in item else item.get("content")
         return self._build(role, _results(item, content) if role == "tool" else _pieces(content), item)
 
-    def _build(self, role: Role, pieces: Sequence[Piece], item: Item, *, alone: bool = False) -> Message:
-        text = "\n".join(piece for piece in pieces if type(piece) is str)
-        calls = _with_listed(self._calls(pieces), item)
-        results = tuple(self._named(piece, calls) for piece in pieces if type(piece) is ToolResult)
-        unread = [piece.what for piece in pieces if type(piece) is Unread] + _in_other_keys(item, calls)
-        if role == "assistant" and not (alone and results and not calls):
+    def _build(self, role: Role, pieces: Sequence[Piece], item: Item) -> Message:
+        found = _Found()
+        for piece in pieces:
+            self._sort(piece, found)
+        text, results = "\n".join(found.texts), tuple(found.results)
+        calls, unread = _with_listed(found.calls, item), found.unread
+        if role != "tool" and not item.keys() <= _USUAL_KEYS:
+            unread += _in_other_keys(item, calls)
+        if role == "assistant":
             text = text or fields.as_text(item.get("refusal"))
-            unread += _unparsed(text, calls, item) if not unread else ()
+            unread = unread or _unparsed(text, calls, item)
             return Message(role, as_prose(text), calls, results, moment_of(item), tuple(unread))
         unread += [f"a call to {call.name[:60]!r} in a message that is not the agent's" for call in calls]
-        if prompts := [piece.text for piece in pieces if type(piece) is Instruction]:
-            if not (text or results):
-                return Message("system", "\n".join(prompts), unread=tuple(unread))
-            self.instructions.update(dict.fromkeys(prompts))
+        if found.prompts and not (text or results):
+            return Message("system", "\n".join(found.prompts), unread=tuple(unread))
+        self.instructions.update(dict.fromkeys(found.prompts))
         role = "tool" if results and not text else role
         handed_over = role == "user" and (item.get("handed_over") is True or text.startswith(GATE_NOTE))
         return Message(role, text, (), results, None, tuple(unread), handed_over)
 
-    def _calls(self, pieces: Sequence[Piece]) -> list[ToolCall]:
-        calls = []
-        for piece in pieces:
-            if type(piece) is ToolCall:
-                calls.append(piece)
-            elif type(piece) is Restated and piece.call.id not in self._names:
-                calls.append(piece.call)
-        return calls
+    def _sort(self, piece: Piece, found: "_Found") -> None:
+        if isinstance(piece, str):
+            found.texts.append(piece)
+        elif isinstance(piece, ToolResult):
+            name = piece.name or self._names.get(piece.call_id, "")
+            found.results.append(piece if name == piece.name else replace(piece, name=name))
+        elif isinstance(piece, ToolCall):
+            found.calls.append(piece)
+        elif isinstance(piece, Restated):
+            found.calls += [] if piece.call.id in self._names else [piece.call]
+        elif isinstance(piece, Instruction):
+            found.prompts.append(piece.text)
+        else:
+            found.unread.append(piece.what)
 
-    def _named(self, result: ToolResult, calls: Sequence[ToolCall]) -> ToolResult:
-        if result.name or not result.call_id:
-            return result
-        own = next((call.name for call in calls if call.id == result.call_id), "")
-        return replace(result, name=self._names.get(result.call_id, own))
+
+class _Found(msgspec.Struct):
+    """The pieces of one message, by kind."""
+
+    texts: list[str] = []
+    calls: list[ToolCall] = []
+    results: list[ToolResult] = []
+    prompts: list[str] = []
+    unread: list[str] = []
 
 
 def _pieces(content: Any) -> list[Piece]:
@@ -193,9 +205,10 @@ def _is_anthropic_result(part: Any) -> bool:
 
 def _with_listed(in_content: list[ToolCall], item: Item) -> tuple[ToolCall, ...]:
     """The calls that a message lists, after any others in its content. LangChain has most of them in both."""
-    given = fields.first(item, *_CALL_LISTS) or fields.listed(item.get("function_call") or None)
-    if not given:
+    given = item.get("tool_calls") or item.get("toolCalls")
+    if not (given or item.get("function_call")):
         return tuple(in_content)
+    given = given or [item["function_call"]]
     listed = [fields.read_call(call) for call in fields.objects(fields.decoded(given), "tool_calls")]
     return (*_unlisted(in_content, listed), *listed)
 
@@ -215,7 +228,7 @@ def _in_other_keys(item: Item, calls: Sequence[ToolCall]) -> list[str]:
     found = [
         suspect
         for key, value in item.items()
-        if value and type(value) in (dict, list) and key not in _READ_KEYS and item.get("role") != "tool"
+        if value and type(value) in (dict, list) and key not in _READ_KEYS
         for suspect in suspects.suspects_in(value, key, f"the key {key[:60]!r}")
     ]
     if "parts" in item and type(content := item.get("content")) is list:

@@ -97,11 +97,6 @@ def _reports_error(content: object) -> bool:
     )
 
 
-def has_failed(content: object, flagged: bool, error_prefix: str | tuple[str, ...]) -> bool:
-    """Whether the call is not known to have succeeded."""
-    return decide_outcome(content, error_prefix, failed=flagged) is not CallOutcome.SUCCEEDED
-
-
 def answered(result: ToolResult, waiting: Iterable[tuple[int, str, T]]) -> T | None:
     """The call that a result answers, among the unanswered ones that have its id, in the order made.
 

@@ -24,20 +24,23 @@ _IDS = ("tool_call_id", "toolCallId", "toolUseId", "call_id", "id")
 _CALL_TYPE = re.compile(r"(?:_call|tool[-_](?:use|call))$")
 _CALL_KEY = re.compile(r"(?:tool|function)[-_]?(?:call|use|invocation)s?$|executed_tools", re.IGNORECASE)
 _DEEPEST = 24
-#: How models write a call into their text when the provider does not parse it for them.
-_WRITTEN_CALL = re.compile(
-    r"<(?:function=|tool_call>|tool_use>|tool_code>|use_mcp_tool>|invoke name=|function_call>|\|python_tag\|>"
-    r"|\|tool_call|｜tool▁call▁begin)|\[TOOL_CALLS\]|\[TOOL_REQUEST\]|```tool_(?:code|call)|\bto=functions\."
-    r"|^[ *]*Action[ \d*]*:[ *]*(?:[\w.-]+[ *]*\n+[ *]*Action[ \d]*Input|[\w.-]+[\[(])"
-    r"""|["'](?:name|tool|tool_name|function|action)["']\s*:\s*["'][\w.-]+["']\s*,\s*"""
-    r"""["'](?:arguments|args|parameters|input|tool_input|action_input)["']\s*:"""
-    r"""|["'](?:arguments|tool_input|action_input)["']\s*:|\{\s*"(?:args|parameters)"\s*:\s*\{"""
-    r"|\A\s*\[?[\w.]+\(\w+=",
-    re.MULTILINE,
-)
-#: Each of those holds one of these, which are far quicker to look for.
-_SIGNS = ("<", "{", "[TOOL", "Action", "```", "=")
-_WRAPPED_CALL = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>")
+#: How models write a call into their text when the provider does not parse it for them. Each way comes after
+#: a sign that it holds, which is far quicker to look for.
+_WRITTEN_CALLS = [
+    (sign, re.compile(pattern, re.MULTILINE))
+    for sign, pattern in (
+        ("<", r"<(?:function=|invoke name=|(?:tool_call|tool_use|tool_code|use_mcp_tool|function_call)>)"),
+        ("<", r"<(?:\|python_tag\||\|tool_call|｜tool▁call▁begin)"),
+        ("[TOOL_", r"\[TOOL_(?:CALLS|REQUEST)\]"),
+        ("```tool_", r"```tool_(?:code|call)"),
+        ("to=functions.", r"\bto=functions\."),
+        ("Action", r"^[ *]*Action[ \d*]*:[ *]*(?:[\w.-]+[ *]*\n+[ *]*Action[ \d]*Input|[\w.-]+[\[(])"),
+        ("{", r"""["'](?:arguments|tool_input|action_input)["']\s*:"""),
+        ("{", r'\{\s*"(?:args|parameters)"\s*:\s*\{'),
+        ("{", r'"(?:name|tool|tool_name|function|action)"\s*:\s*"[\w.-]+"\s*,\s*"(?:args|parameters|input)"'),
+        ("=", r"\A\s*\[?[\w.]+\(\w+="),
+    )
+]
 
 
 class Suspect(msgspec.Struct, frozen=True):
@@ -49,11 +52,8 @@ class Suspect(msgspec.Struct, frozen=True):
 
 def written_calls(reply: str) -> int:
     """How many calls a reply seems to spell out in its text."""
-    if not any(sign in reply for sign in _SIGNS):
-        return 0
-    marks = _WRITTEN_CALL.findall(reply)
-    wrappers = sum(bool(_WRAPPED_CALL.fullmatch(mark)) for mark in marks)
-    return max(wrappers, len(marks) - wrappers)  # A wrapper and the JSON inside it are one call.
+    # One call may show in two ways, as JSON inside a tag does.
+    return max((len(way.findall(reply)) for sign, way in _WRITTEN_CALLS if sign in reply), default=0)
 
 
 def suspects_in(value: Any, key: str, place: str) -> Iterator[Suspect]:

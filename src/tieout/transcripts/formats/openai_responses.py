@@ -84,6 +84,7 @@ FORMAT = Format(
         "output_text": text_part,
         "function_call": call_part,
         "custom_tool_call": call_part,
+        "function_call_result": result_part,  # In the Agents SDK for JavaScript.
         "mcp_approval_request": call_part,
         "mcp_approval_response": _approval,
         "mcp_call": _mcp_call,
