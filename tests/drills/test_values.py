@@ -128,13 +128,21 @@ def test_a_row_of_errors_alone_is_a_row(drill, tmp_path, kind):
     assert drill("id,v\n1,\n", book) == {("id=1", "v"): "differs", ("id=#REF!", ""): "not in the baseline"}
 
 
-def test_a_workbook_that_repeats_one_long_text_is_refused(drill, tmp_path):
-    small = workbooks.xlsx(tmp_path / "small.xlsx", [["id", "v"], *([n, "LONG"] for n in range(300))])
-    with zipfile.ZipFile(small) as source, zipfile.ZipFile("long.xlsx", "w", zipfile.ZIP_DEFLATED) as copy:
+def sharing(text, count):
+    """A workbook whose cells all refer to one shared text, as Excel writes them."""
+    workbooks.xlsx("inline.xlsx", [["id", "v"], *([number, -1] for number in range(count))])
+    with zipfile.ZipFile("inline.xlsx") as source, zipfile.ZipFile("shared.xlsx", "w") as copy:
         for part in source.namelist():
-            copy.writestr(part, source.read(part).replace(b"LONG", b"x" * 2**20))
+            copy.writestr(part, source.read(part).replace(b't="n"><v>-1<', b't="s"><v>1<'))
+        strings = "".join(f"<si><t>{each}</t></si>" for each in ("y" * 2**20, text))
+        copy.writestr("xl/sharedStrings.xml", f"<sst>{strings}</sst>")
+    return Path("shared.xlsx")
+
+
+def test_a_workbook_that_repeats_one_long_text_is_refused(drill, tmp_path):
+    assert not drill(column(*["short"] * 300), sharing("short", 300))
     old = workbooks.xls(tmp_path / "long.xls", [["id", "v"], *([n, "x" * 32_000] for n in range(9000))])
-    for book in (Path("long.xlsx"), old):
+    for book in (sharing("x" * 2**20, 300), old):
         with pytest.raises(tieout.InputError, match="more than 256 MiB of text"):
             drill("id,v\n", book)
 

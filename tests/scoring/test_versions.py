@@ -2,6 +2,7 @@
 
 import random
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +56,13 @@ def score(claim, record, fields="", version=2):
 def test_one_value_under_each_version(claim, record, options, before, now):
     results = [score({"v": claim}, {"v": record}, f"v = {{ {options} }}", version) for version in (1, 2)]
     assert [result.fields[0].match for result in results] == [before, now]
+
+
+def test_the_first_releases_evidence_verifies_where_version_2_would_score_otherwise():
+    """One verdict certified EUR against USD, and the other accused dates and amounts that were right."""
+    folder = Path(__file__).with_name("rules_1")
+    verification = tieout.verify(folder / "ledger.jsonl", folder / "trust.json")
+    assert verification.verified and verification.entries["verdict"] == 2
 
 
 def test_keys_and_unordered_items_pair_across_spellings():

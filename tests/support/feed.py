@@ -7,17 +7,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def serve(answer):
-    """`answer(request)` gives a status and a body. Yields the address and the requests so far."""
+    """`answer(request)` gives a status, a body and any headers. Yields the address and the requests."""
     seen = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             seen.append(self)
-            status, body = answer(self)
+            status, body, *headers = answer(self)
             with suppress(ConnectionError):
                 self.send_response(status)
                 self.send_header("Location", "/moved")
+                for name, value in headers:
+                    self.send_header(name, value)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)

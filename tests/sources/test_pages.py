@@ -1,0 +1,113 @@
+"""A feed is read to its last page, or gives no answer."""
+
+import json
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+import tieout
+from support.feed import serve
+from tieout.errors import UnavailableError
+from tieout.scoring.source_spec import SourceSpec
+from tieout.sources.connections import Connection, Connections
+
+LAST = 3
+
+
+def read(answer, subject, query="", **spec):
+    """The record, and the requests that it took."""
+    with serve(answer) as (address, seen):
+        feed = Connection(f"http://{address}/orders{query}", {"Authorization": "Bearer t"})
+        return Connections({"it": feed}, None).read(SourceSpec("it", **spec), subject), seen
+
+
+def page_of(request):
+    return int(parse_qs(urlsplit(request.path).query).get("page", [1])[0])
+
+
+def linked(link, last=LAST, body=lambda page: [{"id": page}]):
+    def answer(request):
+        page = page_of(request)
+        header = link.format(host=request.headers["Host"], page=page + 1)
+        return 200, json.dumps(body(page)).encode(), *([("Link", header)] if page < last else [])
+
+    return answer
+
+
+def with_field(field):
+    def answer(request):
+        page = page_of(request)
+        return 200, json.dumps({"data": [{"id": page}]} | field(page + 1 if page < LAST else None)).encode()
+
+    return answer
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        '<http://{host}/orders?page={page}>; rel="next"',
+        "</orders?page=1>; rel=first, <?page={page}>; rel=next",
+        '<orders?page={page}>; title="more"; rel="Next last"',
+    ],
+)
+def test_a_link_header_is_followed_with_the_connections_secrets(link):
+    record, seen = read(linked(link), {"id": LAST}, "?key=k")
+    assert record == {"id": LAST}
+    assert [("key=k" in each.path, each.headers["Authorization"]) for each in seen] == [
+        (True, "Bearer t")
+    ] * 3
+    assert read(linked(link), {"id": 9})[0] is None
+    assert read(linked(link), {})[0] == [{"id": 1}, {"id": 2}, {"id": 3}]
+
+
+def test_a_field_that_the_profile_names_is_followed():
+    by_address = with_field(lambda page: {"links": {"then": page and f"/orders?page={page}"}})
+    assert read(by_address, {"id": LAST}, at="/data", next="/links/then")[0] == {"id": LAST}
+    by_token = with_field(lambda page: {"cursor": page} if page else {})
+    assert read(by_token, {"id": LAST}, at="/data", next="/cursor", next_parameter="page")[0] == {"id": LAST}
+
+
+def test_pages_of_an_object_by_id():
+    answer = linked("<?page={page}>; rel=next", body=lambda page: {"orders": {f"A-{page}": {"n": page}}})
+    assert read(answer, {"id": "A-2"}, at="/orders/{id}")[0] == {"n": 2}
+
+
+NEXT = "<?page={page}>; rel=next"
+
+
+@pytest.mark.parametrize(
+    ("answer", "spec", "message"),
+    [
+        (linked(NEXT, last=99), {"max_pages": 5}, "more pages than max_pages, 5"),
+        (linked("<?page=2>; rel=next", last=99), {}, "in a circle"),
+        (linked("<https://{host}/orders>; rel=next"), {}, "another host"),
+        (lambda request: linked(NEXT)(request) if page_of(request) < 2 else (404, b""), {}, "status 404"),
+        (linked(NEXT, body=lambda page: [] if page < 2 else {"error": 1}), {}, "another shape"),
+        (linked(NEXT, body=lambda page: [{"id": LAST}]), {}, "several rows"),
+        (linked(NEXT, body=lambda page: {"rows": []}), {}, "further pages"),
+        (with_field(lambda page: {"has_more": True}), {"at": "/data"}, "/has_more says that there is more"),
+        (
+            with_field(lambda page: {"meta": {"nextCursor": "x"}}),
+            {"at": "/data", "next": "/nxt"},
+            "nextCursor",
+        ),
+    ],
+)
+def test_a_feed_that_is_not_read_to_its_end_gives_no_answer(answer, spec, message):
+    with pytest.raises(UnavailableError, match=message):
+        read(answer, {"id": LAST}, **spec)
+
+
+def test_another_server_is_sent_nothing():
+    with (
+        serve(lambda request: (200, b"[]")) as (other, seen),
+        pytest.raises(UnavailableError, match="another"),
+    ):
+        read(linked(f"<http://{other}/orders>; rel=next"), {"id": 1})
+    assert not seen
+
+
+@pytest.mark.parametrize("line", ['next = "links.next"', 'next_parameter = "page"', "max_pages = 0"])
+def test_faulty_options_are_refused(line):
+    with pytest.raises(tieout.InputError, match=f"profile:3.*{line.split()[0]}"):
+        tieout.Profile.parse(f'[source]\nconnection = "it"\n{line}')

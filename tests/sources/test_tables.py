@@ -1,0 +1,195 @@
+"""A CSV source as people save it, from the claim to evidence that verifies."""
+
+import csv
+import datetime as dt
+import io
+import random
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+import tieout
+from support import workbooks
+
+ACCUSED = "SUSPENSION_PENDING_APPROVAL"
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch):
+    """Makes a file the source. Gives a function that reconciles a state, whose evidence is then verified."""
+    monkeypatch.chdir(tmp_path)
+    opened = []
+
+    def prepare(content, options="", fields=""):
+        Path("orders.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+        Path("tieout.toml").write_text(f'connections.shop = {{ url = "orders.csv"{options} }}')
+        opened.append(workspace := tieout.open(create=not opened))
+        if not Path("clerk.key").exists():
+            workspace.add_agent("clerk", "clerk.key")
+        workspace.put_profile(
+            tieout.Profile.parse(f'name = "o"\nsource.connection = "shop"\n[fields]\n{fields}')
+        )
+        signer = tieout.Signer.load("clerk.key")
+        return lambda state, **subject: workspace.reconcile(
+            signer.sign({"profile": "o", "subject": subject, "state": state})
+        )
+
+    yield prepare
+    opened[-1].export_ledger("ledger.jsonl")
+    assert tieout.verify("ledger.jsonl", opened[-1].trust()).verified
+    for workspace in opened:
+        workspace.close()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Order ID,Status,Amount  Paid\nA-7,returned,40.00\n",
+        "Order,,Money\norder_id,status,amount_paid\nA-7,returned,40.00\n",
+        "Order ID,Status,Money,\n,,Amount paid,Due\nA-7,returned,40.00,0\n",
+        "order_id ,status  ,amount_paid\n  A-7\u00a0 ,returned,  40.00\nA-77,open,1.00\n",
+    ],
+    ids=["case and spacing", "groups above", "groups beside the key", "padding"],
+)
+def test_a_header_and_a_key_as_people_write_them(source, content):
+    reconcile = source(content, fields="amount_paid = { must_match = true }")
+    state = {"order_id": "A-7", "status": "returned", "amount_paid": 40}
+    assert reconcile(state, order_id="A-7").score == 0
+    assert [field.path for field in reconcile(state | {"amount_paid": 41}, order_id="A-7").wrong] == [
+        "amount_paid"
+    ]
+    assert reconcile(state, order_id="A-8").status == ACCUSED
+
+
+def test_a_claim_cannot_dodge_a_rule_by_its_case(source):
+    verdict = source("id,Total\n1,5\n", fields='total = "critical"')({"TOTAL": 6}, id=1)
+    assert verdict.status == "UNVERIFIED" and "spell them alike" in verdict.reason
+
+
+def test_a_whole_table_is_a_list_of_rows(source):
+    reconcile = source("ID,Unit Price\n1,$5.00\n2,$6.00\n", fields='"$" = { key = "id" }')
+    assert reconcile([{"id": 2, "unit_price": 6}, {"id": 1, "unit_price": "USD 5"}]).score == 0
+    assert reconcile([{"id": 2, "unit_price": 6}, {"id": 1, "unit_price": "EUR 5"}]).status == ACCUSED
+
+
+def test_a_cell_keeps_its_currency_and_its_tolerance(source):
+    reconcile = source("id,total\nRM101,$120.00\n")
+    statuses = [
+        reconcile({"total": total}, id="RM101").status for total in (120.001, "USD 120", "EUR 120.00")
+    ]
+    assert statuses == ["CERTIFIED", "CERTIFIED", ACCUSED]
+    assert reconcile({"total": "€120"}, id="RM101").wrong[0].record == "$120.00"
+
+
+def test_an_assumed_encoding_accuses_nobody_and_names_the_option(source):
+    content = "id,owner,total\n1,Dvořák,5\n2,Müller,5\nŘ,x,5\n".encode("cp1250")
+    reconcile = source(content)
+    assert reconcile({"owner": "Müller"}, id=2).status == "CERTIFIED"
+    for verdict in (reconcile({"owner": "Dvořák"}, id=1), reconcile({"owner": "x"}, id="Ř")):
+        assert verdict.status == "UNVERIFIED" and "option encoding" in verdict.reason
+    for state in ({"owner": "Smith"}, {"owner": "Dvořák", "total": 6}):
+        verdict = reconcile(state, id=1)
+        assert verdict.status == ACCUSED and "option encoding" in verdict.warnings[0]
+    assert source(content, ', encoding = "windows-1250"')({"owner": "Dvořák"}, id=1).status == "CERTIFIED"
+
+
+def test_a_misspelt_must_match_field_is_unverified_and_a_wrong_critical_one_is_warned_of(source):
+    names = [f"f{number}" for number in range(60)]
+    content, state = f"id,total,{','.join(names)}\n1,5{',1' * 60}\n", dict.fromkeys(names, 1) | {"total": 9}
+    verdict = source(content, fields="totl = { must_match = true }")(state, id=1)
+    assert verdict.status == "UNVERIFIED" and "did you mean 'total'" in verdict.reason
+    verdict = source(content, fields='total = "critical"')(state, id=1)
+    assert verdict.status == "CERTIFIED" and "critical field is wrong (total)" in verdict.warnings[0]
+
+
+def with_comma(template, group="."):
+    return lambda number: template.format(number).translate(str.maketrans({",": group, ".": ","}))
+
+
+def in_lakhs(amount):
+    whole, cents = f"{abs(amount):.2f}".split(".")
+    head = whole[:-3]
+    groups = [head[max(0, end - 2) : end] for end in range(len(head), 0, -2)]
+    return f"{'-' * (amount < 0)}Rs. {','.join([*reversed(groups), whole[-3:]])}.{cents}"
+
+
+def accounting(amount):
+    return " $ -   " if not amount else f" $ ({-amount:,.2f})" if amount < 0 else f" $ {amount:,.2f} "
+
+
+#: A region's delimiter and encoding, and how it writes an amount, a share, a day and a time of day.
+REGIONS = {
+    "plain": (",", "utf-8", str, str, "%Y-%m-%d", "%H:%M:%S"),
+    "us": (",", "cp1252", accounting, "{:.1%}".format, "%m/%d/%Y", "%I:%M %p"),
+    "uk": (",", "utf-8-sig", "£{:,.2f}".format, "{:.2%}".format, "%A, %d %B %Y", "%H:%M"),
+    "de": (";", "cp1252", with_comma("{:,.2f} €"), with_comma("{:.1%}"), "%d.%m.%Y", "%H:%M"),
+    "se": ("\t", "utf-16", with_comma("{:,.2f} kr", "\u00a0"), with_comma("{:.4f}"), "%Y/%m/%d", "%H:%M"),
+    "br": (";", "utf-8", with_comma("R$ {:,.2f}"), with_comma("{:.1%}"), "%d/%m/%Y", "%H:%M"),
+    "in": ("|", "utf-32", in_lakhs, str, "%d-%b-%Y", "%I:%M:%S %p"),
+}
+COLUMNS = ["order_id", "name", "amount", "share", "due", "opens", "zip"]
+
+
+def random_table(rng):
+    return [
+        [
+            f"A-{number}",
+            rng.choice(["Åse, Bo", 'say "hi"', "Müller; Söhne", "two\nlines", None]),
+            Decimal(rng.choice([0, rng.randrange(-(10**10), 10**10), rng.randrange(-999, 999)])).scaleb(-2),
+            Decimal(rng.randrange(1000)).scaleb(-3),
+            dt.date(2026, rng.randrange(1, 13), rng.randrange(1, 29) if number else 28),
+            dt.time(rng.randrange(24), rng.randrange(1, 60)),
+            f"{rng.randrange(10**5 if number else 10**3):05}",
+        ]
+        for number in range(5)
+    ]
+
+
+def as_csv(table, region, rng):
+    delimiter, encoding, amount, share, day, clock = REGIONS[region]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=rng.choice(["\n", "\r\n"]))
+    writer.writerows(rng.choice([[], [["Orders"], []]]))
+    writer.writerow(map(rng.choice([str, str.upper, lambda name: name.replace("_", " ").title()]), COLUMNS))
+    writer.writerows(
+        [key, name, amount(total), share(part), f"{due:{day}}", f"{opens:{clock}}", code]
+        for key, name, total, part, due, opens, code in table
+    )
+    return text.getvalue().encode(encoding)
+
+
+@pytest.mark.parametrize("region", REGIONS)
+@pytest.mark.parametrize("seed", range(2))
+def test_one_table_gives_the_same_values_in_every_form(source, region, seed):
+    rng = random.Random(f"{region} {seed}")
+    table = random_table(rng)
+    reconcile = source(
+        as_csv(table, region, rng), fields="amount = { absolute = 0 }\nshare = { absolute = 0 }"
+    )
+    for row in table:
+        assert reconcile(dict(zip(COLUMNS, row, strict=True)), order_id=row[0]).wrong == []
+
+    Path("plain.csv").write_bytes(as_csv(table, "plain", rng))
+    kind = rng.choice(list(workbooks.KINDS))
+    cells = [
+        [*row[:2], float(row[2]), (float(row[3]), "0.0%"), *row[4:6], (int(row[6]), "00000")] for row in table
+    ]
+    book = workbooks.KINDS[kind](Path(f"book.{kind}"), [COLUMNS, *cells])
+    for sides in (("plain.csv", "orders.csv"), ("orders.csv", book), (book, "orders.csv")):
+        assert tieout.drill(*sides, key="order_id").status == "pass", sides
+
+    table[0][2] += Decimal("0.01")
+    table[1][3] += Decimal("0.001")
+    table[2][4] += dt.timedelta(days=1)
+    table[3][5] = table[3][5].replace(minute=0)
+    Path("plain.csv").write_bytes(as_csv(table, "plain", rng))
+    assert tieout.drill("orders.csv", "plain.csv", key="order_id").dimensions["rows"].invalid_count == 4
+    wrong = [reconcile(dict(zip(COLUMNS, row, strict=True)), order_id=row[0]).wrong for row in table]
+    assert [[field.path for field in fields] for fields in wrong] == [
+        ["amount"],
+        ["share"],
+        ["due"],
+        ["opens"],
+        [],
+    ]
