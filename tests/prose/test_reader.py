@@ -141,3 +141,9 @@ def test_a_long_message_is_read_whole_and_a_longer_one_is_refused():
     assert shown(text, read(text).amounts) == ["$5"]
     with pytest.raises(TooLongError, match="200,000 characters"):
         read(text + "x")
+
+
+def test_the_line_after_a_quote_or_a_table_is_the_writer_s_own():
+    blocks = read("> Shall I?\nYes\n\n| a | b |\n|---|---|\n| 1 | 2 |\n| 3 |\nAnything else?").blocks
+    assert [block.is_quoted for block in blocks[:2]] == [True, False]
+    assert [block.kind for block in blocks[3:]] == [BlockKind.ROW, BlockKind.ROW, BlockKind.PARAGRAPH]

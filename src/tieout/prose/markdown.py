@@ -10,6 +10,7 @@ import msgspec
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
 _DEEPEST = 20
@@ -105,4 +106,24 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     rules = ["blockquote", "fence", "heading", "hr", "list", "table", "backticks", "escape", "strikethrough"]
-    return MarkdownIt("zero", {"maxNesting": _DEEPEST}).enable(rules)
+    parser = MarkdownIt("zero", {"maxNesting": _DEEPEST}).enable(rules)
+    parser.block.ruler.before("paragraph", "ends_early", _ends_early, {"alt": ["blockquote"]})
+    return parser
+
+
+def _ends_early(state: "StateBlock", line: int, _end: int, is_asked: bool) -> bool:
+    """A quote ends at a line without >, and a table at a line with too few cells to be a row of it.
+
+    Markdown would go on in both. That gives a writer's next words to the quote or the table, and lets a short
+    text take quadratic time. The parser asks this rule whether a line ends either.
+    """
+    if not is_asked or state.parentType != "table":
+        return is_asked
+    if state.env.get("row") != line - 1:  # The first row, which is two lines below the header.
+        state.env["bars"] = _bars(state, line - 2)
+    state.env["row"] = line
+    return bool(_bars(state, line) < max(1, state.env["bars"] // 4))
+
+
+def _bars(state: "StateBlock", line: int) -> int:
+    return state.src.count("|", state.bMarks[line], state.eMarks[line])

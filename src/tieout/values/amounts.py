@@ -73,6 +73,7 @@ _A_WORD_FOLLOWS = re.compile(" [A-Za-z]")
 _NAMES_A_UNIT = re.compile(
     rf"[{SIGNS}＄￥¢łčA-Z](?:(?<![A-Z])|[A-Z]{{2}}(?<={CODE})(?![A-Za-z])|s(?<=Rs)(?![a-z]))"
 )
+_A_NUMBER_FOLLOWS = re.compile(rf"(?:[A-Z]{{3}}(?: ?\$)?|Rs\.?|.){_GAP}[-+−–]?\.?\d")
 _UNIT_STEMS = ("dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc", " cent", " kr")
 _NAMES_A_WORD = re.compile(rf"{_UNIT_WORD}|(?i: cents?| kr)\b")
 _LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.][\d.,'’\u00a0\u202f*_]{0,60}[ \r]?$", re.MULTILINE)
@@ -115,20 +116,23 @@ def find_money(text: str) -> list[Amount | Unread]:
     return money
 
 
+def _leading_at(text: str, unit: int, done: int) -> re.Match[str] | None:
+    if not _A_NUMBER_FOLLOWS.match(text, unit):
+        return None
+    found = _LEADING.search(text, max(done, unit - _BEFORE_A_UNIT), unit + _LONGEST)
+    return found if found and found.start() <= unit else None
+
+
 def _candidates(text: str) -> Iterator[Amount | Unread]:
-    units, done = [], 0
-    for unit in _NAMES_A_UNIT.finditer(text):
-        place = unit.start()
-        found = (
-            _LEADING.search(text, max(done, place - _BEFORE_A_UNIT), place + _LONGEST)
-            if place >= done
-            else None
-        )
-        if found and found.start() <= place:
+    units, done = [], 0  # The units that no number follows, and the end of the last amount.
+    for unit in map(re.Match.start, _NAMES_A_UNIT.finditer(text)):
+        if unit < done:
+            continue
+        if found := _leading_at(text, unit, done):
             done = found.end()
             yield _written(found)
-        elif place >= done:
-            units.append(place)
+        else:
+            units.append(unit)
     words = _unit_words(text)
     yield from map(_written, _ending_at(_TRAILING, text, sorted(units + words)))
     yield from map(_spelled, _ending_at(_SPELLED, text, words))
