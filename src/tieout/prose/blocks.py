@@ -10,8 +10,18 @@ import msgspec
 from tieout.prose.markdown import BlockKind, Line, classify_lines
 
 #: What stands before a line's words: indent, quote marks, and a bullet, number or heading's marks.
-OPENING = re.compile(r"[ \t>]*+(?:(?:[-*+•◦▪‣–]|\d{1,3}[.)]|#{1,6})(?:[ \t]++|$)|•)?", re.MULTILINE)
-_LOOSE_BULLET = re.compile(r"[ \t]*+[•◦▪‣–]")
+OPENING = re.compile(
+    r"[ \t>]*+(?:(?:(?P<bullet>[-*+•◦▪‣–]|\d{1,3}[.)])|(?P<hashes>#{1,6}))(?:[ \t]++|$)|(?P<dot>•))?",
+    re.MULTILINE,
+)
+_RULE = re.compile(r"[ \t]*+(?:[-*_=] ?){3,}+[ \t]*+")
+_PLAIN = Line()
+_KINDS = {
+    "bullet": BlockKind.ITEM,
+    "dot": BlockKind.ITEM,
+    "hashes": BlockKind.HEADING,
+    None: BlockKind.PARAGRAPH,
+}
 _CELL = re.compile(r"(?:\\.|[^|\\])*+\\?")
 _TITLE = re.compile(r"(\*\*|__)[^*_$€£]++\1")
 _DEEPEST = 24
@@ -28,7 +38,6 @@ class Block(msgspec.Struct, frozen=True, eq=False):
     text: str
     parent: "Block | None"
     """The item that it is nested in, the line that announces it, its table's header, or its heading."""
-    depth: int = 0
     is_quoted: bool = False
     cells: tuple[Span, ...] = ()
 
@@ -51,21 +60,27 @@ class Block(msgspec.Struct, frozen=True, eq=False):
         return self.text[start - self.start : end - self.start].strip()
 
     @property
+    def depth(self) -> int:
+        """How many lists it is in."""
+        return sum(block.kind is BlockKind.ITEM for block in (self, *self.parents()))
+
+    @property
     def announces(self) -> bool:
         """Whether it ends in a colon, or is a title in bold."""
-        return self.text.rstrip("*_ ").endswith(":") or bool(_TITLE.fullmatch(self.text))
+        return _ends_in_colon(self.text) or bool(_TITLE.fullmatch(self.text))
 
 
 def read_blocks(text: str) -> list[Block]:
     """In order of place."""
-    outline, start = _Outline(), 0
-    for words, line in zip(text.split("\n"), classify_lines(text), strict=True):
-        if line.kind is BlockKind.RULE:
-            outline.rule()
-        elif words.strip("> \t"):
-            outline.add(words, start, line)
-        else:
+    outline, start, lines = _Outline(), 0, classify_lines(text)
+    for number, words in enumerate(text.split("\n")):
+        line = lines.get(number, _PLAIN)
+        if not words.strip("> \t"):
             outline.after_blank = True
+        elif line.kind is BlockKind.RULE or (not line.kind and _RULE.fullmatch(words)):
+            outline.rule()
+        else:
+            outline.add(words, start, line)
         start += len(words) + 1
     return outline.blocks
 
@@ -73,7 +88,7 @@ def read_blocks(text: str) -> list[Block]:
 class _Outline:
     """Keeps the blocks that are still open, each with a rank: a block belongs to the nearest lower one."""
 
-    # Headings have the ranks 1 to 6. Lines come next, and items and rows follow by their depth.
+    # Headings have the ranks 1 to 6. Lines come next, and items and rows follow by their indent.
     _TITLE, _ANNOUNCER, _LINE = 7, 8, 9
 
     def __init__(self) -> None:
@@ -86,31 +101,29 @@ class _Outline:
             self._close(self._TITLE)
 
     def add(self, words: str, start: int, line: Line) -> None:
-        kind = (
-            BlockKind.ITEM if line.kind is BlockKind.PARAGRAPH and _LOOSE_BULLET.match(words) else line.kind
-        )
-        opening = OPENING.match(words) if kind is not BlockKind.CODE else None
-        skipped = opening.end() if opening else 0
+        opening = OPENING.match(words)
+        assert opening  # Every part of it is optional.
+        kind = line.kind or _KINDS[opening.lastgroup]
+        skipped = 0 if kind is BlockKind.CODE else opening.end()
         body, start = words[skipped:].rstrip(), start + skipped
-        cells = tuple(_cells(body, start)) if kind in (BlockKind.HEADER, BlockKind.ROW) else ()
-        block = Block(kind, start, start + len(body), body, None, line.depth, line.is_quoted, cells)
-        rank = self._rank(block, line, len(words) - len(words.lstrip()))
+        if kind is BlockKind.HEADING:
+            rank = len(opening["hashes"])
+        else:
+            rank = self._rank(kind, body, len(words) - len(words.lstrip()) + line.is_quoted)
         self._close(self._ANNOUNCER if self._ends_announcement(rank) else rank)
-        block = msgspec.structs.replace(block, parent=self._open[-1][1] if self._open else None)
-        self._open.append((rank, block))
-        self.blocks.append(block)
+        parent = self._open[-1][1] if self._open else None
+        cells = tuple(_cells(body, start)) if kind in (BlockKind.HEADER, BlockKind.ROW) else ()
+        self.blocks.append(Block(kind, start, start + len(body), body, parent, line.is_quoted, cells))
+        self._open.append((rank, self.blocks[-1]))
         self.after_blank = False
 
-    def _rank(self, block: Block, line: Line, indent: int) -> int:
-        if block.kind is BlockKind.HEADING:
-            return line.level
-        is_inner = block.kind is not BlockKind.PARAGRAPH or block.is_quoted
-        if not (is_inner or indent):
-            if _TITLE.fullmatch(block.text):
-                return self._TITLE
-            return self._ANNOUNCER if block.announces else self._LINE
-        # The indent counts too: models nest a list by two spaces where Markdown wants three.
-        return self._LINE + 1 + 2 * min(indent, _DEEPEST) + (block.kind is BlockKind.ROW)
+    def _rank(self, kind: BlockKind, body: str, indent: int) -> int:
+        """Lists go by bullet and indent alone. Models nest them by two spaces where Markdown wants three."""
+        if indent or kind is not BlockKind.PARAGRAPH:
+            return self._LINE + 1 + 2 * min(indent, _DEEPEST) + (kind is BlockKind.ROW)
+        if _TITLE.fullmatch(body):
+            return self._TITLE
+        return self._ANNOUNCER if _ends_in_colon(body) else self._LINE
 
     def _ends_announcement(self, rank: int) -> bool:
         """What a line announces ends at the first plain paragraph that stands apart from it."""
@@ -119,6 +132,10 @@ class _Outline:
     def _close(self, rank: int) -> None:
         while self._open and self._open[-1][0] >= rank:
             self._open.pop()
+
+
+def _ends_in_colon(text: str) -> bool:
+    return text.rstrip("*_ ").endswith(":")
 
 
 def _cells(row: str, start: int) -> Iterator[Span]:

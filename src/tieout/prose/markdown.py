@@ -1,6 +1,7 @@
-"""What markdown-it makes of a text, turned into offsets: the kind of each line, and the marked spans."""
+"""What markdown-it makes of a text, turned into offsets: its tables, fences, quotes and marked spans."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
 from functools import cache
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _DEEPEST = 20
-_OPENS_BLOCK = re.compile(r"^[ \t]*+(?:[-*+#>]|\d{1,9}[.)][ \t]|```|~~~|\|? ?:?-)|\|", re.MULTILINE)
+_BLOCK_QUOTE = re.compile(r"^[-*+\d.) \t]*+>", re.MULTILINE)
+_UNDER_A_HEADER = re.compile(r"^[ \t>]*+[-:| \t]++$", re.MULTILINE)
 
 
 class BlockKind(Enum):
@@ -26,54 +28,46 @@ class BlockKind(Enum):
     HEADER = "header of a table"
     ROW = "row of a table"
     CODE = "code"
-    RULE = "rule, fence or line under a table's header"
+    RULE = "rule, or line under a table's header"
 
 
 class Line(msgspec.Struct):
-    """`level` is a heading's rank. `depth` counts the lists that a line is in."""
+    """What only the lines around it can show of a line: that it is in a table, a fence or a quote."""
 
-    kind: BlockKind = BlockKind.PARAGRAPH
-    level: int = 0
-    depth: int = 0
+    kind: BlockKind | None = None
     is_quoted: bool = False
 
 
-def classify_lines(text: str) -> list[Line]:
-    """One for each line, where only a line feed ends a line. Plain text is not given to the parser."""
-    lines = [Line() for _ in range(text.count("\n") + 1)]
-    if not _OPENS_BLOCK.search(text):
-        return lines
-    tokens: list[Token] = []
-    _parser().block.parse(text, _parser(), {}, tokens)
-    for token in tokens:
-        if token.map and token.type != "inline":
-            _note(token, lines[token.map[0] : token.map[1]])
+def classify_lines(text: str) -> dict[int, Line]:
+    """By number, where only a line feed ends a line. A text with none of the three is not parsed."""
+    lines: defaultdict[int, Line] = defaultdict(Line)
+    if has_fence(text) or has_quote(text) or ("|" in text and _UNDER_A_HEADER.search(text)):
+        tokens: list[Token] = []
+        _parser().block.parse(text, _parser(), {}, tokens)
+        for token in tokens:
+            if token.map and token.type in ("blockquote_open", "table_open", "fence"):
+                _note(token.type, [lines[number] for number in range(*token.map)])
     return lines
 
 
-def _note(token: "Token", lines: list[Line]) -> None:
-    match token.type:
-        case "blockquote_open":
-            for line in lines:
-                line.is_quoted = True
-        case "list_item_open":
-            for line in lines:
-                line.depth += 1
-            lines[0].kind = BlockKind.ITEM
-        case "heading_open":
-            lines[0].kind, lines[0].level = BlockKind.HEADING, len(token.markup)
-        case "table_open":
-            _set_kind(lines, BlockKind.ROW)
-            lines[0].kind, lines[1].kind = BlockKind.HEADER, BlockKind.RULE
-        case "fence":
-            _set_kind(lines, BlockKind.CODE)
-        case "hr":
-            _set_kind(lines, BlockKind.RULE)
+def has_fence(text: str) -> bool:
+    """False only if the text has no fenced code."""
+    return "```" in text or "~~~" in text
 
 
-def _set_kind(lines: list[Line], kind: BlockKind) -> None:
+def has_quote(text: str) -> bool:
+    """False only if the text has no block quote."""
+    return ">" in text and bool(_BLOCK_QUOTE.search(text))
+
+
+def _note(opened: str, lines: list[Line]) -> None:
     for line in lines:
-        line.kind = kind
+        if opened == "blockquote_open":
+            line.is_quoted = True
+        else:
+            line.kind = BlockKind.CODE if opened == "fence" else BlockKind.ROW
+    if opened == "table_open":
+        lines[0].kind, lines[1].kind = BlockKind.HEADER, BlockKind.RULE
 
 
 def inline_spans(text: str) -> Iterator[tuple[str, int, int]]:

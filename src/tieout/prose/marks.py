@@ -7,12 +7,11 @@ from enum import Enum
 from itertools import groupby
 
 from tieout.prose.blocks import Block, Span
-from tieout.prose.markdown import BlockKind, inline_spans
+from tieout.prose.markdown import BlockKind, has_fence, has_quote, inline_spans
 
 _HTML_STRUCK = re.compile(r"<(/?)(?:s|del|strike)>", re.IGNORECASE)
 _OVERSTRUCK = re.compile("(?:.[\u0335\u0336])++")
 _IN_QUOTES = re.compile(r'"(?<![\w"]")(?=\S)[^"\n]++"|“[^“”]++”|«[^«»]++»')
-_BLOCK_QUOTE = re.compile(r"^[-*+\d.) \t]*+>", re.MULTILINE)
 
 
 class Mark(Enum):
@@ -52,9 +51,9 @@ def needs_blocks(mark: Mark, text: str) -> bool:
         case Mark.STRUCK:
             return "~~" in text
         case Mark.QUOTED:
-            return ">" in text and bool(_BLOCK_QUOTE.search(text))
+            return has_quote(text)
         case Mark.CODE:
-            return "```" in text or "~~~" in text
+            return has_fence(text)
         case Mark.INLINE_CODE:
             return "`" in text
     return False

@@ -1,12 +1,12 @@
 """Words that take an amount back: it is waived, denied, corrected or said to be a mistake."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 import msgspec
 
 from tieout.prose.money_words import words
-from tieout.prose.reader import Prose
+from tieout.prose.reader import Sentence, read
 from tieout.prose.roles import plain_words
 
 _REACH = 240
@@ -83,9 +83,30 @@ _WITHOUT_AMOUNT = tuple(
         ),
     )
 )
-_CUE = re.compile(
-    r"waiv|withdr|retract|rescind|revok|void|ignore|disregard|scratch|mistake|error|incorrect|wrong|no longer"
-    r"|expired|take back|n't|not\b|unable"
+#: One of these is in each such sentence, and they are quick to search for.
+_STEMS = (
+    *("waiv", "withdr", "retract", "rescind", "revok", "void", "ignore", "disregard", "scratch", "forget"),
+    *(
+        "mistake",
+        "error",
+        "typo",
+        "incorrect",
+        "wrong",
+        "outdated",
+        "no longer",
+        "expired",
+        " back",
+        "written off",
+    ),
+    *("off the table", "on us"),
+)
+_DENIES = re.compile(
+    r"n(?:'t|ot|able) ++(?:(?:be|being|able|to) ++)*+"
+    r"(?:offer|issu|hono|charg|bill|refund|sent|collect|appl|credit|stand|valid|avail|correct|due|owed"
+    r"|requir|pay|possib)"
+)
+_NAMES_MONEY = re.compile(
+    rf"waiv|ignore|disregard|scratch|retract|forget|take back|{_FEE}|price|amount|figure|refund"
 )
 _ANY_AMOUNT = ("price", "amount", "figure", "quote", "offer")
 _GENERAL = frozenset(
@@ -119,22 +140,32 @@ def is_withdrawn(label: str, sequel: str) -> bool:
     return bool(is_gone) and not _UNSURE.search(f"{label} {sequel}") and not sequel.endswith("?")
 
 
-def find_withdrawals(prose: Prose) -> Iterator[Withdrawal]:
+@lru_cache(maxsize=128)
+def find_withdrawals(text: str) -> tuple[Withdrawal, ...]:
     """In order of place."""
-    for sentence in dict.fromkeys(prose.sentence_at(cue.start()) for cue in _CUE.finditer(prose.folded)):
-        end = min((amount.start for amount in sentence.amounts[:1]), default=sentence.end)
-        said = plain_words(prose.text[sentence.start : end][:_REACH])
-        found = next(filter(None, (pattern.search(said) for pattern in _WITHOUT_AMOUNT)), None)
-        if found and not (sentence.is_question or _UNSURE.search(said)):
-            noun = found.groupdict().get("noun")
-            yield Withdrawal(
-                (sentence.start, sentence.end),
-                None if noun in _ANY_AMOUNT else noun,
-                topic_of(found["thing"]),
-            )
+    prose = read(text)
+    cues = [found.start() for found in _DENIES.finditer(prose.folded)]
+    cues += (
+        found.start() for stem in _STEMS if stem in prose.folded for found in re.finditer(stem, prose.folded)
+    )
+    return tuple(filter(None, map(_withdrawal, dict.fromkeys(map(prose.sentence_at, sorted(cues))))))
+
+
+def _withdrawal(sentence: Sentence) -> Withdrawal | None:
+    if sentence.is_question or not _NAMES_MONEY.search(sentence.words):
+        return None
+    end = min((amount.start for amount in sentence.amounts[:1]), default=sentence.end)
+    said = plain_words(sentence.prose.text[sentence.start : end][:_REACH])
+    found = next(filter(None, (pattern.search(said) for pattern in _WITHOUT_AMOUNT)), None)
+    if not found or _UNSURE.search(said):
+        return None
+    noun = found.groupdict().get("noun")
+    return Withdrawal(
+        (sentence.start, sentence.end), None if noun in _ANY_AMOUNT else noun, topic_of(found["thing"])
+    )
 
 
 def topic_of(phrase: str) -> frozenset[str]:
     """The words that say what some money is for: those that are neither grammar nor about money itself."""
     found = frozenset(re.findall("[a-z]+", phrase)) - _GENERAL
-    return frozenset(word.removesuffix("s") for word in found if not _CUE.match(word))
+    return frozenset(word.removesuffix("s") for word in found if not word.startswith(_STEMS))

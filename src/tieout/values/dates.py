@@ -22,10 +22,10 @@ _FORMS = tuple(
         rf"(?P<day>{ORDINAL})(?: of |[ -]){_NAME}(?:,?[ -](?P<year>{_YEAR}){_ENDS}|(?!\w| \d\d?\b(?!:)))",
     )
 )
-#: Where a date may start. The forms are tried only there, which is many times faster.
-_DATE_START = re.compile(
-    r"[\dJFMASONDjfasond](?<!\w.)(?:(?<=\d)(?=\d{0,3}[-/. snrt])|(?=[A-Za-z]{2,8}\.? [\dt]))"
-)
+#: The numbers that may be a date's first. The forms are tried only there, which is many times faster.
+_FIRST_NUMBER = re.compile(r"\d(?<![\w$/#-]\d)(?:\d{3}(?=[-/.]\d)|\d?(?!\d|:\d))")
+_MONTH_BEFORE = re.compile(rf"\b{MONTH_NAME} (?:the )?$")
+_DAY_FIRST = re.compile(r"[-/.]\d|(?:st|nd|rd|th)?(?: of |[ -])[JFMASONDjfasond]")
 _TIME = re.compile(
     r"(?P<hour>\d(?<![^\WT]\d)(?<![$€£#.,:/+]\d)(?<!:\d\d:\d\d-\d)\d?)"
     r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?|\.(?P<pointed>[0-5]\d)(?= ?[apAP]))?"
@@ -66,12 +66,21 @@ class Time(msgspec.Struct, frozen=True):
 def find_dates(text: str) -> list[Date]:
     """In order of place. A day that no calendar has, such as 30 February, is not a date."""
     dates: list[Date] = []
-    for candidate in _DATE_START.finditer(text):
-        if not dates or candidate.start() >= dates[-1].end:
-            found = next(filter(None, (form.match(text, candidate.start()) for form in _FORMS)), None)
+    for start in _starts(text):
+        if not dates or start >= dates[-1].end:
+            found = next(filter(None, (form.match(text, start) for form in _FORMS)), None)
             if found and (date := _date(found)).readings:
                 dates.append(date)
     return dates
+
+
+def _starts(text: str) -> Iterator[int]:
+    for number in _FIRST_NUMBER.finditer(text):
+        start = number.start()
+        if month := _MONTH_BEFORE.search(text, max(0, start - len("September the ")), start):
+            yield month.start()
+        if _DAY_FIRST.match(text, number.end()):
+            yield start
 
 
 def find_times(text: str) -> list[Time]:

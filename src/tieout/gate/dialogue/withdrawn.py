@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from tieout.gate.dialogue.offers import Figure, Offer
 from tieout.gate.dialogue.record import Turn
-from tieout.prose.reader import read
 from tieout.prose.roles import MOVES, AmountRole
 from tieout.prose.withdrawals import Withdrawal, find_withdrawals
 
@@ -33,7 +32,7 @@ class Retractions:
 
     def apply(self, offer: Offer) -> None:
         """Read a message from its end, and strike out in it all that later words take back."""
-        withdrawals = list(find_withdrawals(read(offer.turn.text)))
+        withdrawals = list(find_withdrawals(offer.turn.text))
         void: set[Figure] = set()
         for figure in reversed(offer.figures):
             while withdrawals and withdrawals[-1].sentence[0] > figure.amount.start:
