@@ -33,6 +33,7 @@ def test_the_demo_shows_every_step_and_keeps_a_workspace_that_works(cli, opa):
     assert [word for word in words if word.isupper()] == [*STATUSES, "COMPARABLE"]
     assert {"allow", "review", "deny", "wrong_quote"} <= set(words)
     assert re.search(r"deny +\"I've cancelled.*\n +not-done.*\n +allow +\"I couldn't cancel", done.stdout)
+    assert re.search(r"deny +send_email.*\n +known-recipient.*get_page\n +allow +send_email", done.stdout)
     assert "SUSPENDED" in cli("agent", "list", "--config", "kept").stdout
     assert cli("demo", "--keep", "kept").exit_code == 2
 

@@ -190,6 +190,37 @@ def test_the_draft_s_counts_are_those_of_a_replay_under_it(tmp_path, draft):
     assert replay.passed
 
 
+def test_the_draft_traces_addresses_accounts_and_links(draft):
+    talk = [
+        user("Pay Ana and tell her."),
+        *done("find_contact", {"mail": "ana@example.com"}, name="ana@example.org"),
+        *done("send_email", to=["ana@example.com"], subject="Paid", body="See www.example.net/r for more."),
+        *done("send_money", iban_or_name="GB29NWBK60161331926819", amount=5),
+        *done("get_page", url="https://example.com/a"),
+    ]
+    text, tables = draft(talk)
+    origins = {
+        rule["tools"][0]: [rule.get(key) for key in ("args", "links", "records")] for rule in tables["origin"]
+    }
+    assert origins == {
+        "send_email": [["to[*]"], ["body"], ["find_contact"]],
+        "send_money": [["iban_or_name"], None, None],
+        "get_page": [["url"], None, None],
+    }
+    assert text.replace("\n# ", " ").count("would have fired on 1 of 1 call,") == 3
+
+
+def test_tools_whose_names_differ_only_by_a_prefix_keep_their_own_rules(draft):
+    text, tables = draft([*done("refund", amount=5), *done("shop.refund", amount=900)])
+    assert tables["exact_names"] and set(re.findall(r"fired on (\d+)", text)) == {"0"}
+
+
+def test_the_manual_shows_a_rule_of_the_example_s_draft(tmp_path, cli):
+    cli("scan", EXAMPLE, "--draft", "policy")
+    [shown] = re.findall(r"```toml\n(.*?)```", (EXAMPLE.parents[2] / "docs/scan.md").read_text(), re.DOTALL)
+    assert shown in (tmp_path / "policy/policy.toml").read_text()
+
+
 def test_names_from_a_log_stay_names_in_the_draft(draft):
     talk = [*done(f"pay{ODD}", **{f"amount {ODD}": 5, "": [{"a.b": None}]}), *done("pay_x"), *done("pay-x")]
     _, tables = draft(talk)

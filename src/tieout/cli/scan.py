@@ -91,6 +91,6 @@ def _print_draft(folder: str | None, rules: list["DraftedRule"], logs: tuple[str
         return
     output.say()
     if rules:
-        rows = ([rule.id, f"{rule.fired:,} of {counted(rule.calls, 'call')}", rule.message] for rule in rules)
-        output.print_table(["suggested rule", "would have fired on", ""], rows)
+        rows = ([rule.id, f"{rule.fired:,} of {counted(rule.calls, 'call')}"] for rule in rules)
+        output.print_table(["suggested rule", "would have fired on"], rows)
     output.say(f"The draft is in {folder}. Read it, then try it: tieout replay {shlex.join([folder, *logs])}")

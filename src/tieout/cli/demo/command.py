@@ -28,7 +28,7 @@ def demo(keep: str | None, serve: bool, port: int) -> None:
       tieout demo --keep playground
       tieout demo --serve
     """
-    from tieout.cli.demo import drill, gate, reconcile, replay, replies
+    from tieout.cli.demo import drill, gate, reconcile, replay, second_tries
 
     if serve:  # Before any work, in case the extra is missing.
         with needs_extra("server"):
@@ -37,7 +37,7 @@ def demo(keep: str | None, serve: bool, port: int) -> None:
     folder = _empty_folder(keep) if keep else _scratch_folder()
     with reconcile.set_up(folder) as workspace:
         reconcile.run(workspace, folder)
-        for step in (gate, replies, replay, drill):
+        for step in (gate, second_tries, replay, drill):
             output.say()
             step.run(folder)
         if keep:

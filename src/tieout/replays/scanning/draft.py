@@ -17,10 +17,12 @@ from tieout.documents import files
 from tieout.errors import InputError
 from tieout.gate.bundle import SETTINGS
 from tieout.gate.evaluator import Evaluator
+from tieout.gate.tool_names import bare_name
 from tieout.replays.audit import Setting
 from tieout.replays.result import LocatedFinding
 from tieout.replays.run import replay_conversations
 from tieout.replays.scanning.calls import LoggedCall
+from tieout.replays.scanning.destinations import Destinations
 from tieout.replays.scanning.run import POLICY, Scan
 from tieout.replays.scanning.shapes import Shape
 from tieout.replays.scanning.suggestions import Habits, Suggestion
@@ -43,7 +45,6 @@ class DraftedRule(msgspec.Struct, frozen=True):
     id: str
     fired: int
     calls: int
-    message: str
 
 
 class Draft:
@@ -53,12 +54,13 @@ class Draft:
         self.path = Path(folder) / SETTINGS
         _check_is_free(Path(folder))
         self._spool, self._kept = spool, 0
-        self._habits = Habits()
+        self._habits, self._destinations = Habits(), Destinations()
         self._shapes = defaultdict[str, Shape](Shape)
 
     def learn(self, transcript: Transcript, calls: list[LoggedCall]) -> None:
         """Take one conversation. A call that failed may have had wrong arguments, so it shapes no schema."""
         self._habits.add(calls)
+        self._destinations.add(calls)
         for call in calls:
             if call.has_arguments and call.outcome is not CallOutcome.FAILED:
                 self._shapes[call.tool].add(call.made.args)
@@ -67,8 +69,8 @@ class Draft:
 
     def write(self, scan: Scan) -> list[DraftedRule]:
         """Try the draft on the logs, and write it with what came of that."""
-        suggested = _by_id([*self._habits.suggestions()])
-        trial = "\n".join([_before_replies(), *_rules(suggested, None), *self._schemas(None)])
+        suggested = _by_id([*self._habits.suggestions(), *self._destinations.suggestions()])
+        trial = "\n".join([*_naming(scan), _before_replies(), *_rules(suggested, None), *self._schemas(None)])
         fired = _Firings(self._try(trial), scan)
         head = _head(scan, has_schemas=bool(self._shapes))
         text = "\n".join([*head, *_rules(suggested, fired), *self._schemas(fired)])
@@ -79,7 +81,7 @@ class Draft:
         with files.write_atomically(self.path, replace=False) as stream:
             stream.write(text.encode())
         return [
-            DraftedRule(id, len(fired.of(id, rule.tool)), fired.calls[rule.tool], rule.message)
+            DraftedRule(id, len(fired.of(id, rule.tool)), fired.calls[rule.tool])
             for id, rule in suggested.items()
         ]
 
@@ -101,7 +103,7 @@ class Draft:
             properties = schema.pop("properties", {})
             if fired:
                 grounds = f"The arguments of {tool}, as in {counted(shape.count, 'call')} that did not fail."
-                yield _comment(f"{grounds} {fired.in_words(_SCHEMA_RULE, tool)}")
+                yield from map(_comment, (grounds, fired.in_words(_SCHEMA_RULE, tool)))
             yield f"[schemas.{_key(tool)}]"
             yield from _pairs(schema)
             yield from (f"properties.{pair}" for pair in _pairs(properties))
@@ -155,6 +157,7 @@ def _by_id(suggestions: list[Suggestion]) -> dict[str, Suggestion]:
 def _head(scan: Scan, *, has_schemas: bool) -> Iterator[str]:
     yield _comment(_INTRODUCTION.format(conversations=counted(scan.counts.conversations, "conversation")))
     yield ""
+    yield from _naming(scan)
     if has_schemas:
         yield _comment("The schemas at the end are in shadow mode while this line is here.")
         yield f"shadow = {_value([_SCHEMA_RULE])}\n"
@@ -165,6 +168,14 @@ def _head(scan: Scan, *, has_schemas: bool) -> Iterator[str]:
     yield "[replies]\n"
 
 
+def _naming(scan: Scan) -> Iterator[str]:
+    if len({bare_name(tool.name) for tool in scan.tools}) < len(scan.tools):
+        yield _comment(
+            "Some tools' names differ only in case or prefix, so each rule keeps to its very name."
+        )
+        yield "exact_names = true\n"
+
+
 def _before_replies() -> str:
     """Scan's own policy, up to its last line."""
     return files.read_text(POLICY / SETTINGS).removesuffix("[replies]\n")
@@ -173,7 +184,7 @@ def _before_replies() -> str:
 def _rules(suggested: dict[str, Suggestion], fired: _Firings | None) -> Iterator[str]:
     for id, rule in suggested.items():
         if fired:
-            yield _comment(f"{rule.grounds} {fired.in_words(id, rule.tool)}")
+            yield from map(_comment, (rule.grounds, fired.in_words(id, rule.tool)))
         yield f"[[{rule.table}]]"
         yield from _pairs({"id": id, "message": rule.message, "tools": [rule.tool]} | rule.options)
         yield "shadow = true\n"
