@@ -156,4 +156,4 @@ def rule_counts(db: Connection, since: str) -> list[RuleCount]:
     ]
     sums = [func.count(case((effect, 1))) for effect in effects]
     query = select(rows.policy, rows.rule, *sums, func.max(rows.time)).where(rows.time >= since)
-    return [RuleCount(*row) for row in db.execute(query.group_by(rows.policy, rows.rule))]
+    return [RuleCount._make(row) for row in db.execute(query.group_by(rows.policy, rows.rule))]
