@@ -5,6 +5,8 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -13,8 +15,8 @@ from tieout.cli import output
 from tieout.cli.gate import facts_option
 from tieout.cli.workspace import config_option, given_config, in_workspace, open_runtime
 from tieout.documents import json_text
-from tieout.environment import secrets
-from tieout.errors import InputError, needs_extra
+from tieout.environment import reloading, secrets
+from tieout.errors import InputError, TieoutError, needs_extra
 
 if TYPE_CHECKING:
     from tieout.gate.gate import Gate
@@ -70,7 +72,7 @@ def mcp(
 
     Every other message passes whole. POLICY is a folder, a bundle, or a name under [policies] in
     tieout.toml. In a workspace, or with --connect, decisions enter the ledger and reviewers can approve a
-    held call.
+    held call. SIGHUP loads the policy again.
 
     \b
     Examples:
@@ -85,11 +87,13 @@ def mcp(
         raise InputError("--context: standard input carries the client's messages; name a file")
     is_named = _check_naming(conversation, conversation_header, conversation_meta, over_http=url is not None)
     added = dict(map(_header, headers))
-    gate = (
-        _remote_gate(connect, policy, facts, no_workspace)
-        if connect
-        else _gate(policy, facts, agent, no_workspace)
-    )
+    if connect:
+        gate = _remote_gate(connect, policy, facts, no_workspace)
+        reloading.on_hangup(lambda: _tell("policy not reloaded: it is the server's, so signal the server"))
+    else:
+        load = _loader(policy, facts, agent, no_workspace)
+        gate = load()
+        reloading.on_hangup(partial(_reload, gate, load))
     given = None if context is None else json_text.load(context)
     from tieout.integrations.mcp.conversations import Conversations
 
@@ -135,11 +139,11 @@ def _check_naming(fixed: str | None, header: str | None, meta_key: str | None, *
     return ways == 1
 
 
-def _gate(policy: str, facts: str | None, agent: str | None, no_workspace: bool) -> "Gate":
+def _loader(policy: str, facts: str | None, agent: str | None, no_workspace: bool) -> Callable[[], "Gate"]:
     if no_workspace or not in_workspace():
         from tieout.gate.gate import Gate
 
-        return Gate.load(policy, facts=facts)
+        return partial(Gate.load, policy, facts=facts)
     from tieout.workspace.gate.recorded import open_gate
 
     if not agent:
@@ -147,7 +151,18 @@ def _gate(policy: str, facts: str | None, agent: str | None, no_workspace: bool)
     runtime = open_runtime()
     with runtime.reading() as view:
         view.registry.agent(agent)  # An unknown name is better refused now than in every call.
-    return open_gate(runtime, policy, facts)
+    return partial(open_gate, runtime, policy, facts)
+
+
+def _reload(gate: "Gate", load: Callable[[], "Gate"]) -> None:
+    try:
+        loaded = load()
+    except TieoutError as error:
+        _tell(f"policy not reloaded, so the old one stays: {error}")
+        return
+    gate._take_policy_of(loaded)
+    _report_rules(gate)
+    _tell(f"policy reloaded: {loaded._evaluator.policy.digest}")
 
 
 def _remote_gate(url: str, policy: str, facts: str | None, no_workspace: bool) -> "Gate":

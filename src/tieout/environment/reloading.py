@@ -6,10 +6,18 @@ from collections.abc import Callable
 
 
 def on_hangup(reload: Callable[[], None]) -> None:
-    """Call `reload` for each SIGHUP, in a thread of its own so that serving goes on. Windows has none."""
+    """Call `reload` for each SIGHUP, in a thread of its own so that serving goes on. Windows has none.
+
+    The calls take turns, so an earlier one can never overwrite what a later one loaded.
+    """
+    turn = threading.Lock()
+
+    def run() -> None:
+        with turn:
+            reload()
 
     def start(*_: object) -> None:
-        threading.Thread(target=reload, name="tieout-reload", daemon=True).start()
+        threading.Thread(target=run, name="tieout-reload", daemon=True).start()
 
     if hasattr(signal, "SIGHUP"):
         signal.signal(signal.SIGHUP, start)

@@ -1,7 +1,6 @@
 """The policies that a server runs, which can be loaded again while it serves."""
 
 import logging
-import threading
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -21,7 +20,7 @@ class ServedPolicies:
 
     def __init__(self, runtime: Runtime) -> None:
         """Refuses a policy with any fault."""
-        self._runtime, self._reloading = runtime, threading.Lock()
+        self._runtime = runtime
         self.gates: Mapping[str, RecordedGate] = {
             name: open_gate(runtime, name) for name in runtime.config.settings.policies
         }
@@ -38,24 +37,23 @@ class ServedPolicies:
 
     def reload(self) -> None:
         """Read [policies] and each policy again. What cannot be loaded is logged, and stays as it was."""
-        with self._reloading:
-            config = self._runtime.config
-            try:
-                listed = Config.load(config.path).settings.policies
-            except TieoutError as error:
-                _log.error("policies not reloaded", extra={"fields": {"cause": str(error)}})
-                self.failed = frozenset(self.gates)
-                return
-            config.settings = replace(config.settings, policies=listed)
-            loaded = {name: self._load(name) for name in listed}
-            removed = self.gates.keys() - listed.keys()
-            self.gates = {name: gate for name in listed if (gate := loaded[name] or self.gates.get(name))}
-            self.failed = frozenset(name for name, gate in loaded.items() if gate is None)
-            for name in sorted(removed):
-                _log.info("policy removed", extra={"fields": {"policy": name}})
-            for name, policy in self.current().items():
-                if name not in self.failed:
-                    _log.info("policy reloaded", extra={"fields": {"policy": name, "digest": policy.digest}})
+        config = self._runtime.config
+        try:
+            listed = Config.load(config.path).settings.policies
+        except TieoutError as error:
+            _log.error("policies not reloaded", extra={"fields": {"cause": str(error)}})
+            self.failed = frozenset(self.gates)
+            return
+        config.settings = replace(config.settings, policies=listed)
+        loaded = {name: self._load(name) for name in listed}
+        removed = self.gates.keys() - listed.keys()
+        self.gates = {name: gate for name in listed if (gate := loaded[name] or self.gates.get(name))}
+        self.failed = frozenset(name for name, gate in loaded.items() if gate is None)
+        for name in sorted(removed):
+            _log.info("policy removed", extra={"fields": {"policy": name}})
+        for name, policy in self.current().items():
+            if name not in self.failed:
+                _log.info("policy reloaded", extra={"fields": {"policy": name, "digest": policy.digest}})
 
     def _load(self, name: str) -> RecordedGate | None:
         try:
