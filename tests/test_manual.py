@@ -84,6 +84,13 @@ def test_the_sample_profile_and_rules_load(tmp_path, cli, opa):
     assert cli("policy", "test", tmp_path).exit_code == 0
 
 
+def test_the_sample_limits_pass_their_cases(tmp_path, cli):
+    limits, order, cases = blocks("docs/limits.md", "toml")
+    (tmp_path / "policy.toml").write_text(limits + order)
+    (tmp_path / "tests.toml").write_text(cases)
+    assert cli("policy", "test", tmp_path).exit_code == 0
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_toml_parses(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

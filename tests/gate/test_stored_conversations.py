@@ -1,5 +1,6 @@
 """What a workspace keeps of a conversation: under which name, how often, and through faults and upgrades."""
 
+import datetime as dt
 import json
 import subprocess
 import sys
@@ -13,7 +14,9 @@ import tieout
 from support import release
 from support.policies import answered, call, made, outcome, write_policy
 from tieout.gate.memory import LocalMemory
+from tieout.gate.policy import Policy
 from tieout.store import conversations
+from tieout.workspace.access import signing_in, tokens
 from tieout.workspace.gate.stored_memory import MemoryRows, StoredMemory
 
 RULES = """
@@ -73,6 +76,21 @@ def test_an_approval_given_after_an_entry_from_a_fast_clock_is_usable_and_still_
     gate.check(call("look") | TRADER)
     desk.move_clock(hours=-2)
     assert gate.check(urgent).verdict == "review"
+
+
+def test_a_reviewer_can_sign_in_after_an_entry_from_a_fast_clock(desk, policy):
+    gate = desk.workspace.gate(policy)
+    desk.move_clock(days=365)
+    gate.check(call("look") | TRADER)
+    desk.move_clock(days=-365)
+    secret = tokens.add(desk.runtime, "risk", lifetime=dt.timedelta(days=30))[1]
+    cookie = signing_in.sign_in(desk.runtime, secret, "127.0.0.1")
+    assert signing_in.signed_in(desk.runtime, cookie).name == "risk"
+    desk.move_clock(days=31)
+    gate.check(call("look") | TRADER)
+    desk.move_clock(days=-31)
+    assert signing_in.signed_in(desk.runtime, cookie) is None
+    assert [state for _, state in tokens.states(desk.runtime)] == ["expired"]
 
 
 CHAT = [
@@ -140,6 +158,23 @@ def test_stored_memory_answers_as_memory_in_the_process_does(any_desk):
         assert stored.get(keys[0], int) is None
         with database.writing() as db:
             rows.save(db)
+
+
+def test_a_limit_that_moves_during_a_decision_is_read_again_and_rego_runs_once(
+    desk, tmp_path, opa, monkeypatch
+):
+    gate = desk.workspace.gate(write_policy(tmp_path / "rego", RULES, policy="allow if not input.args.bad"))
+    ask, asked = Policy.ask_rego, []
+
+    def spend_meanwhile(policy, case):
+        asked.append(case.action.agent)
+        if case.action.agent == "trader":
+            assert gate.conversation(agent="research").check(call("refund", amount=60))
+        return ask(policy, case)
+
+    monkeypatch.setattr(Policy, "ask_rego", spend_meanwhile)
+    assert outcome(gate.conversation(agent="trader").check(call("refund", amount=60))) == "deny: daily"
+    assert asked == ["trader", "research"]
 
 
 SPEND = """

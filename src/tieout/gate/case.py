@@ -38,6 +38,11 @@ class Case:
         value: T = self._derived[derive]
         return value
 
+    def reuse(self, earlier: "Case", derive: Callable[["Case"], object]) -> None:
+        """Take over what `derive` gave for an earlier case, if it ran. The caller knows it to be the same."""
+        if derive in earlier._derived:
+            self._derived[derive] = earlier._derived[derive]
+
     def document(self) -> dict[str, Any]:
         """Rego's `input`."""
         given = {

@@ -60,10 +60,12 @@ class Evaluator:
         call_id: str | None,
         looked_up: LookedUp,
         past: Past | None = None,
+        earlier: Case | None = None,
     ) -> tuple[Decision, Case]:
         """A decision and all that went into it. The history is left as it is.
 
-        `past` spares asking the history again, if the caller already has.
+        `past` spares asking the history again, if the caller already has. `earlier` is this action's
+        case from before the history moved, which spares running Rego again on the same facts.
         """
         wording, past = Wording(action), past or history.past(action, call_id)
         facts = self.knowledge.gather(action, wording, history.learned.record, looked_up)
@@ -71,4 +73,6 @@ class Evaluator:
             wanted = [one for kind in self.policy.rule_kinds for one in kind.records_wanted(action, past)]
             facts = self.knowledge.add(facts, wanted, history.learned.record, looked_up)
         case = Case(Inputs(action, past, facts), wording)
+        if earlier and earlier.facts == facts:
+            case.reuse(earlier, self.policy.ask_rego)
         return layers.decide(self.policy, case), case

@@ -71,7 +71,9 @@ class Gate:
         agent or `per` all.
         """
         checked, messages = _ANYONE.read(action)
-        evaluator = self._evaluator
+        evaluator, blank = self._evaluator, self._shared.blank
+        if not messages and not self._shared.is_used and blank.policy is evaluator.policy:
+            return evaluator.evaluate(checked, blank, None, {})[0]
         spending = Spending(shared=self._shared.tallies, shares_history=False, clock=_reading)
         history = History(evaluator.policy, State(), spending=spending)
         history.add_whole(messages, checked)
@@ -151,6 +153,8 @@ class _Shared:
         """`is_used` never goes back, because calls under the earlier policy may still give shares back."""
         self.is_used = self.is_used or bool(shared_limits(evaluator.policy))
         self.evaluator = evaluator
+        #: A history that stays empty, for the actions that bring none and take no share.
+        self.blank = History(evaluator.policy, State())
 
     def locked(self) -> AbstractContextManager[object]:
         return self._locks.setdefault(os.getpid(), threading.Lock()) if self.is_used else nullcontext()
@@ -166,7 +170,7 @@ class _Shared:
         decision, case = evaluator.evaluate(action, history, call_id, looked_up, past)
         with self.locked():
             if self.is_used and not history.is_current(case, call_id):
-                decision, case = evaluator.evaluate(action, history, call_id, looked_up)
+                decision, case = evaluator.evaluate(action, history, call_id, looked_up, earlier=case)
             yield decision, case
 
 

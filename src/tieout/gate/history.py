@@ -90,13 +90,16 @@ class History:
     def past(self, action: Action, call_id: str | None) -> Past:
         """All that a decision on this action reads."""
         state, retried = self.state, self._retried(action, call_id)
-        recalled = {kind.remembers: kind.recall(action, memory) for kind, memory in self._watchers}
+        recalled = {}
+        for kind, memory in self._watchers:
+            if (answer := kind.recall(action, memory)) is not None:
+                recalled[kind.remembers] = answer
         return Past(
             self._tallies(action, retried),
             dict(state.recent),
             self._hearing.has_text(action, call_id),
             self._hearing.dialogue_before(action, retried.write if retried else None),
-            {name: answer for name, answer in recalled.items() if answer is not None},
+            recalled,
             state.gap,
             list(state.blind),
         )
@@ -142,7 +145,8 @@ class History:
         """A retried call does not count against itself."""
         if action.tool is None:
             return {}
-        found, marks = {}, []
+        found: dict[str, Decimal] = {}
+        marks: list[str] = []
         for kind in self.policy.rule_kinds:
             marks += kind.marks(action.tool, action.args)
             for key, reach in kind.tallies(action.tool, action.args):
@@ -153,7 +157,7 @@ class History:
                 )
                 if (spent := self._spending.spent(key, reach, action.agent, action.now, own)) is not None:
                     found[key] = spent
-        for key, number in self._marks.get_many(marks, int).items():
+        for key, number in self._marks.get_many(marks, int).items() if marks else ():
             if not (retried and number == retried.number and key in retried.effects.marks):
                 found[key] = Decimal(number)
         return found

@@ -44,11 +44,13 @@ class Memory(ABC):
 class LocalMemory(Memory):
     """Memory in this process."""
 
-    def __init__(self, *, trusted: bool = True, parts: dict[str, dict[str, Any]] | None = None) -> None:
-        self.trusted = trusted
+    def __init__(
+        self, *, trusted: bool = True, parts: dict[str, dict[str, Any]] | None = None, name: str = ""
+    ) -> None:
+        """`parts` holds the values of every part, and `name` says which part this is."""
+        self.trusted, self._name = trusted, name
         self._parts = {} if parts is None else parts
-        self._name = ""
-        self._values = self._parts.setdefault("", {})
+        self._values = self._parts.setdefault(name, {})
 
     def get(self, key: str, shape: type[T]) -> T | None:
         value: T | None = self._values.get(key)
@@ -67,7 +69,4 @@ class LocalMemory(Memory):
         self._values.pop(key, None)
 
     def part(self, name: str) -> "LocalMemory":
-        part = LocalMemory(trusted=self.trusted, parts=self._parts)
-        part._name = f"{self._name}/{name}"
-        part._values = self._parts.setdefault(part._name, {})
-        return part
+        return LocalMemory(trusted=self.trusted, parts=self._parts, name=f"{self._name}/{name}")

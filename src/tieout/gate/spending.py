@@ -66,7 +66,7 @@ class Spending(msgspec.Struct, frozen=True, kw_only=True):
             for name in self._names(key, reach, actor):
                 if shares_it or name.per == "conversation":
                     shares.append(Share(name, self._holding(name).take(name, amount, reach, reading, at)))
-        return [] if shares == self._plain(effects) else shares
+        return shares if effects.reaches or actor != self.agent else []
 
     def _plain(self, effects: Effects) -> list[Share]:
         return [Share(TallyKey("conversation", self.agent, key)) for key in effects.takes]

@@ -176,7 +176,7 @@ class TimedShares:
 
 
 class LocalTallies(Tallies):
-    """Tallies in this process. The policy cannot change here, so shares that no longer matter are let go."""
+    """Tallies in this process. Shares that left the window long ago are let go, to bound the memory."""
 
     def __init__(self) -> None:
         self._tallies: dict[TallyKey, Tally] = {}

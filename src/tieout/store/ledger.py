@@ -99,6 +99,12 @@ def between(db: Connection, start: int, end: int) -> list[Entry]:
     ]
 
 
+def has_reached(db: Connection, time: str, *, after: int) -> bool:
+    """Whether any entry after this one is of this time or later."""
+    query = select(entries.c.position).where(entries.c.time >= time, entries.c.position > after)
+    return db.execute(query.limit(1)).first() is not None
+
+
 def time_span(db: Connection, *, after: int) -> list[str]:
     """The earliest and the latest time among the entries after this one, or nothing if there are none."""
     later = select(entries.c.time).where(entries.c.position > after).subquery()

@@ -1,6 +1,8 @@
 """Who is signed in to the console, and which addresses have failed to. All servers share both."""
 
-from sqlalchemy import Column, Connection, Integer, Table, Text, select
+from typing import NamedTuple
+
+from sqlalchemy import BigInteger, Column, Connection, Integer, Table, Text, select
 
 from tieout.store.tables import metadata
 
@@ -10,6 +12,8 @@ sign_ins = Table(
     Column("digest", Text, primary_key=True),
     Column("token", Text, nullable=False),
     Column("expires", Text, nullable=False),
+    # The ledger's latest entry when the sign-in began.
+    Column("entry", BigInteger, nullable=False, server_default="0"),
 )
 
 sign_in_failures = Table(
@@ -21,19 +25,23 @@ sign_in_failures = Table(
 )
 
 
-def insert(db: Connection, digest: str, token_id: str, expires: str) -> None:
-    db.execute(sign_ins.insert().values(digest=digest, token=token_id, expires=expires))
+class SignIn(NamedTuple):
+    token: str
+    expires: str
+    entry: int
+
+
+def insert(db: Connection, digest: str, token_id: str, expires: str, entry: int) -> None:
+    db.execute(sign_ins.insert().values(digest=digest, token=token_id, expires=expires, entry=entry))
 
 
 def delete(db: Connection, digest: str) -> None:
     db.execute(sign_ins.delete().where(sign_ins.c.digest == digest))
 
 
-def token_id(db: Connection, digest: str, time: str) -> str | None:
-    """The token behind a sign-in that has not expired."""
-    query = select(sign_ins.c.token).where(sign_ins.c.digest == digest, sign_ins.c.expires > time)
-    found: str | None = db.scalar(query)
-    return found
+def find(db: Connection, digest: str) -> SignIn | None:
+    row = db.execute(select(*sign_ins.c[SignIn._fields]).where(sign_ins.c.digest == digest)).first()
+    return None if row is None else SignIn(*row)
 
 
 def failures(db: Connection, address: str) -> tuple[int, str] | None:

@@ -35,6 +35,12 @@ def find(db: Connection, token_id: str) -> tuple[Token, str] | None:
     return None if row is None else (entries.decode(row.terms, Token), row.digest)
 
 
+def entry_of(db: Connection, token_id: str) -> int:
+    """The ledger entry that added a token."""
+    entry: int = db.execute(select(tokens.c.entry).where(tokens.c.id == token_id)).scalar_one()
+    return entry
+
+
 def every(db: Connection) -> list[Token]:
     """Oldest first."""
     stored = db.scalars(select(tokens.c.terms).order_by(tokens.c.entry))

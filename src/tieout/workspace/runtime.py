@@ -89,6 +89,15 @@ class Runtime:
         """As `Recording.latest_time`."""
         return max(timestamps.stamp(self.clock()), head.latest_time)
 
+    def has_expired(self, view: View, expires: str, began: Callable[[], int]) -> bool:
+        """Whether the clock, or an entry after the one at which something `began`, has reached its end.
+
+        So setting the clock back revives nothing, and an earlier entry from a fast clock ends nothing new.
+        """
+        if timestamps.stamp(self.clock()) >= expires:
+            return True
+        return view.head.latest_time >= expires and ledger.has_reached(view.db, expires, after=began())
+
     def close(self) -> None:
         self.courier.stop()
         self.database.close()

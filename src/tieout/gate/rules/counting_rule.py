@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from tieout.documents import json_text
@@ -77,8 +77,9 @@ class CountingRule(Rule, frozen=True, kw_only=True, dict=True):
 
         Without `args` it is the key for all values of `same` together.
         """
-        same = [] if args is None else [self._values(path, args) for path in self.same]
-        return json_text.dumps([role, self.id, *same]).decode()
+        if args is None or not self.same:
+            return _whole_key(role, self.id)
+        return json_text.dumps([role, self.id, *(self._values(path, args) for path in self.same)]).decode()
 
     def lacking(self, args: dict[str, Any]) -> str | None:
         """The first path in `same` at which a call has no value."""
@@ -87,6 +88,11 @@ class CountingRule(Rule, frozen=True, kw_only=True, dict=True):
     @staticmethod
     def _values(path: str, args: dict[str, Any]) -> list[str | None]:
         return [arguments.identity(value) for value in arguments.values_at(args, path)]
+
+
+@lru_cache(maxsize=4096)
+def _whole_key(role: str, rule: str) -> str:
+    return json_text.dumps([role, rule]).decode()
 
 
 def reaching_limits(policy: "Policy") -> list[CountingRule]:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from tieout.errors import NotPermittedError
 from tieout.evidence.kinds.token import Token, TokenRole
-from tieout.store import sign_ins
+from tieout.store import ledger, sign_ins
 from tieout.store import tokens as token_rows
 from tieout.values import timestamps
 from tieout.values.plurals import counted
@@ -47,7 +47,8 @@ def sign_in(runtime: Runtime, secret: str, address: str) -> str:
         sign_ins.sweep(db, time, timestamps.stamp(now - _FORGOTTEN_AFTER))
         failures = _failures(db, address, now)  # Again under the lock, or parallel tries would count as one.
         if isinstance(outcome, Token):
-            sign_ins.insert(db, tokens.digest(cookie), outcome.id, timestamps.stamp(now + LIFETIME))
+            expires, entry = timestamps.stamp(now + LIFETIME), ledger.head(db).size - 1
+            sign_ins.insert(db, tokens.digest(cookie), outcome.id, expires, entry)
             return cookie
         sign_ins.set_failures(db, address, failures + 1, time)
     raise outcome
@@ -56,9 +57,11 @@ def sign_in(runtime: Runtime, secret: str, address: str) -> str:
 def signed_in(runtime: Runtime, cookie: str) -> Token | None:
     """A sign-in ends with its token."""
     with runtime.reading() as view:
-        token_id = sign_ins.token_id(view.db, tokens.digest(cookie), runtime.latest_time(view.head))
-        found = token_rows.find(view.db, token_id) if token_id else None
-    return found[0] if found and tokens.state(runtime, view, found[0]) == "active" else None
+        visit = sign_ins.find(view.db, tokens.digest(cookie))
+        if visit is None or runtime.has_expired(view, visit.expires, lambda: visit.entry):
+            return None
+        found = token_rows.find(view.db, visit.token)
+        return found[0] if found and tokens.state(runtime, view, found[0]) == "active" else None
 
 
 def sign_out(runtime: Runtime, cookie: str) -> None:

@@ -111,10 +111,10 @@ def authenticate(runtime: Runtime, secret: str) -> Token:
         raise NotAuthenticatedError("this is not a token as `tieout token add` prints one")
     with runtime.reading() as view:
         found = tokens.find(view.db, whole["id"])
-    if found is None or not hmac.compare_digest(found[1], digest(whole[0])):
-        raise NotAuthenticatedError("this token is not known here")
-    token = found[0]
-    standing = state(runtime, view, token)
+        if found is None or not hmac.compare_digest(found[1], digest(whole[0])):
+            raise NotAuthenticatedError("this token is not known here")
+        token = found[0]
+        standing = state(runtime, view, token)
     if standing == "keyless":
         raise NotAuthenticatedError(f"{token.name} has no key in force, so this token does not count")
     if standing != "active":
@@ -127,7 +127,7 @@ def state(runtime: Runtime, view: View, token: Token) -> State:
     time = runtime.latest_time(view.head)
     if token.revoked:
         return "revoked"
-    if token.expires and token.expires <= time:
+    if token.expires and runtime.has_expired(view, token.expires, lambda: tokens.entry_of(view.db, token.id)):
         return "expired"
     if token.role not in _KEY_HOLDERS or token.name in view.registry.active_keys:
         return "active"

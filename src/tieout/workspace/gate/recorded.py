@@ -195,7 +195,7 @@ class _Check:
         with self._runtime.recording() as recording:
             if not draft.is_current(recording.db):
                 draft, past = self._draft(recording.db)
-                decision, case = self._evaluate(draft, past)
+                decision, case = self._evaluate(draft, past, case)
             place = self._address.space if self._address.id is None else self._address.key
             return _once(
                 recording,
@@ -213,8 +213,9 @@ class _Check:
             draft.history.sync(self._messages, self._action)
         return draft, draft.history.past(self._action, self._call_id)
 
-    def _evaluate(self, draft: Draft, past: Past) -> tuple[Decision, Case]:
-        return self._evaluator.evaluate(self._action, draft.history, self._call_id, self._looked_up, past)
+    def _evaluate(self, draft: Draft, past: Past, earlier: Case | None = None) -> tuple[Decision, Case]:
+        history, looked_up = draft.history, self._looked_up
+        return self._evaluator.evaluate(self._action, history, self._call_id, looked_up, past, earlier)
 
     def _stored_as(self) -> str:
         """Actions without a conversation belong together if their histories open alike."""

@@ -4,6 +4,7 @@ An entry's hash covers every entry before it, so such a pointer fixes the text a
 """
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -22,6 +23,7 @@ from tieout.workspace.gate.entry import RecordedDecision
 
 #: A rule may recall ids and names too, and a pointer to one of those would be longer than the text.
 _SHORTEST_RECALLED = 24
+_PLAIN = msgspec.json.Decoder(float_hook=Decimal)
 
 
 def without_repeats(
@@ -29,7 +31,7 @@ def without_repeats(
 ) -> tuple[object, list[Repeat]]:
     """The `past` for a new entry, with an empty string for each text that the ledger already holds."""
     past, text = inputs.past, inputs.action.text
-    body = {"past": msgspec.to_builtins(past, builtin_types=(Decimal,))}
+    body = {"past": _PLAIN.decode(json_text.dumps(past))}
     texts: list[tuple[Path, str]] = [(("action", "text"), text)] if text else []
     for number, turn in enumerate(past.dialogue.turns if past.dialogue else ()):
         texts.append((("past", "dialogue", "turns", number, "text"), turn.text))
@@ -41,7 +43,7 @@ def without_repeats(
             first[key] = json_text.dumps(path).decode()
             known[key] = entry, first[key]
         elif path[0] == "past":  # The action is what the entry is about, so it stays whole.
-            body = _with(body, path, "")
+            _put(body, path, "")
             repeats.append(Repeat(path, known[key][0], msgspec.json.decode(known[key][1], type=Path)))
     quoted_texts.insert(db, conversation, entry, first)
     return body["past"], repeats
@@ -65,14 +67,13 @@ class DecisionReader:
 
     def restored(self, index: int, body: dict[str, Any]) -> RecordedDecision:
         """The same from the body of the entry at `index`, as JSON data."""
+        body = deepcopy(body)
         try:
             for repeat in msgspec.convert(body.get("repeats", ()), tuple[Repeat, ...]):
                 if repeat.entry > index:
                     raise LookupError(repeat.entry)
-                text: Any = body if repeat.entry == index else self._body_at(repeat.entry)
-                for step in repeat.source:
-                    text = text[step]
-                body = _with(body, repeat.at, text)
+                source = body if repeat.entry == index else self._body_at(repeat.entry)
+                _put(body, repeat.at, _at(source, repeat.source))
             return msgspec.convert(body, RecordedDecision)
         except (LookupError, TypeError, msgspec.ValidationError) as error:
             raise EvidenceError("it points to a text that the ledger does not hold there") from error
@@ -87,16 +88,17 @@ def _strings(value: object, path: Path) -> Iterator[tuple[Path, str]]:
         yield path, value
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _strings(item, (*path, key)) if isinstance(key, str) else ()
-    elif isinstance(value, list | tuple):
+            yield from _strings(item, (*path, key))
+    elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from _strings(item, (*path, index))
 
 
-def _with(value: Any, path: Path, text: str) -> Any:
-    """A copy with this text at the path."""
-    if not path:
-        return text
-    copy: Any = dict(value) if isinstance(value, dict) else list(value)
-    copy[path[0]] = _with(value[path[0]], path[1:], text)
-    return copy
+def _at(value: Any, path: Path) -> Any:
+    for step in path:
+        value = value[step]
+    return value
+
+
+def _put(body: dict[str, Any], path: Path, text: str) -> None:
+    _at(body, path[:-1])[path[-1]] = text

@@ -56,6 +56,7 @@ def upgrade() -> None:
         sa.Column("path", sa.Text, nullable=False),
         sa.Index("quoted_texts_by_entry", "entry"),
     )
+    op.add_column("sign_ins", sa.Column("entry", sa.BigInteger, nullable=False, server_default="0"))
     _split_all(op.get_bind(), memories, tallies)
 
 
