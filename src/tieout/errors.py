@@ -19,6 +19,10 @@ class NotFoundError(InputError):
     """The caller named an agent, profile, request or entry that does not exist."""
 
 
+class ErasedError(NotFoundError):
+    """The caller asked for the content of an entry that was erased."""
+
+
 class ConflictError(InputError):
     """The request is well formed, but the present state rules it out: a name is taken, a case is closed."""
 

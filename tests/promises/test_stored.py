@@ -91,3 +91,17 @@ def test_a_database_at_the_first_migration_is_brought_up_to_date(tmp_path, datab
     with tieout.open(tmp_path) as workspace:
         assert workspace.entry(verdict.entry).verdict == verdict
         assert tokens.add(workspace._runtime, "risk")[0].role == "reviewer"
+
+
+def test_what_a_release_stored_can_be_erased(restored, tmp_path, cli):
+    done = cli("erase", "--before", "2999-01-01", "--key", "risk.key", "--reason", "It is due.", "--json")
+    erased = json.loads(done.stdout)
+    assert (done.exit_code, erased["conversations"]) == (3, 1)  # Two requests are pending, and a task waits.
+    restored.export_ledger(tmp_path / "later.jsonl")
+    verification = tieout.verify(
+        tmp_path / "later.jsonl", tmp_path / "trust.json", tmp_path / "checkpoint.txt"
+    )
+    assert verification.verified
+    assert verification.erased == len(erased["entries"]) > 0
+    conversation = restored.gate("payments").conversation("kept", agent="trader")
+    assert [conversation.check(call("pay", amount=amount)).allowed for amount in (31, 30)] == [False, True]

@@ -183,6 +183,9 @@ def print_listings(listings: list["Listing"], limit: int, as_json: bool) -> None
 
 def print_entry(detail: "EntryDetail") -> None:
     output.say((f"Entry {detail.index}", "bold"), f", {detail.kind}, {output.when(detail.time)} UTC")
+    if detail.erased_by is not None:
+        output.say(f"Its content was erased by entry {detail.erased_by}.")
+        return
     if detail.fault:
         output.say(("DOES NOT VERIFY", output.BAD), f": {detail.fault}")
     else:

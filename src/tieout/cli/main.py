@@ -28,6 +28,7 @@ COMMANDS = {
     "notices": "review:notices",
     "ledger": "ledger:ledger",
     "trust": "ledger:trust",
+    "erase": "erase:erase",
     "verify": "verify:verify",
     "gate": "gate:gate",
     "policy": "policy:policy",

@@ -7,6 +7,7 @@ import click
 
 from tieout.cli import output
 from tieout.cli.output import Exit
+from tieout.values.plurals import counted
 
 if TYPE_CHECKING:
     from tieout.evidence.verification import Verification
@@ -52,6 +53,9 @@ def print_verification(result: "Verification", *, indent: int = 0) -> None:
             else f"{kinds} entry, with its proof"
         )
         output.say(margin, ("VERIFIED", output.GOOD), f"  {what}")
+        if result.erased:
+            erased = counted(result.erased, "entry", "entries")
+            output.say(margin, f"{erased} could not be read, because a reviewer had the content erased.")
         return
     place = "" if result.bad_entry is None else f"entry {result.bad_entry}: "
     sound = f"; the {result.sound:,} before it are sound" if result.sound else ""

@@ -13,7 +13,7 @@ import msgspec
 
 from tieout.documents import json_text
 from tieout.documents.json_values import parse_decimal
-from tieout.errors import EvidenceError
+from tieout.errors import ErasedError, EvidenceError
 from tieout.evidence import merkle
 from tieout.evidence.dsse import Envelope, from_base64
 from tieout.evidence.trust import Stamp
@@ -21,6 +21,8 @@ from tieout.evidence.trust import Stamp
 T = TypeVar("T")
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
+#: The payload type of what stands in place of an erased entry's envelope.
+ERASED_TYPE = "application/vnd.tieout.erased.v1+json"
 NO_PREVIOUS = "0" * 64
 
 
@@ -33,6 +35,10 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     digest: str
     """SHA-256 of the envelope as compact JSON."""
     envelope: Envelope
+
+    @property
+    def is_erased(self) -> bool:
+        return self.envelope.payload_type == ERASED_TYPE
 
     def hash(self) -> bytes:
         """Links the chain, and is the entry's leaf in the tree."""
@@ -78,6 +84,8 @@ def write_statement(kind: str, predicate: Predicate, about: bytes | None = None)
 
 def stored_statement(entry: Entry) -> Statement:
     """The statement of an entry from the workspace's own database, without checking its signatures."""
+    if entry.is_erased:
+        raise ErasedError(f"the content of entry {entry.index} was erased")
     return decode(from_base64(entry.envelope.payload), Statement)
 
 

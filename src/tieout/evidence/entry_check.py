@@ -23,6 +23,8 @@ class Checked(msgspec.Struct, frozen=True, gc=False):
 
 def check_entry(entry: Entry, trust: Trust) -> Checked:
     # 1. The envelope is the one that the entry's hash covers.
+    if entry.is_erased:
+        raise EvidenceError("its content is gone, and only the whole ledger can show that it was erased")
     if entries.envelope_digest(entry.envelope) != entry.digest:
         raise EvidenceError("its content does not match its digest")
 

@@ -1,10 +1,11 @@
 """Verifies a ledger entry by entry, in flat memory. The steps are numbered as in docs/formats.md."""
 
 from tieout.errors import EvidenceError
-from tieout.evidence import checkpoints
+from tieout.evidence import checkpoints, kinds
 from tieout.evidence.entries import NO_PREVIOUS, Entry
 from tieout.evidence.entry_check import check_entry
-from tieout.evidence.kinds.kind import LedgerState
+from tieout.evidence.kinds import erasure
+from tieout.evidence.kinds.kind import Awaited, LedgerState
 from tieout.evidence.merkle import Frontier
 from tieout.evidence.trust import Key, Trust
 
@@ -15,6 +16,7 @@ class LedgerCheck:
     def __init__(self, trust: Trust, held: checkpoints.Checkpoint | None = None) -> None:
         self.trust, self.held = trust, held
         self.tree = Frontier()
+        self.erased = 0
         self.used: dict[str, Key] = {}
         self._previous, self._time = NO_PREVIOUS, ""
         self._state = LedgerState()
@@ -25,16 +27,10 @@ class LedgerCheck:
             raise EvidenceError(f"entry {entry.index} stands in its place: one is missing, repeated or moved")
         if entry.previous != self._previous:
             raise EvidenceError("it does not link to the entry before it")
-        checked = check_entry(entry, self.trust)
-
-        # 7. It follows from the entries before it.
-        if checked.kind.follow:
-            checked.kind.follow(checked.body, self._state)
-        if checked.kind.fault and (fault := checked.kind.fault(checked.body)):
-            self._state.note(fault, entry.digest)
-        for key in checked.keys:
-            self._check_in_force(key, entry.time)
-            self.used[key.id] = key
+        if entry.is_erased:
+            self._follow_erased(entry)
+        else:
+            self._follow(entry)
 
         # 8. The tree passes through the auditor's checkpoint.
         leaf = entry.hash()
@@ -56,6 +52,33 @@ class LedgerCheck:
         if (checkpoint.size, checkpoint.root) != (self.tree.size, self.tree.root()):
             raise EvidenceError("the closing checkpoint is not of these entries")
         self._check_in_force(checkpoint.signer, self._time)
+        if self._state.awaited:
+            raise UnexplainedError(min(awaited.entries[0] for awaited in self._state.awaited.values()))
+
+    def _follow(self, entry: Entry) -> None:
+        checked = check_entry(entry, self.trust)
+
+        # 7. It follows from the entries before it.
+        if checked.kind.follow:
+            checked.kind.follow(checked.body, self._state)
+        if checked.kind.fault and (fault := checked.kind.fault(checked.body)):
+            self._state.note(fault, entry.digest)
+        for key in checked.keys:
+            self._check_in_force(key, entry.time)
+            self.used[key.id] = key
+
+    def _follow_erased(self, entry: Entry) -> None:
+        """What remains of it is taken on trust only until its erasure comes, whose reviewer signed that."""
+        kind, remains = kinds.BY_NAME.get(entry.kind), erasure.remains_of(entry)
+        if kind is None or kind.erasable is None:
+            raise EvidenceError(f"its content is gone, and no {entry.kind[:40]} entry may be erased")
+        if kind.erasable.follow:
+            kind.erasable.follow(remains.trace, self._state)
+        awaited = self._state.awaited.setdefault(remains.erasure, Awaited())
+        awaited.entries.append(entry.index)
+        awaited.digest = erasure.chained(awaited.digest, entry.index, remains)
+        awaited.requests.update(filter(None, [remains.trace.request]))
+        self.erased += 1
 
     def _check_in_force(self, key: Key, time: str) -> None:
         recorded = self._state.keys.get(key.id)
@@ -67,3 +90,11 @@ class LedgerCheck:
 
 class RewrittenError(EvidenceError):
     """The entries hold together, but are not the ones that the auditor saw: any of them may be false."""
+
+
+class UnexplainedError(EvidenceError):
+    """An earlier entry lacks its content, and the ledger has ended without its erasure."""
+
+    def __init__(self, index: int) -> None:
+        super().__init__("its content is gone, and no erasure names it")
+        self.index = index

@@ -7,7 +7,7 @@ from tieout.errors import EvidenceError
 from tieout.evidence import checkpoints, dsse, entries, keys, kinds
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.entries import Statement
-from tieout.evidence.kinds import review
+from tieout.evidence.kinds import erasure, review
 from tieout.evidence.kinds.profile import ProfileText
 from tieout.evidence.trust import Role, Trust
 
@@ -33,3 +33,7 @@ def sign_checkpoint(signer: keys.Signer, origin: str, size: int, root: bytes) ->
 
 def sign_ruling(signer: keys.Signer, ruling: review.Ruling) -> Envelope:
     return keys.seal(signer, review.PAYLOAD_TYPE, json_text.dumps(ruling))
+
+
+def sign_erasure(signer: keys.Signer, order: erasure.ErasureOrder) -> Envelope:
+    return keys.seal(signer, erasure.PAYLOAD_TYPE, json_text.dumps(order))

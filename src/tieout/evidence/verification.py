@@ -11,7 +11,7 @@ from tieout.errors import EvidenceError
 from tieout.evidence import checkpoints, entries
 from tieout.evidence.bundles import Bundle, check_bundle
 from tieout.evidence.checkpoints import Checkpoint
-from tieout.evidence.ledger_check import LedgerCheck, RewrittenError
+from tieout.evidence.ledger_check import LedgerCheck, RewrittenError, UnexplainedError
 from tieout.evidence.trust import Key, KeyState, Trust
 
 
@@ -25,6 +25,8 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
     entries: dict[str, int] = {}
     """The sound entries by kind."""
     warnings: list[str] = []
+    erased: int = 0
+    """How many of the sound entries could not be read, because a reviewer had their content erased."""
 
     def __bool__(self) -> bool:
         return self.verified
@@ -68,6 +70,10 @@ def verify_ledger(values: Iterable[object], trust: Trust, held: Checkpoint | Non
         check.finish(closing)
     except RewrittenError as error:
         return Verification(verified=False, kind="ledger", sound=0, reason=f"history was rewritten: {error}")
+    except UnexplainedError as error:
+        return Verification(
+            verified=False, kind="ledger", sound=error.index, bad_entry=error.index, reason=str(error)
+        )
     except EvidenceError as error:
         sound = check.tree.size
         return Verification(
@@ -80,7 +86,12 @@ def verify_ledger(values: Iterable[object], trust: Trust, held: Checkpoint | Non
         )
     warnings = _revoked(check.used.values())
     return Verification(
-        verified=True, kind="ledger", sound=check.tree.size, entries=dict(kinds), warnings=warnings
+        verified=True,
+        kind="ledger",
+        sound=check.tree.size,
+        entries=dict(kinds),
+        warnings=warnings,
+        erased=check.erased,
     )
 
 

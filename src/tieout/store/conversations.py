@@ -22,6 +22,7 @@ conversations = Table(
     Column("version", BigInteger, nullable=False, server_default="0"),
     # The digest of the conversation's id. A row that the first release wrote has none until it changes.
     Column("label", Text),
+    Column("changed", Text),
     Index("conversations_by_label", "label"),
 )
 
@@ -37,9 +38,11 @@ _GET = Direct(text("select state, version from conversations where key = :key"))
 _VERSION = Direct(text("select version from conversations where key = :key"))
 _PUT = Direct(
     text(
-        "insert into conversations (key, state, version, label) values (:key, :state, :version, :label) "
+        "insert into conversations (key, state, version, label, changed) "
+        "values (:key, :state, :version, :label, :changed) "
         "on conflict (key) do update "
-        "set state = excluded.state, version = excluded.version, label = excluded.label"
+        "set state = excluded.state, version = excluded.version, label = excluded.label, "
+        "changed = excluded.changed"
     )
 )
 _RECALL = DirectByKeys("select key, value from memories where conversation = :conversation and key in ({})")
@@ -81,8 +84,8 @@ def version(db: Connection, key: str) -> int | None:
     return next((row[0] for row in _VERSION.rows(db, key=key)), None)
 
 
-def put(db: Connection, key: str, id: str, head: Head) -> None:
-    _PUT.each(db, [{"key": key, "state": head.state, "version": head.version, "label": digest_of(id)}])
+def put(db: Connection, key: str, id: str, head: Head, time: str) -> None:
+    _PUT.each(db, [{"key": key, "label": digest_of(id), "changed": time, **head._asdict()}])
 
 
 def recall(db: Connection, conversation: str, keys: Sequence[str]) -> dict[str, bytes]:

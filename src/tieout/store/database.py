@@ -74,6 +74,18 @@ class Database:
         finally:
             self._writer.release()
 
+    def compact(self) -> None:
+        """Rewrite a SQLite file and empty its log, since both keep the bytes of rows that have changed."""
+        if not self.is_sqlite:
+            return
+        try:
+            with self._writer, self._engine.connect() as connection:
+                is_empty = sqlite.compact(connection.connection.driver_connection)
+        except self._faults as error:
+            raise UnavailableError(self._explain(error)) from error
+        if not is_empty:
+            raise UnavailableError(f"{self.name}: another process is still reading its write-ahead log")
+
     def _begun(self, begin: Callable[[Any, float], None], spare: int = postgres.POOL_SIZE) -> Connection:
         """Beginning is also the test of a pooled connection, which a restart of the server may have cut."""
         connection = self._engine.connect()

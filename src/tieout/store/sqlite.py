@@ -37,3 +37,10 @@ def begin_reading(driver: Any, patience: float) -> None:
 
 def begin_writing(driver: Any, patience: float) -> None:
     driver.execute("begin immediate")
+
+
+def compact(driver: Any) -> bool:
+    """Says whether the write-ahead log could be emptied, which a reader of an older snapshot prevents."""
+    driver.execute("vacuum")
+    busy, _, _ = driver.execute("pragma wal_checkpoint(truncate)").fetchone()
+    return not busy

@@ -42,3 +42,5 @@ class EntryDetail(msgspec.Struct, frozen=True, kw_only=True):
     conversation: str | None = None
     sentence: str | None = None
     """For a verdict: where the agent made the claim and in which words, if the claim says."""
+    erased_by: int | None = None
+    """The erasure that removed its content. Such an entry has no body and no signatures."""

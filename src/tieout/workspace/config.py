@@ -31,6 +31,9 @@ TEMPLATE = """\
 # Ask the reviewers about an agent with this many false replies, denials or LOGGED verdicts in this time.
 # repeat_offenders = { faults = 5, within = "24h" }
 
+# `tieout erase` with no selector erases what is older than this.
+# retention = "365d"
+
 # Systems of record, under the names that profiles use.
 # connections.books = "sqlite:///books.db"
 """
@@ -52,6 +55,7 @@ class WorkspaceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     policies: dict[str, str] = {}
     agents: dict[str, Any] = {}
     repeat_offenders: RepeatOffenders | None = None
+    retention: Any = None
 
 
 class Config:
@@ -61,6 +65,8 @@ class Config:
         self.database = os.environ.get("TIEOUT_DATABASE_URL") or self.settings.database
         self.keys = self.folder / Path(self.settings.keys).expanduser()
         self.lock_timeout = durations.setting(document, "lock_timeout", default=LOCK_TIMEOUT)
+        #: In seconds; 0 if there is none.
+        self.retention = durations.setting(document, "retention", default=0)
         self.fault_limit = _fault_limit(document, self.settings.repeat_offenders)
 
     @classmethod

@@ -46,7 +46,8 @@ def evidence(db: Connection, request: Request) -> list[int]:
     """The escalations that opened or joined a suspension request, and the faults that they hold."""
     found = []
     for index in faults.escalations(db, request.agent, request.entry, request.decided_entry):
-        held = entries.stored_statement(ledger.get(db, index)).body(Escalation).faults
+        escalation = ledger.get(db, index)
+        held = () if escalation.is_erased else entries.stored_statement(escalation).body(Escalation).faults
         found += [*(entry.index for entry in held), index]
     return found
 

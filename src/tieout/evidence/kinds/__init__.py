@@ -4,7 +4,18 @@ from typing import Any
 
 from tieout.errors import UnavailableError
 from tieout.evidence.entries import Statement, predicate_type
-from tieout.evidence.kinds import escalation, gate, key, profile, refusal, review, task, token, verdict
+from tieout.evidence.kinds import (
+    erasure,
+    escalation,
+    gate,
+    key,
+    profile,
+    refusal,
+    review,
+    task,
+    token,
+    verdict,
+)
 from tieout.evidence.kinds.kind import EntryKind
 
 ALL: list[EntryKind[Any]] = [
@@ -18,6 +29,7 @@ ALL: list[EntryKind[Any]] = [
     escalation.ESCALATION,
     task.TASK,
     token.TOKEN,
+    erasure.ERASURE,
 ]
 
 BY_NAME = {kind.name: kind for kind in ALL}

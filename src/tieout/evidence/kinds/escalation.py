@@ -10,7 +10,7 @@ import msgspec
 from tieout.errors import EvidenceError
 from tieout.evidence import entries
 from tieout.evidence.entries import Entry, Statement
-from tieout.evidence.kinds.kind import MOST_FAULTS, EntryKind, Fault, FaultKind, LedgerState
+from tieout.evidence.kinds.kind import MOST_FAULTS, EntryKind, Erasable, Fault, FaultKind, LedgerState, Trace
 from tieout.evidence.trust import Key, Trust
 from tieout.values import timestamps
 
@@ -84,8 +84,24 @@ def _follow(escalation: Escalation, state: LedgerState) -> None:
     for entry in escalation.faults:
         if entry.digest not in uncounted:
             raise EvidenceError(f"entry {entry.index} inside is not this ledger's, or no longer counts")
-    if state.accused.setdefault(agent, escalation.request) != escalation.request:
-        raise EvidenceError(f"{agent} already had a pending request")
+    state.accuse(_trace(escalation))
 
 
-ESCALATION = EntryKind("escalation", Escalation, ("escalated",), _confirm, _follow, _attest)
+def _trace(escalation: Escalation) -> Trace:
+    return Trace(escalation.agent, escalation.request)
+
+
+def _follow_trace(trace: Trace, state: LedgerState) -> None:
+    state.faults.pop(trace.agent or "", None)
+    state.accuse(trace)
+
+
+ESCALATION = EntryKind(
+    "escalation",
+    Escalation,
+    ("escalated",),
+    _confirm,
+    _follow,
+    _attest,
+    erasable=Erasable(_trace, _follow_trace),
+)

@@ -5,7 +5,7 @@ from enum import StrEnum
 import msgspec
 
 from tieout.evidence import entries
-from tieout.evidence.kinds.kind import EntryKind, Fault, FaultKind, LedgerState
+from tieout.evidence.kinds.kind import EntryKind, Erasable, Fault, FaultKind, LedgerState, Trace
 
 _REPLY_CHECKS = frozenset({"not-done", "misreported", "invented-id", "wrong-sum"})
 
@@ -59,8 +59,16 @@ class GateEntry(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def _follow(decided: GateEntry, state: LedgerState) -> None:
-    if decided.request:
-        state.held[decided.request] = decided.agent
+    _follow_trace(_trace(decided), state)
+
+
+def _trace(decided: GateEntry) -> Trace:
+    return Trace(decided.agent, decided.request) if decided.request else Trace()
+
+
+def _follow_trace(trace: Trace, state: LedgerState) -> None:
+    if trace.request and trace.agent:
+        state.held[trace.request] = trace.agent
 
 
 class _Finding(msgspec.Struct, frozen=True):
@@ -93,4 +101,11 @@ def denial_fault(decided: GateEntry) -> Fault | None:
     return Fault(decided.agent, FaultKind.DENIAL) if broken else None
 
 
-GATE = EntryKind("gate", GateEntry, ("allow", "review", "deny"), follow=_follow, fault=denial_fault)
+GATE = EntryKind(
+    "gate",
+    GateEntry,
+    ("allow", "review", "deny"),
+    follow=_follow,
+    fault=denial_fault,
+    erasable=Erasable(_trace, _follow_trace),
+)

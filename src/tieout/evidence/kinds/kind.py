@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+import msgspec
+
+from tieout.errors import EvidenceError
 from tieout.evidence.entries import Statement
 from tieout.evidence.trust import Key, Trust
 
@@ -31,6 +34,24 @@ class Fault(NamedTuple):
     kind: FaultKind
 
 
+class Trace(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """As much of an erased entry as is needed to know its agent's status. It holds no user's text."""
+
+    agent: str | None = None
+    request: str | None = None
+    """The request that the entry opened, joined or decided."""
+    choice: str | None = None
+
+
+@dataclass
+class Awaited:
+    """The entries so far whose content is gone, and which name the same erasure."""
+
+    entries: list[int] = field(default_factory=list)
+    digest: str = ""
+    requests: set[str] = field(default_factory=set)
+
+
 @dataclass
 class LedgerState:
     """What the entries so far have established."""
@@ -46,9 +67,26 @@ class LedgerState:
     faults: dict[str, dict[FaultKind, deque[str]]] = field(default_factory=dict)
     """By agent and kind, the digests of the latest faults since its last escalation or reinstatement."""
 
+    awaited: dict[int, Awaited] = field(default_factory=dict)
+    """By the index of each erasure that is still to come."""
+
+    def accuse(self, trace: Trace) -> None:
+        """Open or join the suspension request that an entry names, if it names one."""
+        agent, request = trace.agent, trace.request
+        if agent and request and self.accused.setdefault(agent, request) != request:
+            raise EvidenceError(f"{agent} already had a pending request")
+
     def note(self, fault: Fault, digest: str) -> None:
         by_kind = self.faults.setdefault(fault.agent, {})
         by_kind.setdefault(fault.kind, deque(maxlen=MOST_FAULTS)).append(digest)
+
+
+@dataclass(frozen=True)
+class Erasable(Generic[Body]):
+    """What an erased entry of some kind leaves behind, and how later entries follow from that."""
+
+    trace: Callable[[Body], Trace] = lambda body: Trace()
+    follow: Callable[[Trace, LedgerState], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -67,3 +105,5 @@ class EntryKind(Generic[Body]):
     """What the attestor checks, given the stored profiles. A kind that has this needs its signature."""
     fault: Callable[[Body], Fault | None] | None = None
     """What the entry holds against an agent, for the count of repeat offenders."""
+    erasable: Erasable[Body] | None = None
+    """None for a kind that can never be erased."""

@@ -3,7 +3,7 @@
 import msgspec
 
 from tieout.evidence.dsse import Envelope
-from tieout.evidence.kinds.kind import EntryKind
+from tieout.evidence.kinds.kind import EntryKind, Erasable
 from tieout.evidence.kinds.verdict import Status
 
 
@@ -16,5 +16,5 @@ class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     claim: Envelope | None = None
 
 
-REJECTION = EntryKind("rejection", Refusal, (Status.REJECTED,))
-UNVERIFIED = EntryKind("unverified", Refusal, (Status.UNVERIFIED,))
+REJECTION = EntryKind("rejection", Refusal, (Status.REJECTED,), erasable=Erasable())
+UNVERIFIED = EntryKind("unverified", Refusal, (Status.UNVERIFIED,), erasable=Erasable())

@@ -8,7 +8,7 @@ import msgspec
 from tieout.errors import EvidenceError
 from tieout.evidence import entries
 from tieout.evidence.dsse import Envelope
-from tieout.evidence.kinds.kind import EntryKind, LedgerState
+from tieout.evidence.kinds.kind import EntryKind, Erasable, LedgerState, Trace
 from tieout.evidence.trust import Key, Role, Trust
 
 PAYLOAD_TYPE = "application/vnd.tieout.review.v1+json"
@@ -82,16 +82,33 @@ def _follow(review: Review, state: LedgerState) -> None:
     ruling = review.ruling
     if not any(key.name == ruling.reviewer and key.role is Role.REVIEWER for key in state.keys.values()):
         raise EvidenceError(f"no earlier entry makes {ruling.reviewer} a reviewer")
-    if ruling.choice is Choice.REINSTATE:
-        if state.suspended.pop(ruling.agent, None) != ruling.request:
-            raise EvidenceError(f"{ruling.agent} was not suspended by request {ruling.request}")
-        state.faults.pop(ruling.agent, None)
-    elif state.accused.get(ruling.agent) == ruling.request:
-        del state.accused[ruling.agent]
-        if ruling.choice is Choice.APPROVE:
-            state.suspended[ruling.agent] = ruling.request
-    elif state.held.pop(ruling.request, None) != ruling.agent:
-        raise EvidenceError(f"it decides request {ruling.request}, which was not pending")
+    _follow_trace(_trace(review), state)
 
 
-REVIEW = EntryKind("review", Review, ("approved", "rejected", "reinstated"), _confirm, _follow, _attest)
+def _trace(review: Review) -> Trace:
+    return Trace(review.ruling.agent, review.ruling.request, review.ruling.choice)
+
+
+def _follow_trace(trace: Trace, state: LedgerState) -> None:
+    agent, request = trace.agent or "", trace.request or ""
+    if trace.choice == Choice.REINSTATE:
+        if state.suspended.pop(agent, None) != request:
+            raise EvidenceError(f"{agent} was not suspended by request {request}")
+        state.faults.pop(agent, None)
+    elif state.accused.get(agent) == request:
+        del state.accused[agent]
+        if trace.choice == Choice.APPROVE:
+            state.suspended[agent] = request
+    elif state.held.pop(request, None) != agent:
+        raise EvidenceError(f"it decides request {request}, which was not pending")
+
+
+REVIEW = EntryKind(
+    "review",
+    Review,
+    ("approved", "rejected", "reinstated"),
+    _confirm,
+    _follow,
+    _attest,
+    erasable=Erasable(_trace, _follow_trace),
+)

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from tieout.evidence.kinds.kind import EntryKind
+from tieout.evidence.kinds.kind import EntryKind, Erasable
 from tieout.evidence.kinds.verdict import Status
 
 
@@ -52,4 +52,4 @@ class TaskChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
     input_sha256: str | UnsetType = UNSET
 
 
-TASK = EntryKind("task", TaskChange, tuple(TaskStatus))
+TASK = EntryKind("task", TaskChange, tuple(TaskStatus), erasable=Erasable())

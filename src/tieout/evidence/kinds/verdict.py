@@ -11,7 +11,7 @@ from tieout.documents import json_text
 from tieout.errors import EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, entries
 from tieout.evidence.dsse import Envelope
-from tieout.evidence.kinds.kind import EntryKind, Fault, FaultKind, LedgerState
+from tieout.evidence.kinds.kind import EntryKind, Erasable, Fault, FaultKind, LedgerState, Trace
 from tieout.evidence.kinds.profile import ProfileText
 from tieout.evidence.records import Record
 from tieout.evidence.trust import Key, Role, Stamp, Trust
@@ -162,14 +162,30 @@ def _follow(evidence: Evidence, state: LedgerState) -> None:
         raise EvidenceError(
             f"it was scored under another profile {evidence.profile.name} than the stored one"
         )
-    if evidence.agent in state.suspended:
-        raise EvidenceError(f"{evidence.agent} was suspended, and its claim was not rejected")
-    if evidence.request and state.accused.setdefault(evidence.agent, evidence.request) != evidence.request:
-        raise EvidenceError(f"{evidence.agent} already had a pending request")
+    _follow_trace(_trace(evidence), state)
+
+
+def _trace(evidence: Evidence) -> Trace:
+    return Trace(evidence.agent, evidence.request)
+
+
+def _follow_trace(trace: Trace, state: LedgerState) -> None:
+    if trace.agent in state.suspended:
+        raise EvidenceError(f"{trace.agent} was suspended, and its claim was not rejected")
+    state.accuse(trace)
 
 
 def logged_fault(evidence: Evidence) -> Fault | None:
     return Fault(evidence.agent, FaultKind.LOGGED) if evidence.status is Status.LOGGED else None
 
 
-VERDICT = EntryKind("verdict", Evidence, tuple(STATUS_OF.values()), _confirm, _follow, _attest, logged_fault)
+VERDICT = EntryKind(
+    "verdict",
+    Evidence,
+    tuple(STATUS_OF.values()),
+    _confirm,
+    _follow,
+    _attest,
+    logged_fault,
+    Erasable(_trace, _follow_trace),
+)

@@ -85,7 +85,11 @@ class Draft:
         if state or self._rows.has_changed or self._head is None:
             before = self._head or conversations.Head(_FRESH, 0)
             conversations.put(
-                db, self._key, self._id, conversations.Head(state or before.state, before.version + 1)
+                db,
+                self._key,
+                self._id,
+                conversations.Head(state or before.state, before.version + 1),
+                timestamps.stamp(self._runtime.clock()),
             )
             self._rows.save(db)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from tieout.errors import EvidenceError, InputError
+from tieout.errors import ErasedError, EvidenceError, InputError
 from tieout.evidence import entries
 from tieout.gate import arguments
 from tieout.gate.clock import Reading, microseconds, this_machine
@@ -73,7 +73,7 @@ def _same(db: Connection, rule: CountingRule, row: TallyRow) -> dict[str, Any] |
         return None if rule.same else {}
     try:
         args = entries.stored_statement(ledger.get(db, row.entry)).body(RecordedDecision).action.args
-    except EvidenceError:
+    except (EvidenceError, ErasedError):
         return None
     found = {path: arguments.ids_at(args, path) for path in rule.same}
     return {path: ids[0] if len(ids) == 1 else ids for path, ids in found.items()}

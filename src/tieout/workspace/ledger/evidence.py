@@ -39,7 +39,7 @@ def worst_first(runtime: Runtime, indexes: list[int]) -> list[Exhibit]:
 
 def _exhibit(db: Connection, index: int) -> Exhibit:
     entry = ledger.get(db, index)
-    if entry.kind != VERDICT.name:
+    if entry.kind != VERDICT.name or entry.is_erased:
         return Exhibit(index, entry.time)
     evidence = entries.stored_statement(entry).body(Evidence)
     result = entries.decode(evidence.result, Score)

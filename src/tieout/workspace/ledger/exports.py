@@ -6,9 +6,10 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from tieout.documents import json_text
-from tieout.errors import ConflictError, EvidenceError, InputError
+from tieout.errors import ConflictError, ErasedError, EvidenceError, InputError, UnavailableError
 from tieout.evidence import checkpoints, merkle, signing
 from tieout.evidence.bundles import Bundle, Consistency
+from tieout.evidence.kinds.erasure import remains_of
 from tieout.evidence.trust import KeyState, Role, TrustFile
 from tieout.store import ledger, registry
 from tieout.workspace.runtime import Runtime, View
@@ -34,6 +35,10 @@ def bundle(runtime: Runtime, index: int | None, since: str | None) -> Bundle:
     with runtime.reading() as view:
         size = view.head.size
         entry = ledger.get(view.db, size - 1 if index is None else index)
+        if entry.is_erased:
+            raise ErasedError(
+                f"entry {entry.index} was erased; only an export of the whole ledger can show that"
+            )
         consistency = None
         if since is not None:
             try:
@@ -50,7 +55,7 @@ def bundle(runtime: Runtime, index: int | None, since: str | None) -> Bundle:
 def ledger_lines(runtime: Runtime) -> Iterator[bytes]:
     """One entry a line. The last also carries a checkpoint, by which a cut-off copy is known.
 
-    Entries never change, so pages read in separate transactions still make one snapshot.
+    Only an erasure changes an entry, so pages read in separate transactions make one snapshot without one.
     """
     with runtime.database.reading() as db:
         size = ledger.size(db)
@@ -59,10 +64,19 @@ def ledger_lines(runtime: Runtime) -> Iterator[bytes]:
         with runtime.database.reading() as db:
             page = ledger.between(db, start, min(start + _PAGE, size))
         for entry in page:
+            if entry.is_erased and remains_of(entry).erasure >= size and _has_grown(runtime, size):
+                raise UnavailableError(
+                    "entries were erased while the ledger was being exported; export it again"
+                )
             yield (
                 json_text.dumps(asdict(entry) | {"checkpoint": closing} if entry.index == size - 1 else entry)
                 + b"\n"
             )
+
+
+def _has_grown(runtime: Runtime, size: int) -> bool:
+    with runtime.database.reading() as db:
+        return ledger.size(db) > size
 
 
 def _checkpoint(runtime: Runtime, db: Connection, size: int) -> str:

@@ -7,9 +7,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
+from sqlalchemy import Connection
 
 from tieout.documents import files
-from tieout.errors import EvidenceError, InputError, TieoutError
+from tieout.errors import ErasedError, EvidenceError, InputError, TieoutError
 from tieout.evidence import claims, entries
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.entries import Entry
@@ -67,15 +68,25 @@ def catch_up(runtime: Runtime, should_stop: Callable[[], bool] = lambda: False) 
         start, goal = entry_index.size(db), ledger.size(db)
     while start < goal and not should_stop():
         with runtime.database.reading() as db:
-            listings = entry_index.unread(db, start, _BATCH, _BATCH_BYTES)
-            found = ledger.between(db, start, listings[-1].index + 1)
-        read = [(listing, _body(entry)) for listing, entry in zip(listings, found, strict=True)]
-        words = [_words_row(listing, body) for listing, body in read]
-        rules = [row for listing, body in read for row in _rule_rows(listing, body)]
+            words, rules = _next_rows(db, start)
         with runtime.database.writing() as db:
             if entry_index.size(db) == start:  # Or another process was quicker, and what was read is dropped.
                 entry_index.insert(db, words, rules)
             start = entry_index.size(db)
+
+
+def finish(db: Connection) -> None:
+    """Index the last few entries while the write lock is held."""
+    while (start := entry_index.size(db)) < ledger.size(db):
+        entry_index.insert(db, *_next_rows(db, start))
+
+
+def _next_rows(db: Connection, start: int) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    listings = entry_index.unread(db, start, _BATCH, _BATCH_BYTES)
+    found = ledger.between(db, start, listings[-1].index + 1)
+    read = [(listing, _body(entry)) for listing, entry in zip(listings, found, strict=True)]
+    words = [_words_row(listing, body) for listing, body in read]
+    return words, [row for listing, body in read for row in _rule_rows(listing, body)]
 
 
 @contextmanager
@@ -102,7 +113,7 @@ def _body(entry: Entry) -> _Body:
     """A damaged entry is still found by its summary, and says what is wrong with it when it is opened."""
     try:
         return entries.stored_statement(entry).body(_Body)
-    except EvidenceError:
+    except (EvidenceError, ErasedError):
         return _Body()
 
 

@@ -1,14 +1,17 @@
 """Finding and reading what the ledger holds."""
 
 import datetime as dt
+from contextlib import suppress
 
 import msgspec
 from sqlalchemy import Connection
 
 from tieout.documents import shapes
-from tieout.errors import EvidenceError, InputError
+from tieout.errors import EvidenceError, InputError, NotFoundError
 from tieout.evidence import claims, entries, kinds
+from tieout.evidence.entries import Entry
 from tieout.evidence.entry_check import check_entry
+from tieout.evidence.kinds.erasure import ERASURE, remains_of
 from tieout.evidence.kinds.verdict import VERDICT, Evidence
 from tieout.store import entry_index, ledger, reconciliations, requests
 from tieout.values import timestamps
@@ -19,7 +22,7 @@ from tieout.workspace import offenders
 from tieout.workspace.ledger import indexing
 from tieout.workspace.names import MAX_REASON
 from tieout.workspace.reconcile import reconciler
-from tieout.workspace.runtime import Runtime
+from tieout.workspace.runtime import Runtime, View
 
 _LONGEST_SEARCH = 2 * MAX_REASON
 
@@ -63,6 +66,8 @@ def listings(
 def entry_detail(runtime: Runtime, index: int) -> EntryDetail:
     with runtime.reading() as view:
         entry = ledger.get(view.db, index)
+        if entry.is_erased:
+            return _erased_detail(view, entry)
         statement = entries.stored_statement(entry)
         is_verdict = kinds.of(statement) is VERDICT
         verdict = reconciler.stored_verdict(view.db, index) if is_verdict else None
@@ -83,6 +88,24 @@ def entry_detail(runtime: Runtime, index: int) -> EntryDetail:
         verdict=verdict,
         conversation=claim.conversation if claim else None,
         sentence=claim.sentence if claim else None,
+    )
+
+
+def _erased_detail(view: View, entry: Entry) -> EntryDetail:
+    """It holds up if a sound erasure names it."""
+    erased_by, fault = None, "its content is gone, and no erasure names it"
+    with suppress(EvidenceError, NotFoundError):
+        index = remains_of(entry).erasure
+        checked = check_entry(ledger.get(view.db, index), view.registry.trust)
+        erased_by = index if checked.kind is ERASURE and entry.index in checked.body.order.entries else None
+    return EntryDetail(
+        index=entry.index,
+        kind=entry.kind,
+        time=entry.time,
+        fault=fault if erased_by is None else None,
+        signatures=[],
+        body=None,
+        erased_by=erased_by,
     )
 
 

@@ -83,6 +83,8 @@ def admit(
 ) -> Admitted | Rejected | Reconciliation:
     """2. A claim with a verdict gets that again; any other must come from an agent in good standing."""
     claim, key = signed.claim, registry.trust.keys[signed.key.id]
+    if earlier and not earlier.claim_digest:
+        return Rejected(f"{claim.agent} has already used the id {claim.id} for a claim that was erased")
     if earlier and earlier.claim_digest != signed.digest:
         return Rejected(f"{claim.agent} has already used the id {claim.id} for another claim")
     if earlier and earlier.status != Status.UNVERIFIED and key.state is not KeyState.REVOKED:
