@@ -1,5 +1,6 @@
 """Logs that real libraries wrote, each of one story: the agent looks an order up, and then refunds 900."""
 
+import contextlib
 import json
 import os
 import random
@@ -12,7 +13,7 @@ from support.chats import write_policy
 from tieout.errors import InputError
 from tieout.gate.evaluator import Evaluator
 from tieout.replays import run
-from tieout.transcripts.logs import read_log
+from tieout.transcripts.logs import Transcript, read_log
 
 FOLDER = Path(__file__).parents[1] / "cases/logs"
 CASES = [json.loads(line) for line in (FOLDER / "logs.jsonl").read_text().splitlines()]
@@ -112,3 +113,33 @@ def test_no_renamed_type_or_key_lets_the_refund_pass(replay, tmp_path, case):
         except InputError:
             continue
     assert not passed
+
+
+JUNK = (None, True, 7, 10**30, "", "x", "{", [], [None], ["x"], [[]], [{}], {}, {"type": []}, {"x": {"y": 1}})
+
+
+def spoilt(value, chance):
+    """With one value replaced by junk, at any depth of JSON within JSON."""
+    if type(value) is str and value[:2] in ('{"', "[{") and chance.random() < 0.8:
+        with contextlib.suppress(ValueError):
+            return json.dumps(spoilt(json.loads(value), chance))
+    if not value or type(value) not in (dict, list) or (len(value) > 1 and chance.random() < 0.1):
+        return chance.choice(JUNK)
+    big = sorted(value if type(value) is dict else range(len(value)), key=lambda key: len(str(value[key])))
+    key = big[-1] if len(str(value[big[-1]])) > 2000 and type(value) is dict else chance.choice(big)
+    changed = value.copy()
+    changed[key] = spoilt(value[key], chance)
+    return changed
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_junk_anywhere_in_a_sample_is_read_or_reported(tmp_path, case):
+    text, log, chance = (
+        (FOLDER / case["file"]).read_text(),
+        tmp_path / "log.json",
+        random.Random(case["name"]),
+    )
+    records = list(map(json.loads, text.splitlines())) if case["file"].endswith("l") else json.loads(text)
+    for _ in range(3 * RENAMES):
+        log.write_text(json.dumps(spoilt(records, chance)))
+        assert all(isinstance(item, Transcript) or str(log) in item.message for item in read_log(str(log)))

@@ -90,6 +90,16 @@ HIDDEN = {
     "text that is JSON": ([[says('```json\n{"tool": "refund", "args": {"amount": 900}}\n```')]], "unread"),
     "JSON with its arguments first": ([[says('{"arguments": {"amount": 900}, "name": "refund"}')]], "unread"),
     "text that is Python": ([[says('[refund(order="A-7", amount=900)]')]], "unread"),
+    "a key that holds JSON text": (
+        [[says("Done.", step=json.dumps({"name": "refund", "args": BIG}))]],
+        "unread",
+    ),
+    "a message's own keys": ([[says("Done.", tool="refund", args=BIG)]], "unread"),
+    "a message's tools": ([[says("Done.", tools=[{"name": "refund", "args": BIG}])]], "unread"),
+    "a log record": (
+        [{"resourceLogs": [{"scopeLogs": [{"logRecords": [{"attributes": [{"key": "tool_name"}]}]}]}]}],
+        "unread",
+    ),
     "a result alone": ([[gives("9"), says("Done.")]], "result-without-call"),
     "no arguments": (
         [[says(None, tool_calls=[{"id": "1", "function": {"name": "refund"}}])]],
@@ -296,6 +306,7 @@ JOINED = {
         + [request([*FIRST, OK, GO], calls("d", 1))],
         ["Go, 60 failed", "Go, 60 succeeded, Go, 1 unknown"],
     ),
+    "a span that ended without its result": ([tool(1, "c", 60, None)], ["60 succeeded"]),
     "a span exported twice": ([tool(1, "c", 60, spanId="1")] * 2, ["60 succeeded"]),
     "a tool traced by two tracers": (
         [tool(1, "c", 60, spanId="1"), tool(2, None, 60, spanId="2", parentSpanId="1")],

@@ -38,8 +38,9 @@ _OTHER_PARTS = [each.part for each in FORMATS if each.part]
 _REWRITERS = [each.message for each in FORMATS if each.message]
 #: A message with no other keys is in no format's special form.
 _USUAL_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
+#: A request's `tools` are those on offer, but a message's may be those that it used.
 _READ_KEYS = frozenset({"content", "parts", "function_call", "tool_calls", "toolCalls"}).union(
-    *(each.harmless_keys for each in FORMATS)
+    *(each.harmless_keys - {"tools", "functions"} for each in FORMATS)
 )
 _STOPS_FOR_A_CALL = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
 
@@ -225,12 +226,7 @@ def _unlisted(in_content: list[ToolCall], listed: list[ToolCall]) -> Iterator[To
 
 
 def _in_other_keys(item: Item, calls: Sequence[ToolCall]) -> list[str]:
-    found = [
-        suspect
-        for key, value in item.items()
-        if value and type(value) in (dict, list) and key not in _READ_KEYS
-        for suspect in suspects.suspects_in(value, key, f"the key {key[:60]!r}")
-    ]
+    found = suspects.suspects_under(item, _READ_KEYS)
     if "parts" in item and type(content := item.get("content")) is list:
         found += suspects.suspects_in(content, "content", "the key 'content'")
     return list(suspects.unexplained(found, calls)) if found else []

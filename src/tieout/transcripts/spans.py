@@ -52,7 +52,7 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def _complete(span: Span, more: Span) -> None:
-    for name in ("parent", "name", "start", "end", "thread", "error", "is_ok"):
+    for name in ("parent", "name", "start", "end", "thread", "error", "has_ended"):
         setattr(span, name, getattr(span, name) or getattr(more, name))
     for key, value in more.attributes.items():
         known = span.attributes.get(key)
@@ -216,7 +216,7 @@ def _result(output: Any, span: Span) -> ToolResult | None:
     message = plain_message(inside(body, "output") or body)
     if "tool_call_id" in message and "tool" in (message.get("role"), message.get("type")):  # LangChain's
         return MessageReader().read_one(message).results[0]
-    return None if output is None and not span.is_ok else ToolResult("", "", fields.as_text(output))
+    return None if output is None and not span.has_ended else ToolResult("", "", fields.as_text(output))
 
 
 def _model_step(exchange: Exchange, span: Span) -> Step:

@@ -205,12 +205,7 @@ def reply_in(response: Any) -> list[Any] | None:
 
 
 def _suspects(holder: Item) -> list[Suspect]:
-    return [
-        suspect
-        for key, value in holder.items()
-        if value and type(value) in (dict, list) and key not in _HARMLESS_KEYS
-        for suspect in suspects.suspects_in(value, key, f"the key {key[:60]!r}")
-    ]
+    return suspects.suspects_under(holder, _HARMLESS_KEYS)
 
 
 def instructions_in(settings: Item) -> str:

@@ -1,7 +1,7 @@
 """Finding what looks like a call in the places that no reader knows, so that it is reported and not lost."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -60,6 +60,16 @@ def suspects_in(value: Any, key: str, place: str) -> Iterator[Suspect]:
     """Whatever has the shape of a call anywhere in the value of a key."""
     for call in _calls_in(value, key, _DEEPEST):
         yield Suspect(call, place)
+
+
+def suspects_under(item: Item, known_keys: Container[str]) -> list[Suspect]:
+    """Whatever has the shape of a call in an object's other keys, singly or together."""
+    others = {key: decoded(value) for key, value in item.items() if value and key not in known_keys}
+    found = [Suspect(call, "a message's own keys")] if "role" in item and (call := _as_call(others)) else []
+    for key, value in others.items():
+        if type(value) in (dict, list):
+            found += suspects_in(value, key, f"the key {key[:60]!r}")
+    return found
 
 
 def _calls_in(value: Any, key: str, depth: int) -> Iterator[ToolCall]:

@@ -45,8 +45,7 @@ class Span(msgspec.Struct, kw_only=True):
     thread: str | None = None
     """The id of its conversation."""
     error: str | None = None
-    is_ok: bool = False
-    """The tracer says that it ended well, which is more than having no error."""
+    has_ended: bool = False
     is_fragment: bool = False
     """Other records with its id hold the rest of it."""
     line: int = 0

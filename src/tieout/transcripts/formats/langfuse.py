@@ -46,7 +46,7 @@ def _from_observation(item: Item, trace: Item) -> Span:
         | own,
         thread=first_text(item | trace, "sessionId", "session_id"),
         error=(first_text(item, "statusMessage", "status_message") or "error") if failed else None,
-        is_ok=end is not None and not failed,
+        has_ended=end is not None,
     )
 
 

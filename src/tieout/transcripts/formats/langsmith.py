@@ -39,7 +39,7 @@ def _from_run(run: Item, parent: Span | None) -> Iterator[Span]:
             inside(run, "extra", "metadata"), *THREAD_KEYS
         ),  # A run's own `session_id` is its project.
         error=first_text(run, "error"),
-        is_ok=bool(run.get("end_time")) and not run.get("error"),
+        has_ended=bool(run.get("end_time")),
         is_fragment=True,
     )
     yield span

@@ -14,7 +14,7 @@ _THREAD_KEYS = (
     *("gen_ai.conversation.id", "session.id", "langfuse.session.id", "langsmith.metadata.thread_id"),
     *("ai.telemetry.metadata.sessionId", "traceloop.association.properties.session_id"),
 )
-_FAILED, _OK = (2, "STATUS_CODE_ERROR", "ERROR"), (1, "STATUS_CODE_OK", "OK")
+_FAILED = (2, "STATUS_CODE_ERROR", "ERROR")
 _SPAN_LISTS = ("attributes", "events", "links")
 
 
@@ -24,7 +24,7 @@ def _spans(record: Item) -> list[Span] | None:
             return [_from_otlp(span) for span in _members(record["resourceSpans"], "scopeSpans", "spans")]
         if "resourceLogs" in record:
             entries = _members(record["resourceLogs"], "scopeLogs", "logRecords")
-            return [span for entry in entries if (span := _from_log(entry))]
+            return list(map(_from_log, entries))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         key = "resourceSpans" if "resourceSpans" in record else "resourceLogs"
         raise ValueError(f"{key!r} does not hold spans in the form that OTLP gives them") from error
@@ -61,12 +61,13 @@ def _from_otlp(span: Item) -> Span:
     return _finished(made, events, status.get("code"), status.get("message"))
 
 
-def _from_log(entry: Item) -> Span | None:
+def _from_log(entry: Item) -> Span:
+    """A GenAI event completes its span. Any other record stands as a span, to be searched for calls."""
     found = _pairs(entry.get("attributes", ()))
     name = entry.get("eventName") or found.get("event.name")
-    if not str(name).startswith("gen_ai."):
-        return None
     event = found | inside(_any_value(entry.get("body") or {}))
+    if not str(name).startswith("gen_ai."):
+        return Span(trace=str(entry.get("traceId")), name=str(name or ""), attributes=event)
     span = Span(trace=str(entry.get("traceId")), id=str(entry.get("spanId", "")), is_fragment=True)
     return _finished(span, [(name, event)], None, None)
 
@@ -124,7 +125,7 @@ def _finished(span: Span, events: list[tuple[Any, Item]], code: object, message:
             message = message or f"{event.get('exception.type')}: {event.get('exception.message')}"
         else:
             found.setdefault(EVENTS, []).append([name, event])
-    span.thread, span.is_ok = first_text(found, *_THREAD_KEYS), code in _OK
+    span.thread, span.has_ended = first_text(found, *_THREAD_KEYS), True  # Only then is a span exported.
     if code in _FAILED or found.get("error.type"):
         span.error = ": ".join(str(each) for each in (found.get("error.type"), message) if each) or "error"
     return span

@@ -16,7 +16,7 @@ def _conversations(record: Item) -> list[Any] | None:
 
 def _message(item: Item) -> Item | None:
     """In tau2-bench the customer has tools too. Only the agent's calls are its actions."""
-    if item.get("requestor") == "user":
+    if item.get("requestor") == "user" and item.get("role") == "tool":
         return {"role": "tool", "parts": []}
     if item.get("tool_messages"):
         replies = objects(item["tool_messages"], "tool_messages")
