@@ -70,11 +70,20 @@ def after_calls(gate, calls):
     return refunding(chat, order="A-50", to="buyer50@example.com")
 
 
+def after_unanswered(gate, calls):
+    """No call's result is ever recorded, so each stays open."""
+    chat = gate.conversation(agent="trader")
+    for _ in range(calls):
+        chat.check(call("refund", amount=1))
+    return refunding(chat)
+
+
 def with_window(desk, calls):
     name = f"daily-{calls}"
     gate = desk.workspace.gate(write_policy(desk.folder / name, SHARED.replace("daily", name)))
     for _ in range(calls // 1000):
-        gate.conversation(agent="research").add([made("refund", {"amount": 1}), answered()] * 1000)
+        history = [made("refund", {"amount": 1}), answered()] * 1000
+        gate.conversation(agent="research").check(call("look") | {"history": history})
     assert desk.workspace.limits(desk.folder / name)[0].used == calls
     return refunding(gate.conversation(agent="trader"))
 
@@ -101,6 +110,8 @@ def measure(name, url):
             sides = in_turn(with_window(desk, 1000), with_window(desk, 100_000))
             compare(f"{name}: 1,000 to 100,000 calls in a window", *sides, 1.5)
             gate = desk.workspace.gate(desk.folder / "daily-1000")
+            sides = in_turn(after_unanswered(gate, 100), after_unanswered(gate, 1000))
+            compare(f"{name}: 100 to 1,000 earlier calls without a result", *sides, 1.5)
             sides = in_turn(syncing(gate, 4000), syncing(gate, 40_000), rounds=3, calls=1)
             compare(f"{name}: sync of 4,000 to 40,000 messages", *sides, 15)
 

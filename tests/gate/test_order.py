@@ -139,3 +139,21 @@ def test_a_payment_of_an_unknown_amount_holds_the_next_unless_it_failed(gate, fa
     blind, result = ToolCall("c1", "pay", {}, args_missing=True), ToolResult("c1", "pay", "", failed)
     chat.add([Message("assistant", calls=(blind,)), Message("tool", results=(result,))])
     assert outcome(chat.check(call("pay", amount=1))) == expected
+
+
+def test_a_call_that_has_waited_behind_many_others_still_counts_once_and_can_fail(gate):
+    chat = gate.conversation(agent="trader")
+    tickets = [chat.check(call("pay", amount=25), call_id=f"old {number}").ticket for number in range(4)]
+    for _ in range(130):
+        chat.check(call("pay", amount=0))
+    assert chat.check(call("pay", amount=25), call_id="old 0").ticket == tickets[0]
+    for _ in range(2):
+        chat.record(tickets[1], failed=True)
+    chat.add(
+        [
+            answered(id="old 2") | {"is_error": True},
+            made("pay", {"amount": 25}, "old 3"),
+            answered(id="old 3"),
+        ]
+    )
+    assert [chat.check(call("pay", amount=amount)).allowed for amount in (51, 50)] == [False, True]

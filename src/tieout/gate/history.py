@@ -43,6 +43,7 @@ class History:
         self._watchers = [
             (kind, memory.part(f"rules.{kind.remembers}")) for kind in policy.rule_kinds if kind.remembers
         ]
+        self._shelf = tracking.Shelf(state, memory.part("shelf"))
         self._hearing = Hearing(policy, state, memory, self._watchers)
         self.learned = Learned(policy.fact_kinds, memory)
 
@@ -136,6 +137,7 @@ class History:
 
     def record(self, ticket: int | None, result: object, *, failed: bool, unknown: bool = False) -> None:
         """Only the first word on a running call counts."""
+        self._shelf.fetch(ticket=ticket)
         for call in reversed(self.state.calls):
             if call.ticket == ticket and call.stage is Stage.RUNNING:
                 self._finish(call, result, failed=failed, unknown=unknown)
@@ -173,7 +175,9 @@ class History:
         return whole
 
     def _retried(self, action: Action, call_id: str | None) -> TrackedCall | None:
-        return tracking.retried(self.state.calls, action, call_id) if call_id and self._trusted else None
+        if not (call_id and self._trusted):
+            return None
+        return tracking.retried(self._shelf.find(call_id) + self.state.calls, action, call_id)
 
     def _checked(self, case: Case, tool: str, call_id: str | None) -> TrackedCall | None:
         """The entry for a checked call, unless no rule could care how it ends."""
@@ -191,6 +195,7 @@ class History:
 
     def _announce(self, made: ToolCall, message: Message, action: Action) -> None:
         effects = self._effects(made.name, made.args)
+        self._shelf.fetch(call_id=made.id)
         if call := tracking.awaiting_message(self.state.calls, made, effects):
             call.id, call.batch = made.id, self.state.serial
             return
@@ -201,6 +206,7 @@ class History:
         self._number(self._track(call, action), made.args)
 
     def _answer(self, result: ToolResult, action: Action) -> None:
+        self._shelf.fetch(call_id=result.call_id)
         if (call := tracking.pop_answered(self.state.calls, result)) is None:
             return
         if call.stage is Stage.UNCHECKED and not self._trusted:
@@ -212,6 +218,7 @@ class History:
 
     def _track(self, call: TrackedCall, action: Action) -> TrackedCall:
         """A call that is forgotten to make room stays counted, and can open nothing."""
+        self._shelf.shelve_oldest()
         for old in tracking.make_room(self.state.calls):
             if old.stage is Stage.UNCHECKED:
                 self._start(old, action)

@@ -103,6 +103,8 @@ class State(msgspec.Struct, omit_defaults=True):
     dialogue: Dialogue = msgspec.field(default_factory=Dialogue)
     """With the latest turn alone. The turns before it are in the memory."""
     calls: list[TrackedCall] = []
+    has_shelved: bool = False
+    """Some running calls have been moved from `calls` to the memory."""
     serial: int = 0
     numbered: int = 0
     """The latest number that a call was given."""

@@ -8,12 +8,51 @@ that each call counts once.
 from collections.abc import Sequence
 
 from tieout.gate.action import Action
+from tieout.gate.memory import Memory
 from tieout.gate.seen import short_digest
-from tieout.gate.state import Effects, Stage, TrackedCall
+from tieout.gate.state import Effects, Stage, State, TrackedCall
 from tieout.transcripts.messages import Message, ToolCall, ToolResult
 from tieout.transcripts.results import answered, pair_results
 
-_MOST_OPEN, _MOST_FINISHED = 1024, 128
+_MOST_OPEN, _MOST_FINISHED, _MOST_RUNNING = 1024, 128, 128
+
+
+class Shelf:
+    """Running calls that have waited long for a result. They lie in the memory, so the state stays small."""
+
+    def __init__(self, state: State, memory: Memory) -> None:
+        self._state, self._memory = state, memory
+
+    def shelve_oldest(self) -> None:
+        calls = self._state.calls
+        if len(calls) < _MOST_RUNNING:
+            return
+        running = [call for call in calls if call.stage is Stage.RUNNING and call.ticket]
+        if len(running) < _MOST_RUNNING:
+            return
+        leaving = {call.ticket: call for call in running[: _MOST_RUNNING // 2]}
+        for call in leaving.values():
+            self._memory.put(f"ticket {call.ticket}", call)
+            if call.id:
+                self._memory.put(f"id {call.id}", call.ticket)
+        calls[:] = [call for call in calls if call.ticket not in leaving]
+        self._state.has_shelved = True
+
+    def find(self, call_id: str) -> list[TrackedCall]:
+        """The latest shelved call of this id, if there is one. It stays on the shelf."""
+        has_id = self._state.has_shelved and call_id
+        return self._of_ticket(self._memory.get(f"id {call_id}", int) if has_id else None)
+
+    def fetch(self, *, call_id: str = "", ticket: int | None = None) -> None:
+        """Put the call of this id or ticket back among the state's calls, if it was shelved."""
+        for call in self.find(call_id) or self._of_ticket(ticket):
+            self._memory.delete(f"ticket {call.ticket}")
+            self._state.calls.insert(0, call)
+
+    def _of_ticket(self, ticket: int | None) -> list[TrackedCall]:
+        is_possible = self._state.has_shelved and ticket
+        call = self._memory.get(f"ticket {ticket}", TrackedCall) if is_possible else None
+        return [call] if call else []
 
 
 def retried(calls: list[TrackedCall], action: Action, call_id: str) -> TrackedCall | None:
