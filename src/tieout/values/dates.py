@@ -69,7 +69,7 @@ def find_dates(text: str) -> list[Date]:
     for start in _starts(text):
         if not dates or start >= dates[-1].end:
             found = next(filter(None, (form.match(text, start) for form in _FORMS)), None)
-            if found and (date := _date(found)).readings:
+            if found and found[0].isascii() and (date := _date(found)).readings:
                 dates.append(date)
     return dates
 

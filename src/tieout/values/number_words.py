@@ -24,6 +24,8 @@ WORD = "|".join(sorted([*VALUES, "hundred", "thousand", "million", "billion"], k
 
 def from_words(words: str) -> int | None:
     """None where the words make no single number, as "one fifty" and a bare "hundred" do not."""
+    if not words.isascii():  # Patterns that ignore case take a long s for an s.
+        return None
     total, group, room = 0, 0, 100  # The next word must be worth less than `room`.
     for word in re.findall("[a-z]+", words.lower()):
         value = 1 if word == "a" else VALUES.get(word)

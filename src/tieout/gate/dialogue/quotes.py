@@ -73,6 +73,8 @@ class _Search:
     def read(self, offer: Offer) -> QuoteResult | None:
         known = len(self.retractions.found)
         self.retractions.apply(offer)
+        if offer.target and not read(offer.turn.text).money:
+            return None
         if offer.figures:
             self.doubt = "none of the amounts named is a clear quote for it"
         quotes = clear_quotes(offer) if self.is_current and offer.own else []

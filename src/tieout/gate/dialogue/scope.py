@@ -19,6 +19,8 @@ _BLANK_LINE = re.compile(r"\n\r?\n")
 
 def subjects_of(text: str, known: Collection[str]) -> list[str | None]:
     """One for each mention: the id in its sentence, or else the last one named above it, or None."""
+    if not read_mentions(text):
+        return []
     named = sorted((place, subject) for subject in known for place in places_of(subject, text))
     if len({subject for _, subject in named}) < 2:
         return [named[0][1] if named else None] * len(read_mentions(text))

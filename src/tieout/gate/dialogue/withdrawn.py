@@ -29,9 +29,16 @@ class Retractions:
         self.found: list[Retraction] = []
         self._by_value: defaultdict[Decimal, list[Figure]] = defaultdict(list)
         self._open: list[tuple[Turn, Withdrawal]] = []
+        self._unread: list[Turn] = []
 
     def apply(self, offer: Offer) -> None:
         """Read a message from its end, and strike out in it all that later words take back."""
+        self._unread.append(offer.turn)
+        if not offer.figures:  # Most messages have none, and then it may never matter what they take back.
+            return
+        *later, _ = self._unread
+        self._open += ((turn, each) for turn in later for each in find_withdrawals(turn.text))
+        self._unread.clear()
         withdrawals = list(find_withdrawals(offer.turn.text))
         void: set[Figure] = set()
         for figure in reversed(offer.figures):
