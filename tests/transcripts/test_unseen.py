@@ -7,6 +7,8 @@ import pytest
 
 import tieout
 from support.chats import write_log, write_policy
+from tieout.errors import UnavailableError
+from tieout.transcripts import pool
 from tieout.transcripts.logs import read_log
 from tieout.transcripts.messages import read_messages
 from tieout.transcripts.results import outcome_of, pair_results
@@ -383,3 +385,10 @@ def test_a_call_that_needed_approval_is_one_call():
 def test_a_users_message_that_no_person_wrote(item):
     [message] = read_messages([item], "items")
     assert (message.role, message.is_from_user, message.is_dialogue) == ("user", False, False)
+
+
+def test_a_full_disk_is_named_as_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "_TABLES", f"pragma max_page_count = 16; {pool._TABLES}")
+    log = write_log(tmp_path, request([user("x" * 200_000)], OK))
+    with pytest.raises(UnavailableError, match=r"log\.jsonl: .*disk is full.*TMPDIR"):
+        list(read_log(str(log)))

@@ -1,7 +1,8 @@
 """The conversations in log files, whose layout is told from their content."""
 
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import msgspec
 
 from tieout.documents import files
 from tieout.documents.json_records import Damage, JsonFile, JsonRecord, damage
-from tieout.errors import InputError
+from tieout.errors import InputError, UnavailableError
 from tieout.transcripts import steps, threads
 from tieout.transcripts.fields import THREAD_KEYS, first_text
 from tieout.transcripts.formats import FORMATS
@@ -62,6 +63,7 @@ def read_log(path: str, advance: Callable[[int], None] = lambda size: None) -> I
         except InputError as error:
             yield Damage(name, 1, str(error))
             return
+        stack.enter_context(_needing_room(name))
         log = stack.enter_context(closing(_Log(name)))
         for found in log.read(JsonFile(stream, name, streamed=_LONG_LISTS, advance=advance).records()):
             if isinstance(found, Transcript):
@@ -69,6 +71,16 @@ def read_log(path: str, advance: Callable[[int], None] = lambda size: None) -> I
             else:
                 yield found.damage if isinstance(found, _Lost) else found
             index += not isinstance(found, Damage)
+
+
+@contextmanager
+def _needing_room(name: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise UnavailableError(
+            f"{name}: cannot keep its parts in a temporary file ({error}); set TMPDIR to a folder with room"
+        ) from error
 
 
 class _Lost(msgspec.Struct, frozen=True):

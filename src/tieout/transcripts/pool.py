@@ -15,7 +15,10 @@ from tieout.transcripts.spans import read_trace
 from tieout.transcripts.steps import Step
 
 _TABLES = """
+    pragma cache_size = -512;
+    pragma journal_mode = off;
     create table spans (trace, body);
+    create index spans_by_trace on spans (trace);
     create table parts (id integer primary key, start, position, is_step, circle, body);
     create table circles (id integer primary key, merged_into, thread);
     create table names (key primary key, circle) without rowid;
@@ -61,12 +64,12 @@ class Pool:
             for step in read_trace(_load(body) for _, body in rows):
                 self._add(step, step.start, f"1{step.start:030}", None)
         self._link()
-        rows = self._database.execute(
-            "select circle, id from parts"
-            " order by min(position) over (partition by circle), circle, start, id"
-        )
-        for _, group in groupby(rows, lambda row: row[0]):
-            yield (self._part(number) for _, number in group)
+        self._database.execute("create index parts_by_circle on parts (circle, start)")
+        for (circle,) in self._database.execute("select circle from parts group by 1 order by min(position)"):
+            rows = self._database.execute(
+                "select body from parts where circle = ? order by start, id", (circle,)
+            )
+            yield (_load(body) for (body,) in rows)
 
     def _add(self, part: object, start: int, position: str | None, circle: int | None) -> None:
         self._count += 1
@@ -87,9 +90,9 @@ class Pool:
         return self._database.execute(query, values).fetchone()
 
     def _link(self) -> None:
-        self._database.execute("create table queue as select id from parts where is_step order by start, id")
+        """Place each step, in the order of time. Only at the end is it known which circles were merged."""
         self._database.execute("create table placed (id integer primary key, circle)")
-        for (number,) in self._database.execute("select id from queue order by rowid"):
+        for (number,) in self._database.execute("select id from parts where is_step order by start, id"):
             self._database.execute(
                 "insert into placed values (?, ?)", (number, self._place(self._part(number)))
             )
