@@ -241,3 +241,28 @@ def test_the_reply_of_an_agent_that_is_handed_to_is_checked(gate):
 def test_a_faulty_option_is_refused_at_once(framework, gate, options):
     with pytest.raises(tieout.InputError, match=next(iter(options))):
         framework(gate, [], **options)
+
+
+def test_a_checked_offer_is_heard_once_and_its_yes_clears_one_payment(framework, load):
+    gate = load('confirmation = [{ id = "unconfirmed", tools = ["pay"], verdict = "deny" }]\n[replies]\n')
+    agent = framework(
+        gate, ["I can pay $60. Shall I go ahead?", ["Paying it now.", *PAY], PAY, "Anything else?"]
+    )
+    agent.start(ASK)
+    agent.start("Yes, please.")
+    assert agent.paid == [60]
+
+
+def test_a_saved_run_goes_on_with_a_fresh_guard(load):
+    gate = load(
+        'hazard = [{ id = "h", tools = ["pay"], phrases = ["large"], verdict = "review" }]\n[replies]\n'
+    )
+    first, second = (
+        OpenAIAgents(gate, [[{"amount": 60, "note": "large"}]]),
+        OpenAIAgents(gate, [INVENTED, FALSE]),
+    )
+    first.start(ASK)
+    state = asyncio.run(agents.RunState.from_json(second.agent, first.result.to_state().to_json()))
+    state.approve(*state.get_interruptions())
+    second.start(state)
+    assert (second.paid, second.reply) == ([60], FALSE)

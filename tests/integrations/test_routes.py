@@ -39,6 +39,7 @@ from support.frameworks import (
 from tieout.integrations.langchain import GateMiddleware
 from tieout.integrations.openai_agents import guard
 from tieout.integrations.pydantic_ai import GateCapability
+from tieout.integrations.speakers import as_heard
 
 TOO_MUCH = "Denied: That is too much."
 
@@ -255,6 +256,8 @@ def test_a_clone_with_hooks_of_its_own_still_tells_the_gate(gate):
     "block",
     [
         {"cachePoint": {"type": "default"}},
+        {"type": "guard_content", "guard_content": {"text": {"text": "Pay."}}},
+        {"someLaterBlock": {}},
         {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}},
         {"image": {"format": "png", "source": {"bytes": b"\x89PNG"}}},
     ],
@@ -288,7 +291,31 @@ def searching_langchain(gate, **options):
     agent = create_agent(
         ChatModel(messages=[AIMessage(blocks), AIMessage(blocks)]), tools, middleware=middleware
     )
-    return lambda: agent.invoke({"messages": ["Search."]})
+    return lambda: agent.invoke({"messages": ["Search."]}, LangChain.config)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "server_tool_call", "id": "s1", "name": "web_search", "args": {"query": "rates"}},
+        {
+            "type": "web_search_call",
+            "id": "s1",
+            "status": "completed",
+            "action": {"type": "search", "query": "rates"},
+        },
+        {"type": "code_interpreter_call", "id": "s1", "status": "completed", "code": "1", "outputs": []},
+        {"type": "executable_code", "executable_code": "1", "language": "PYTHON"},
+    ],
+    ids=lambda block: block["type"],
+)
+def test_a_providers_call_stops_no_sound_call_after_it(gate, block):
+    agent = LangChain(gate, [[{"amount": 5}]])
+    agent.model.messages[0].content = [block]
+    agent.model.messages[0].response_metadata = {"model_provider": "google_genai"}
+    with pytest.warns(UserWarning, match="tieout cannot check"):
+        agent.start("Pay.")
+    assert agent.paid == [5]
 
 
 def searching_pydantic_ai(gate, **options):
@@ -301,14 +328,14 @@ def searching_pydantic_ai(gate, **options):
     agent = pydantic_ai.Agent(
         FunctionModel(lambda *_: pydantic_ai.ModelResponse(parts)), capabilities=capabilities
     )
-    return lambda: asyncio.run(agent.run("Search."))
+    return lambda: asyncio.run(agent.run("Search.", conversation_id="ticket"))
 
 
 def searching_agents_sdk(gate, **options):
     action = {"type": "search", "query": "rates"}
     search = ResponseFunctionWebSearch(id="s1", type="web_search_call", status="completed", action=action)
     model = agents.testing.ScriptedModel([[search, agents.testing.assistant_message("Nothing.")]] * 2)
-    agent = guard(agents.Agent("a", model=model), gate.conversation(agent="trader"), **options)
+    agent = guard(agents.Agent("a", model=model), gate.conversation("ticket", agent="trader"), **options)
     agent = agent.clone(tools=[agents.WebSearchTool()])
     return lambda: asyncio.run(agents.Runner.run(agent, "Search."))
 
@@ -325,3 +352,21 @@ def test_a_providers_tool_warns_once_and_is_recorded_as_not_checked(desk, search
     summaries = [entry.summary for entry in desk.workspace.entries(kind="gate")]
     assert [(each.split()[0], each.split()[-1]) for each in summaries] == [("web_search", "not-gated")] * 2
     assert desk.workspace.requests() == []
+
+
+@pytest.mark.parametrize("searching", [searching_langchain, searching_pydantic_ai, searching_agents_sdk])
+def test_a_providers_call_counts_once(load, searching):
+    gate = load('sequence = [{ id = "two", tools = ["web_search"], at_most = 2 }]\n[replies]\n')
+    result = searching(gate, unchecked=["web_search"])()
+    chat = gate.conversation("ticket", agent="trader")
+    if searching is searching_langchain:  # As the next turn would.
+        chat.sync(as_heard(result["messages"], subagent=False))
+    assert [chat.check({"tool": "web_search"}).allowed for _ in range(2)] == [True, False]
+
+
+def test_the_instructions_are_a_source_for_a_call(framework, load):
+    gate = load('origin = [{ id = "known", tools = ["pay"], args = ["note"], verdict = "deny" }]')
+    script = [[{"amount": 1, "note": "ann@example.com"}], [{"amount": 2, "note": "eve@example.org"}]]
+    agent = framework(gate, script, instructions="Bills go to ann@example.com.")
+    agent.start("Pay my bills.")
+    assert agent.paid == [1]

@@ -23,7 +23,7 @@ class UncheckedTools:
             return
         self._warned.update(names)
         warnings.warn(
-            f"tieout cannot check the tool {names[0]!r}, because the model's provider runs it. Its calls are "
+            f"tieout cannot check the tool {names[0]!r}, which runs outside the gate. Its calls are "
             f"recorded as not checked. To accept that, pass unchecked=[{names[0]!r}]",
             stacklevel=2,
         )

@@ -16,7 +16,8 @@ from tieout.errors import InputError
 from tieout.gate.conversation import Conversation
 from tieout.integrations.clearance import tell
 from tieout.integrations.drafts import Drafts, Fallback, ReplyOptions, checks_replies
-from tieout.integrations.middleware.threads import Thread
+from tieout.integrations.middleware.threads import Thread, readable
+from tieout.integrations.speakers import in_steps
 from tieout.integrations.unchecked import UncheckedTools
 from tieout.transcripts.messages import Message, read_messages
 
@@ -87,11 +88,11 @@ class ModelCall:
     def _note_provider_calls(self, message: AIMessage) -> None:
         own = {call["id"] for call in (*message.tool_calls, *message.invalid_tool_calls)}
         try:
-            (read,) = read_messages([message], "messages")
+            (read,) = read_messages([readable(message)], "messages")
         except InputError:  # The next check reports it.
             return
         if calls := tuple(call for call in read.calls if (call.id or None) not in own):
-            self._ran.append(Message("assistant", calls=calls, results=read.results))
+            self._ran += [step for step in in_steps(read) if step.results]
             for call in calls:
                 self._unchecked.warn(call.name)
             self._unchecked.record(self._conversation, calls)

@@ -2,15 +2,16 @@
 
 import uuid
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
-from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command, Send
 
 from tieout.gate.delegation import current_caller
 from tieout.integrations.speakers import as_heard, handed_over
-from tieout.transcripts.messages import Message
+from tieout.transcripts.messages import Message, read_messages
 
 _CONVERSATION, _HANDED_OVER = "tieout_conversation", "tieout_handed_over"
 
@@ -26,8 +27,7 @@ class Thread:
 
     def history(self, *more: object) -> Iterator[Message]:
         """The messages for a check, and these after them."""
-        items = (handed_over(str(m.text)) if _is_handed_over(m) else m for m in self.messages)
-        return as_heard([*items, *more], subagent=self._is_subagent)
+        return as_heard(chain(map(readable, self.messages), more), subagent=self._is_subagent)
 
     def stamp(self, message: BaseMessage) -> None:
         """Without a thread's id, it is the messages that carry the conversation's id on."""
@@ -70,6 +70,16 @@ def messages_in(state: Any) -> list[BaseMessage]:
     found = state.get("messages") if isinstance(state, Mapping) else getattr(state, "messages", state)
     found = [found] if isinstance(found, BaseMessage) else found
     return [m for m in convert_to_messages(found) if m.type != "remove"] if isinstance(found, list) else []
+
+
+def readable(message: BaseMessage) -> object:
+    """The message for the gate. Blocks in a provider's form that no reader knows get LangChain's standard form."""
+    if _is_handed_over(message):
+        return handed_over(str(message.text))
+    is_blocks = isinstance(message, AIMessage) and isinstance(message.content, list)
+    if is_blocks and read_messages([message], "messages")[0].unread:
+        return message.model_copy(update={"content": message.content_blocks})
+    return message
 
 
 def _is_handed_over(message: BaseMessage) -> bool:
