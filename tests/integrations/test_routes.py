@@ -351,7 +351,7 @@ def test_a_providers_tool_warns_once_and_is_recorded_as_not_checked(desk, search
     assert sum("tieout cannot check the tool 'web_search'" in str(each.message) for each in caught) == warned
     summaries = [entry.summary for entry in desk.workspace.entries(kind="gate")]
     assert [(each.split()[0], each.split()[-1]) for each in summaries] == [("web_search", "not-gated")] * 2
-    assert desk.workspace.requests() == []
+    assert (desk.workspace.requests(), bool(desk.verify())) == ([], True)
 
 
 @pytest.mark.parametrize("searching", [searching_langchain, searching_pydantic_ai, searching_agents_sdk])

@@ -73,7 +73,7 @@ def messages_in(state: Any) -> list[BaseMessage]:
 
 
 def readable(message: BaseMessage) -> object:
-    """The message for the gate. Blocks in a provider's form that no reader knows get LangChain's standard form."""
+    """The message for the gate. A provider's blocks that no reader knows are put in LangChain's form."""
     if _is_handed_over(message):
         return handed_over(str(message.text))
     is_blocks = isinstance(message, AIMessage) and isinstance(message.content, list)
