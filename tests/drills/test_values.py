@@ -56,6 +56,7 @@ def test_a_changed_currency_in_a_key_is_a_difference(drill):
     "cells",
     [
         (" $ (1,200.50)", " $ -   ", " $ 15.00 "),
+        (" (1,200.50)", " -   ", " 15.00 "),
         ("-R$ 1.200,50", "R$ 0,00", "R$ 15,00"),
         ("−1\u00a0200,50 kr", "- kr", "15 kr"),
         ("(1,200.50) USD", "USD 0", "USD 15"),
@@ -75,6 +76,10 @@ def test_a_long_last_row_is_not_dropped(tmp_path, length, end):
     assert (
         tieout.drill(tmp_path / "a.csv", tmp_path / "b.csv", key="id").dimensions["rows"].missing_count == 1
     )
+
+
+def test_a_bare_dash_is_no_zero_and_leaves_its_column_numbers(drill):
+    assert wrong_rows(drill(column("-", "-", "1.50"), column("0", "-", "1.5"))) == [0]
 
 
 def test_a_header_of_two_rows(drill):

@@ -80,6 +80,11 @@ def test_it_refuses_a_profile_that_is_not_the_stored_one(resign):
         signing.attest(*resign({("profile", "text"): f"{text}# Same weights, other text.\n"}))
 
 
+def test_it_refuses_a_new_verdict_under_earlier_rules(resign):
+    with pytest.raises(EvidenceError, match="must be scored by version 2"):
+        signing.attest(*resign({("rules",): 1}))
+
+
 def test_a_reconciler_at_fault_gives_unverified_and_no_request(desk, monkeypatch):
     read_and_score = examination._read_and_score
 

@@ -72,7 +72,8 @@ def test_keys_and_unordered_items_pair_across_spellings():
         assert score(claim, record, f'"$" = {{ {pairing} }}').score == 0
 
 
-def test_an_ambiguous_date_is_named():
+def test_an_ambiguous_date_or_number_is_named():
+    assert "which mark" in score({"n": "1.234 €"}, {"n": 1234}).warnings[0]
     [warning] = score({"due": "03/04/2026"}, {"due": "2026-03-04"}).warnings
     assert warning.startswith("due: '03/04/2026' does not show the order")
 

@@ -3,6 +3,7 @@
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
+from itertools import islice
 from operator import attrgetter
 from typing import Any
 
@@ -100,13 +101,18 @@ def _outweighed(fields: list[Field]) -> list[str]:
 
 
 def _ambiguous(wrong: list[Field]) -> list[str]:
-    unread = (field for field in wrong if field.rule in ("date", "timestamp") and type(field.claim) is str)
-    return [
-        f"{field.path}: {field.claim!r} does not show the order of its day, month and year, so it matches "
-        "no date; write it as 2026-03-04"
-        for field in unread
-        if field.reason is Reason.WRONG_TYPE and spellings.is_open_time(field.claim)
-    ][:_MOST_NAMED]
+    doubts = ((field, _doubt(field)) for field in wrong if type(field.claim) is str)
+    return list(
+        islice((f"{field.path}: {field.claim!r} {doubt}" for field, doubt in doubts if doubt), _MOST_NAMED)
+    )
+
+
+def _doubt(field: Field) -> str | None:
+    if field.rule in ("date", "timestamp") and spellings.is_open_time(field.claim):
+        return "does not show the order of its day, month and year, so it matches no date; write 2026-03-04"
+    if field.rule in ("float", "integer", "amount") and spellings.is_open_number(field.claim):
+        return "does not show which mark is the decimal one, and was read as in English; write a JSON number"
+    return None
 
 
 @lru_cache(maxsize=256)

@@ -41,6 +41,7 @@ _OPEN = {
     "decimal": (Spelling.OPEN_COMMA, Spelling.OPEN_POINT),
     "dates": (Spelling.OPEN_DAY, Spelling.OPEN_TIME),
 }
+_IN_ANY_COLUMN = {Spelling.UNCOMMON, Spelling.ERROR, Spelling.DASH}
 _QUESTIONS = {
     "decimal": ("which mark is the decimal one", "point", "comma"),
     "dates": ("whether the day or the month comes first", "dmy", "mdy"),
@@ -81,7 +82,7 @@ class Form(msgspec.Struct, frozen=True):
             return (
                 f"{time}T00:00:00" if time and self.kind == "timestamp" and "T" not in time else time or cell
             )
-        number = spellings.read_number(bare, self.decimal)
+        number = spellings.read_number(cell, self.decimal)
         if self.kind == "float" and isinstance(number, int):
             return Decimal(f"{number}.0")
         if self.kind == "float" and isinstance(number, Money) and number.as_tuple().exponent == 0:
@@ -112,7 +113,7 @@ def only_common(census: Census) -> Census:
 
 def kind_of(census: Census, decimal: str | None = None) -> ColumnType:
     """The type that every cell of a column fits. 1,234 counts as whole once `decimal` says that it is."""
-    seen = census.keys() - {Spelling.UNCOMMON, Spelling.ERROR}  # An error stands in a column of any type.
+    seen = census.keys() - _IN_ANY_COLUMN
     if (
         seen <= {Spelling.NOT_FINITE}
         or len({_SHOWS["decimal"].get(spelling) for spelling in seen} - {None}) > 1

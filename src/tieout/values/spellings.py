@@ -41,6 +41,7 @@ class Spelling(Enum):
     MDY_TIME = "04/13/2026 12:00"
     TIME_OF_DAY = "1:30 PM"
     ERROR = "#N/A"
+    DASH = "-"
     TEXT = "anything else"
     #: No cell's own spelling. It notes of a column that some cell fits only a full pattern.
     UNCOMMON = "R$ 12, 15% or Wed, 4 Mar 2026"
@@ -85,6 +86,7 @@ _FULL = {
     **{spelling: after_weekday(day) for spelling, day in _dates(date_grammar.EVIDENT_DAY, CLOCK).items()},
     _S.TIME_OF_DAY: date_grammar.TIME_OF_DAY,
     _S.ERROR: r"#(?:N/A|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC)!|NAME\?)|Err:[0-9]{3}",
+    _S.DASH: numbers.MINUS,
 }
 
 _WITH_EITHER = {_S.INTEGER, _S.WHOLE, _S.OPEN_POINT, _S.OPEN_COMMA, _S.POWER, _S.NOT_FINITE}
@@ -147,7 +149,7 @@ def spelling_of(cell: str) -> Spelling | None:
     masked, units = numbers.mask_units(cell)
     if units or masked.endswith(("%", ")", "-")):
         spelling = next((spelling for spelling in _DIGITS if _full(spelling).fullmatch(masked)), _S.TEXT)
-    if spelling is _S.TEXT and (cell.startswith(("#", "Err:")) or _may_be_a_time(cell)):
+    if spelling is _S.TEXT and (len(cell) == 1 or cell.startswith(("#", "Err:")) or _may_be_a_time(cell)):
         return next((spelling for spelling in _FULL if _full(spelling).fullmatch(cell)), _S.TEXT)
     return spelling
 
@@ -158,8 +160,10 @@ def _may_be_a_time(text: str) -> bool:
 
 def read_number(cell: str, decimal: str) -> int | float | Decimal | None:
     """The number in a cell whose decimal mark is "point" or "comma", or None if it holds none."""
-    cell = cell.strip(PADDING)
+    is_padded, cell = cell.endswith(" "), cell.strip(PADDING)
     spelling = spelling_of(cell.removeprefix("+"))
+    if spelling is _S.DASH:  # An accounting format pads its zero to line up. A bare dash may mean "none".
+        return 0 if is_padded else None
     if spelling not in _WITH_MARK[decimal]:
         return None
     if spelling is _S.NOT_FINITE:
@@ -186,6 +190,11 @@ def time_spelling(text: str) -> Spelling | None:
     if not _may_be_a_time(text) or not _any_time().fullmatch(text):
         return None
     return next((each for each in _FULL if each in TIMES and _full(each).fullmatch(text)), None)
+
+
+def is_open_number(text: str) -> bool:
+    """Whether text is a number whose one mark may be the decimal one or not, as in 1.234."""
+    return spelling_of(text) in (_S.OPEN_POINT, _S.OPEN_COMMA)
 
 
 def is_open_time(text: str) -> bool:

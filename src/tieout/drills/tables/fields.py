@@ -23,8 +23,8 @@ from tieout.values.spellings import Spelling
 #: The rules inside an object or a list when there is no profile.
 EQUAL = rules.build([rules.FieldRule(path=(), weight=rules.MEDIUM, type="exact")], rules.MEDIUM)
 
-#: How Python writes a float that is not whole. A long whole number may be an id, and is never rounded.
-LONG_FRACTION = r"-?[0-9]{1,16}\.[0-9]{0,20}[1-9](?:e-[0-9]{1,3})?"
+#: How Python writes a float with a point. A long whole number may be an id, and is never rounded.
+LONG_FRACTION = r"-?[0-9]{1,16}\.[0-9]{0,20}[1-9](?:e[-+][0-9]{1,3})?"
 
 
 class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
