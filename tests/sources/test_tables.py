@@ -49,8 +49,9 @@ def source(tmp_path, monkeypatch):
         "Order,,Money\norder_id,status,amount_paid\nA-7,returned,40.00\n",
         "Order ID,Status,Money,\n,,Amount paid,Due\nA-7,returned,40.00,0\n",
         "order_id ,status  ,amount_paid\n  A-7\u00a0 ,returned,  40.00\nA-77,open,1.00\n",
+        "order_id,status,amount_paid\n,,EUR\nA-7,returned,40.00\nA-9,open,n/a\nA-10,open,1.50\n",
     ],
-    ids=["case and spacing", "groups above", "groups beside the key", "padding"],
+    ids=["case and spacing", "groups above", "groups beside the key", "padding", "units and a placeholder"],
 )
 def test_a_header_and_a_key_as_people_write_them(source, content):
     reconcile = source(content, fields="amount_paid = { must_match = true }")

@@ -1,7 +1,6 @@
 """Whether one claimed value matches one recorded value."""
 
 import math
-import re
 import unicodedata
 from decimal import Decimal
 from typing import Any, Literal
@@ -19,8 +18,6 @@ RELATIVE = Decimal("0.001")
 SECONDS = Decimal(5)
 NEAR_ZERO = Decimal("1e-9")
 
-#: Text without this is no amount, date or time, and needs no pattern tried on it.
-_MAY_BE_A_VALUE = re.compile("[0-9]|[-−–]$|^[-−–]")
 _LONGEST_VALUE = 120
 
 
@@ -126,7 +123,7 @@ def rule_for(record: Any, given: FieldType | None, version: int = RULES_VERSION)
 def _rule_for_text(text: str) -> str:
     """Digits alone may be an id, so only a currency or a per cent sign makes text an amount."""
     text = text.strip()
-    if len(text) > _LONGEST_VALUE or not _MAY_BE_A_VALUE.search(text):
+    if len(text) > _LONGEST_VALUE or not numbers.may_be_a_number(text):
         return "string"
     is_dressed = text.endswith("%") or numbers.mask_units(text)[1]
     if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:

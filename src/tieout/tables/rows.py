@@ -1,15 +1,19 @@
 """A CSV or TSV file as plain values, for tables that fit in memory. Drills read it by the same rules."""
 
 import io
+from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import msgspec
 
 from tieout.documents import files
+from tieout.errors import InputError
 from tieout.tables import columns, delimited
-from tieout.tables.columns import Conventions
+from tieout.tables.columns import Conventions, Form
+from tieout.values.spellings import Spelling, spelling_of
 
 MAX_BYTES = 64 * files.MIB
 
@@ -43,14 +47,10 @@ def read_rows(path: files.StrPath, given: Conventions, expected: Collection[str]
     stream = io.BytesIO(files.read_bytes(path, MAX_BYTES))
     layout = delimited.read_layout(stream, name, expected, given.encoding)
     cells = list(delimited.read_cells(stream, name, layout))
-    censuses = {
-        column: columns.take_census((row[place] for row in cells), until_text=True)
-        for place, column in enumerate(layout.columns)
-    }
-    point_is_usual = layout.point_is_usual and not given.decimal
-    forms = columns.choose_forms(censuses, given, name, point_is_usual=point_is_usual)
+    by_column = {column: [row[place] for row in cells] for place, column in enumerate(layout.columns)}
+    forms = _forms(by_column, given, name, point_is_usual=layout.point_is_usual and not given.decimal)
     # A time of day stays as written, since a policy may hold it against text. Scoring reads it by value.
-    readers = [cache((columns.Form("text") if form.kind == "time" else form).read) for form in forms.values()]
+    readers = [cache((Form("text") if form.kind == "time" else form).read) for form in forms.values()]
     rows = [
         Row.of(
             {column: read(cell) for column, read, cell in zip(forms, readers, row, strict=True)},
@@ -59,3 +59,32 @@ def read_rows(path: files.StrPath, given: Conventions, expected: Collection[str]
         for row in cells
     ]
     return TableRows(layout.columns, rows, cells, layout.is_assumed)
+
+
+def _forms(
+    by_column: Mapping[str, list[str]], given: Conventions, name: str, *, point_is_usual: bool
+) -> dict[str, Form]:
+    """An `n/a` or a row of units must not turn a column's amounts into text, which a true claim fails."""
+    censuses = {column: columns.take_census(cells, until_text=True) for column, cells in by_column.items()}
+    forms = columns.choose_forms(censuses, given, name, point_is_usual=point_is_usual)
+    for column, cells in by_column.items():
+        if Spelling.TEXT in censuses[column] and (values := _without_strays(cells)):
+            with suppress(InputError):  # A column that is in doubt stays text.
+                census = {column: columns.take_census(values)}
+                form = columns.choose_forms(censuses | census, given, name, point_is_usual=point_is_usual)[
+                    column
+                ]
+                forms[column] = form if census[column].keys() != {Spelling.INTEGER} else forms[column]
+    return forms
+
+
+def _without_strays(cells: list[str]) -> list[str]:
+    """The cells that are more than text, unless text is the most or there is a code such as 007."""
+    counts = Counter(cell for cell in cells if cell.strip())
+    values, spare = [], counts.total() / 2
+    for cell, count in counts.items():
+        if spelling_of(cell) is not Spelling.TEXT:
+            values.append(cell)
+        elif (spare := spare - count) < 0 or cell.strip().isdigit():
+            return []
+    return values

@@ -157,7 +157,7 @@ def read_in_prose(digits: str, *, point_groups: bool) -> Decimal:
 
 
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
-_DIGIT_OR_DASH = re.compile("[-−–0-9]")
+_DIGITS_AND_DASHES = frozenset("0123456789-−–")
 
 
 @cache
@@ -173,6 +173,11 @@ def _claimed(decimal: str) -> re.Pattern[str]:
     )
 
 
+def may_be_a_number(text: str) -> bool:
+    """False for text that has neither a digit nor the dash of a zero, and so needs no pattern tried on it."""
+    return not _DIGITS_AND_DASHES.isdisjoint(text)
+
+
 def read_claimed(text: str) -> Decimal | None:
     """Text that is one number, such as "$1,234.50", "1.234,50 €" or "15%". With a currency it is `Money`.
 
@@ -181,7 +186,7 @@ def read_claimed(text: str) -> Decimal | None:
     text = text.strip()
     if len(text) <= MAX_DIGITS and _PLAIN.fullmatch(text):
         return Decimal(text)
-    if len(text) > _LONGEST or not _DIGIT_OR_DASH.search(text):
+    if len(text) > _LONGEST or not may_be_a_number(text):
         return None
     masked, units = mask_units(text, loosely=True)
     for decimal in ("point", "comma"):
