@@ -1,9 +1,11 @@
 """A rule for a tool covers it under the names that frameworks give it."""
 
+import json
+
 import pytest
 
 import tieout
-from support.policies import call, outcome
+from support.policies import answered, call, made, outcome
 
 RULES = """
 budget = [{ id = "cap", tools = ["refund"], sum = "amount", limit = 100 }]
@@ -40,6 +42,11 @@ def test_rego_gets_both_names(gate_of):
     assert [finding.message for finding in gate.check(call("mcp__shop__Refund")).findings] == [
         "mcp__shop__Refund"
     ]
+
+
+def test_replay_counts_a_prefixed_call_as_one_of_that_tool(folder_of, tmp_path):
+    (tmp_path / "log.json").write_text(json.dumps([made("shop.refund", {"amount": 1}), answered()]))
+    assert tieout.replay(folder_of(RULES), tmp_path / "log.json").never_called == []
 
 
 def test_a_name_near_that_of_a_schema_is_warned_of(folder_of, cli):

@@ -123,3 +123,20 @@ def test_the_rules_that_fire_most_come_first_over_every_version(desk, served, pa
     with page.expect_navigation():
         page.keyboard.press("Enter")
     assert (len(rows("day")), len(rows("week"))) == (0, 2)
+
+
+def test_erased_entries_and_their_requests_still_have_pages(desk, page, cli):
+    policy = write_policy(
+        desk.folder / "rush", 'hazard = [{ id = "rush", phrases = ["rush"], verdict = "review" }]'
+    )
+    held = desk.workspace.gate(policy).check(call("ship", note="rush") | {"agent": "trader"})
+    approved = desk.workspace.approve(held.request, reviewer=desk.risk, reason="Go on.")
+    suspension = desk.suspend_trader()
+    assert cli("erase", "--before", "2999-01-01", "--key", "risk.key", "--reason", "Due.").exit_code == 0
+
+    entries = [f"/ledger/{index}" for index in (held.entry, approved.decided_entry, suspension.entry)]
+    for path in [f"/requests/{held.request}", f"/requests/{suspension.id}", *entries]:
+        assert page.goto(path).status == 200
+        assert "A reviewer had it erased" in page.inner_text("main")
+    for path in ("/", "/ledger", "/agents/trader", f"/ledger/{suspension.decided_entry + 1}"):
+        assert page.goto(path).status == 200

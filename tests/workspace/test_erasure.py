@@ -146,6 +146,17 @@ def test_what_must_stay_is_kept_and_named(desk, erase):
     assert (done["entries"], desk.workspace.entry(pending.entry).fault) == ([], None)
 
 
+def test_the_words_that_a_pending_request_rests_on_stay_too(desk, erase):
+    rule = 'confirmation = [{ id = "ask", tools = ["ship"], verdict = "review" }]'
+    chat = desk.workspace.gate(write_policy(desk.folder / "ask", rule)).conversation("c", agent="trader")
+    chat.add([{"role": "user", "content": f"I live at {STREET}."}])
+    first, second = (chat.check(call("ship", parcel=number)) for number in (1, 2))
+    desk.workspace.reject(first.request, reviewer=desk.risk, reason="No.")
+    kept = erase("--conversation", "c", code=3)["kept"]
+    assert [each["entry"] for each in kept] == [first.entry, second.entry]
+    assert desk.verify().verified
+
+
 def test_an_escalation_goes_with_the_faults_that_it_holds(tmp_path, erase):
     desk = Desk(tmp_path, settings='repeat_offenders = { faults = 2, within = "1h" }\n')
     with desk.workspace as workspace:

@@ -46,7 +46,7 @@ def check(folder: str, facts: str | None, as_json: bool) -> None:
     from tieout.gate import lint
     from tieout.gate.evaluator import Evaluator
 
-    evaluator = Evaluator(folder, facts, None)
+    evaluator = Evaluator(folder, facts, None, warn=False)
     problems = lint.problems(evaluator)
     if errors := [
         f"{problem.source}: {problem.message}" for problem in problems if problem.severity == "error"

@@ -93,7 +93,8 @@ def replay_conversations(
         part.unchecked = sorted([*gaps.unseen_calls(item), *part.unchecked], key=lambda gap: gap.message)
         first = first or Place(item.file, item.index, 0)
         has_calls = has_calls or any(message.calls for message in item.messages)
-        unseen -= {call.name for message in item.messages for call in message.calls}
+        for tool in {call.name for message in item.messages for call in message.calls} if unseen else ():
+            unseen -= evaluator.policy.names_for(tool)
         for value in (
             trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ()
         ):

@@ -3,10 +3,11 @@
 from functools import partial
 from typing import Any
 
+import msgspec
 from starlette.responses import Response
 
 from tieout.documents import json_text, shapes
-from tieout.errors import InputError, NotFoundError
+from tieout.errors import ErasedError, InputError, NotFoundError
 from tieout.evidence import kinds, verify_files
 from tieout.evidence.bundles import Bundle
 from tieout.evidence.kinds.escalation import ESCALATION
@@ -15,6 +16,7 @@ from tieout.server import reading, routing
 from tieout.server.console import held
 from tieout.server.console.visits import PAGE, Pages, Visit, outcome
 from tieout.store import ledger as ledger_rows
+from tieout.workspace.gate.entry import RecordedDecision
 from tieout.workspace.gate.repeats import DecisionReader
 from tieout.workspace.ledger import audit_pack, exports
 
@@ -88,6 +90,8 @@ def download(visit: Visit, name: str) -> Response:
 def evidence_values(visit: Visit, index: int) -> dict[str, Any]:
     """What the templates of evidence need to show one entry."""
     detail = visit.workspace.entry(index)
+    if detail.body is None:
+        return {"entry": detail, "gate": None}
     if detail.kind == ESCALATION.name:
         with visit.runtime.database.reading() as db:
             faults = [ledger_rows.listing(db, fault["index"]) for fault in detail.body["faults"]]
@@ -95,7 +99,10 @@ def evidence_values(visit: Visit, index: int) -> dict[str, Any]:
     if detail.kind != GATE.name:
         return {"entry": detail, "gate": None}
     with visit.runtime.database.reading() as db:
-        gate = DecisionReader(partial(ledger_rows.get, db)).restored(index, detail.body)
+        try:
+            gate = DecisionReader(partial(ledger_rows.get, db)).restored(index, detail.body)
+        except ErasedError:  # It is shown without the earlier words that it rested on.
+            gate = msgspec.convert(detail.body, RecordedDecision)
     return {
         "entry": detail,
         "gate": gate,

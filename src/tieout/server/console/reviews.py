@@ -52,7 +52,7 @@ def request_page(visit: Visit, id: str, error: InputError | None = None) -> Resp
     with visit.runtime.database.reading() as db:
         opening = ledger.listing(db, found.entry)
         listings = {each.entry: ledger.listing(db, each.entry) for each in shown}
-    is_action = found.kind is RequestKind.ACTION
+    is_action = found.kind is RequestKind.ACTION and values["gate"] is not None  # Or it was erased.
     return visit.show(
         "request.html",
         **outcome(error),
@@ -144,9 +144,9 @@ def reinstate(visit: Visit, name: str) -> Response:
 
 def _is_repeat(visit: Visit, entry: int | None, request: str | None = None) -> bool:
     """Whether the ruling in `entry` is the one that this form asks for, as after a double click."""
-    if entry is None:
+    if entry is None or (body := visit.workspace.entry(entry).body) is None:
         return False
-    ruling = visit.workspace.entry(entry).body["ruling"]
+    ruling = body["ruling"]
     asked = {
         "request": request or ruling["request"],
         "reviewer": visit.reviewer().name,

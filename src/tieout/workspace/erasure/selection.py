@@ -11,6 +11,7 @@ from tieout.evidence import claims, entries, kinds
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.entries import Entry
 from tieout.evidence.kinds.escalation import ESCALATION
+from tieout.evidence.kinds.gate import GATE, GateEntry
 from tieout.evidence.kinds.kind import Trace
 from tieout.evidence.kinds.review import REVIEW
 from tieout.evidence.kinds.task import TASK
@@ -131,10 +132,18 @@ class Selection:
 
     def _spare_pending(self, db: Connection) -> None:
         for request in requests.find(db, status=RequestStatus.PENDING):
-            for index in self.entries.keys() & evidence_of(db, request):
+            for index in self.entries.keys() & {*evidence_of(db, request), *_quoted_by(db, request.entry)}:
                 self.kept[index] = Kept(index, f"it is evidence for request {request.id}, which is pending")
                 del self.entries[index]
                 self.claim_ids.discard(index)
+
+
+def _quoted_by(db: Connection, index: int) -> list[int]:
+    """The earlier entries that hold the words which a decision rested on."""
+    entry = ledger.get(db, index)
+    if entry.kind != GATE.name:
+        return []
+    return [repeat.entry for repeat in entries.stored_statement(entry).body(GateEntry).repeats or ()]
 
 
 def _claim_id(envelope: object) -> str:
