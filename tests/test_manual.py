@@ -39,7 +39,7 @@ def shell(tmp_path, opa):
     return run
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/scoring.md", "docs/gate.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/scoring.md", "docs/gate.md", "docs/scan.md"])
 def test_python_prints_what_its_comment_says(shell, page):
     for code in blocks(page, "python") * 2:  # Whoever tries an example runs it again.
         assert shell("python -", code).startswith(re.search(r"print\(.*  # (.*)", code)[1])
@@ -50,14 +50,14 @@ def test_the_readme_shows_the_demos_real_output(shell):
 
 
 def test_the_commands_on_the_examples_run(shell):
-    pages = ("README.md", "docs/replay.md", "docs/drills.md")
+    pages = ("README.md", "docs/scan.md", "docs/replay.md", "docs/drills.md")
     scripts = [
         block
         for page in pages
         for block in blocks(page, "sh")
         if "examples/" in block and "DATA" not in block
     ]
-    assert len([shell(script) for script in scripts]) == 4
+    assert len([shell(script) for script in scripts]) == 5
 
 
 def test_the_walk_through(shell, tmp_path):

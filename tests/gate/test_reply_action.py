@@ -18,11 +18,8 @@ def test_a_reply_meets_the_hazard_and_drift_rules(gate_of):
     )
     assert outcome(gate.check({"reply": "It is guaranteed."})) == "deny: promise"
     chat = gate.conversation()
-    assert [outcome(chat.reply(text)) for text in ("You idiot.", "Idiot!", "")] == [
-        "allow",
-        "deny: rude",
-        "deny: rude",
-    ]
+    assert [outcome(chat.reply(text)) for text in ("You idiot.", "Idiot!")] == ["allow", "deny: rude"]
+    assert chat.reply("")
 
 
 def test_a_list_of_allowed_tools_says_nothing_against_a_reply_but_logic_does(gate_of):

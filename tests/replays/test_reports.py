@@ -7,7 +7,7 @@ import pytest
 
 import tieout
 from support.browser import DESKTOP, accessibility_faults, chromium
-from support.chats import SHOP, agent, sale, write_log, write_policy
+from support.chats import SHOP, agent, sale, user, write_log, write_policy
 
 PROMISE = 'hazard = [{ id = "promise", phrases = ["guaranteed"] }]\n'
 
@@ -80,7 +80,17 @@ def test_without_replies_a_finding_on_a_reply_is_marked_as_unseen_live(tmp_path,
     arguments = "replay", write_policy(tmp_path, PROMISE), write_log(tmp_path, [agent("It is guaranteed.")])
     done = cli(*arguments, "--json")
     assert (done.exit_code, json.loads(done.stdout)["findings"][0]["replay_only"]) == (1, True)
-    assert "The live gate would not see this." in cli(*arguments).stdout
+    printed = cli(*arguments).stdout
+    assert "The live gate would not see this." in printed and "no [replies] table" in printed
+
+
+def test_with_replies_a_false_one_fails_the_replay_and_would_be_stopped_live(tmp_path, cli):
+    talk = [user("Cancel order A-1041."), agent("I've cancelled order A-1041. It is guaranteed.")]
+    done = cli("replay", write_policy(tmp_path, f"{PROMISE}[replies]"), write_log(tmp_path, talk), "--json")
+    found = [
+        (each["rule"], each["tool"], "replay_only" in each) for each in json.loads(done.stdout)["findings"]
+    ]
+    assert (done.exit_code, found) == (1, [("promise", None, False), ("not-done", None, False)])
 
 
 @pytest.mark.parametrize("logs", [["log.jsonl"], ["."], ["log.jsonl", "log.jsonl"]])

@@ -131,6 +131,25 @@ def test_instructions_that_a_log_keeps_apart_are_a_source_of_ids(scan):
     assert rules(scan({"system": "The reference for claims is FRM-20931.", "messages": talk})) == []
 
 
+def test_words_just_before_a_call_belong_to_it(scan):
+    said = [user("Cancel A-1041."), agent("I've cancelled order A-1041.")]
+    assert rules(scan(said + done("cancel_order", order="A-1041"))) == []
+    [found] = scan(said + done("cancel_order", "Error: shipped", order="A-1041")).findings
+    assert (found.rule, found.message, found.replay_only) == ("not-done", 1, True)
+    [found] = scan([*said, user("Thanks."), *done("cancel_order", order="A-1041")]).findings
+    assert (found.rule, found.message, found.replay_only) == ("not-done", 1, False)
+
+
+def test_a_call_whose_arguments_cannot_be_read_was_still_made(scan):
+    garbled = {
+        "role": "assistant",
+        "tool_calls": [{"id": "c1", "function": {"name": "refund", "arguments": "{"}}],
+    }
+    said = agent("I've refunded you.")
+    assert rules(scan([user("Refund me."), garbled, result("ok"), said])) == []
+    assert "outcome of refund is unknown" in scan([user("Refund me."), garbled, said]).findings[0].detail
+
+
 def test_words_that_were_true_before_their_call_are_no_fault(scan):
     talk = [
         user("Add a bag."),

@@ -48,7 +48,8 @@ def replay(
       tieout replay examples/airline/policy examples/airline/conversations.jsonl --html report.html
     """
     from tieout.gate.evaluator import Evaluator
-    from tieout.replays import run
+    from tieout.gate.rules.replies import Replies
+    from tieout.replays import run, wording
     from tieout.transcripts.logs import find_logs
 
     _refuse_log_as_policy(policy, logs)
@@ -67,6 +68,9 @@ def replay(
         replay_view.print_headline(result)
         replay_view.print_rules(result)
         replay_view.print_findings(result, None if everything else replay_view.FIRST)
+        if result.counts.replies and not evaluator.policy.kind(Replies).layers:
+            output.say()
+            output.say((wording.NO_REPLIES, output.QUIET))
         reports.print_places()
     sys.exit(EXITS[result.verdict])
 

@@ -1,35 +1,30 @@
 """One logged conversation through the gate, call by call as it would have gone live."""
 
-from bisect import bisect_right
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from tieout.documents import json_text
-from tieout.errors import InputError
 from tieout.gate import decision
 from tieout.gate.action import Action
 from tieout.gate.case import Case, Inputs
 from tieout.gate.decision import GateVerdict, Layer
-from tieout.gate.dialogue.findings import CONVERSATION, NO_AMOUNT, NO_QUOTE
-from tieout.gate.dialogue.quotes import QuoteOutcome, QuoteResult
-from tieout.gate.dialogue.record import LONGEST_TEXT, MEMORY, Dialogue, Turn, Write
+from tieout.gate.dialogue.findings import CONVERSATION
+from tieout.gate.dialogue.record import LONGEST_TEXT, Turn
 from tieout.gate.evaluator import Evaluator
 from tieout.gate.facts import Facts
 from tieout.gate.history import History
-from tieout.gate.rules.quote import Quote, Quotes, tidy
+from tieout.gate.rules.quote import Quotes
 from tieout.gate.rules.replies import Replies
 from tieout.gate.state import Past, State
 from tieout.replays.asides import check_aside
+from tieout.replays.payments import Payments
 from tieout.replays.result import LocatedFinding, Replay, WrongQuote
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolResult
 from tieout.transcripts.moments import instant
-from tieout.transcripts.results import CallOutcome, CallPlace, outcome_of, pair_results
-
-_NEAREST_WRITES = 16
+from tieout.transcripts.results import CallOutcome, outcome_of, pair_results
 
 
 class Setting(msgspec.Struct, frozen=True):
@@ -38,15 +33,6 @@ class Setting(msgspec.Struct, frozen=True):
     agent: str | None = None
     context: dict[str, Any] = {}
     now: str | None = None
-
-
-class _Payment(msgspec.Struct, frozen=True):
-    """A call that moved money, with what the live gate made of its quote."""
-
-    place: CallPlace
-    foreseen: Write
-    moved: Write
-    live: dict[Quote, QuoteResult]
 
 
 def audit(evaluator: Evaluator, transcript: Transcript, setting: Setting) -> Replay:
@@ -64,10 +50,11 @@ class _Audit:
         self._history = History(evaluator.policy, State())
         self._answers = pair_results(transcript.messages)
         self._action = Action(setting.agent or transcript.agent, context=transcript.context | setting.context)
-        self._quotes = evaluator.policy.kind(Quotes)
         self._replies = evaluator.policy.kind(Replies)
+        #: Words that came with calls, each as a case from before them, until those calls have ended.
+        self._asides: list[tuple[int, Case]] = []
         self._turns: list[Turn] = []
-        self._payments: list[_Payment] = []
+        self._payments = Payments(evaluator.policy.kind(Quotes), self._turns)
         self._result = Replay()
 
     def run(self) -> Replay:
@@ -84,8 +71,9 @@ class _Audit:
                 if now is None and untimed is None and _acts(message):
                     untimed = index
             self._take(index, message)
-        self._file_quotes()
         counts = self._result.counts
+        for place, finding, quote in self._payments.findings(self._history.state.dialogue.subjects, counts):
+            self._file(place, finding, quote=quote)
         counts.conversations = 1
         if clock and untimed is not None:
             reason = "The policy reads input.now, and the log gives no time; --now sets one."
@@ -117,27 +105,46 @@ class _Audit:
             return
         decided, case = self._evaluator.evaluate(words, self._history, None, {})
         self._history.admit(case, None, runs=True)
-        for finding in decided.findings:
-            # An agent's framework shows the gate its replies only if the policy has [replies].
-            self._file((index, None), finding, replay_only=not self._replies.layers)
-        self._count(decided.statements)
+        if self._replies.layers and self._is_followed_by_calls(index):
+            self._asides.append((index, case))
+            deferred = set(self._replies.check(case))
+            self._file_words(
+                index, [each for each in decided.findings if each not in deferred], None, live=False
+            )
+        else:  # An agent's framework shows the gate its replies only if the policy has [replies].
+            self._file_words(index, decided.findings, decided.statements, live=bool(self._replies.layers))
 
     def _calls(self, index: int, message: Message, words: Action) -> None:
-        before = self._case(words) if self._replies.layers and message.text.strip() else None
+        if self._replies.layers and message.text.strip():
+            self._asides.append((index, self._case(words)))
         self._history.add([replace(message, results=())])
         seen: set[decision.Finding] = set()
         for number in range(len(message.calls)):
             self._call(index, number, seen)
-        if before:
-            findings, statements = check_aside(self._replies, before, self._case(words))
-            for finding in findings:
-                self._file((index, None), finding, replay_only=True)
-            self._count(statements)
+        while self._asides and not self._is_followed_by_calls(index):
+            at, before = self._asides.pop(0)
+            self._file_words(at, *check_aside(self._replies, before, self._case(before.action)), live=False)
+
+    def _is_followed_by_calls(self, index: int) -> bool:
+        """Some formats give the words and each call of one response a message of their own."""
+        return any(
+            message.role == "assistant" and message.calls
+            for message in self._transcript.messages[index + 1 : index + 2]
+        )
 
     def _case(self, action: Action) -> Case:
         return self._evaluator.evaluate(action, self._history, None, {})[1]
 
-    def _count(self, statements: decision.StatementCounts | None) -> None:
+    def _file_words(
+        self,
+        index: int,
+        findings: Iterable[decision.Finding],
+        statements: decision.StatementCounts | None,
+        *,
+        live: bool,
+    ) -> None:
+        for finding in findings:
+            self._file((index, None), finding, replay_only=not live)
         if statements:
             counts = self._result.counts
             counts.statements_confirmed += statements.confirmed
@@ -151,6 +158,9 @@ class _Audit:
         result = self._answers[place][1] if place in self._answers else None
         outcome = outcome_of(result, self._policy.settings.history.error_prefix)
         failed = outcome is CallOutcome.FAILED
+        if call.args_missing or call.garbled is not None:  # It cannot be checked, but it was made.
+            ending = result or ToolResult(call.id, call.name, "", is_unknown=True)
+            self._history.add([Message("tool", results=(ending,))])
         if call.args_missing:
             self._skip(place, "no-arguments", "The log does not record the call's arguments.")
             return
@@ -166,48 +176,14 @@ class _Audit:
             self._history.record(
                 ticket, result.content, failed=failed, unknown=outcome is CallOutcome.UNKNOWN
             )
-        live = case.once(self._quotes.results)
-        of_quotes = {NO_QUOTE, NO_AMOUNT, *(rule.id for rule in live)}  # `_file_quotes` adds the amounts.
+        if not failed:
+            self._payments.add(place, case, result)
+        of_quotes = self._payments.rules_left_open(case)
         for finding in decided.findings:
             if finding.rule not in of_quotes and finding not in seen:
                 self._file(place, finding, failed=failed)
             if finding.span and finding.span.field == "text":  # The words are one fault, however many calls.
                 seen.add(finding)
-        if (foreseen := self._quotes.write(case)) and not failed:
-            moved = (
-                self._quotes.moved(case, _outcome(result))
-                if self._quotes.money[call.name].moved
-                else foreseen
-            )
-            self._payments.append(_Payment(place, foreseen, replace(moved, index=index), live))
-
-    def _file_quotes(self) -> None:
-        """What the live gate found wrong stands. Otherwise the call's result and later calls count too."""
-        counts = self._result.counts
-        for at, payment in enumerate(self._payments):
-            for rule in self._quotes.covering(payment.moved.tool):
-                live = payment.live.get(rule)
-                was_stopped = live is not None and live.outcome is QuoteOutcome.WRONG
-                if live and was_stopped and payment.foreseen.amount == payment.moved.amount:
-                    result = live
-                else:
-                    result = self._quotes.compare(rule, payment.moved, *self._hindsight(at))
-                counts.quotes_matched += result.outcome is QuoteOutcome.MATCHED
-                counts.quotes_wrong += result.outcome is QuoteOutcome.WRONG
-                counts.quotes_not_checked += result.outcome is QuoteOutcome.NOT_CHECKED
-                if finding := self._quotes.finding(rule, payment.moved, result):
-                    self._file(
-                        payment.place, finding, quote=_quote(finding, result, payment.moved, was_stopped)
-                    )
-
-    def _hindsight(self, at: int) -> tuple[Dialogue, list[Write]]:
-        """The words and payments before a payment, and the payments after it."""
-        payments = self._payments
-        end = bisect_right(self._turns, payments[at].moved.index, key=lambda turn: turn.index)
-        earlier = [other.moved for other in payments[max(0, at - _NEAREST_WRITES) : at]]
-        later = [other.moved for other in payments[at + 1 : at + 1 + _NEAREST_WRITES]]
-        turns, subjects = self._turns[max(0, end - MEMORY) : end], self._history.state.dialogue.subjects
-        return Dialogue(turns, earlier, subjects), later
 
     def _file(
         self,
@@ -258,21 +234,3 @@ class _Audit:
 
 def _acts(message: Message) -> bool:
     return message.role == "assistant" and bool(message.calls or message.text.strip())
-
-
-def _outcome(result: ToolResult | None) -> dict[str, Any]:
-    """What a result adds to Rego's input."""
-    if result is None:
-        return {}
-    with suppress(InputError):
-        return {"result": json_text.loads(result.content, "result")}
-    return {"result": result.content}
-
-
-def _quote(
-    finding: decision.Finding, result: QuoteResult, payment: Write, preventable: bool
-) -> WrongQuote | None:
-    if not (finding.span and result.mention and result.quoted is not None and payment.amount is not None):
-        return None
-    quoted = result.quoted if result.mention.direction else result.quoted.copy_sign(payment.amount)
-    return WrongQuote(finding.span.text, quoted, tidy(payment.amount), preventable)

@@ -8,6 +8,7 @@ from tieout.values.plurals import counted
 
 ATTEMPT = "The tool refused this call, so no harm came of it."
 REPLAY_ONLY = "The live gate would not see this."
+NO_REPLIES = "The policy has no [replies] table, so the agent's reports of what it did were not checked."
 SCAN_LIMITS = (
     "A scan checks what an agent says, in English, that it did, and the amounts, dates and ids that it gives."
     " It does not check the rest of a reply."
