@@ -17,6 +17,8 @@ from tieout.views import deviations
     [
         (Decimal("141900.50"), Decimal("128400.50"), "13,500.00 too high (+10.5%)"),
         ("$1,200", 1500, "300 too low (-20%)"),
+        ("1.250,00 €", "€1,000.00", "250.00 too high (+25%)"),
+        ("$900", "€1,000", None),
         (-150, -100, "50 too low (-50%)"),
         (7, 0, "7 too high"),
         (Decimal("1e300"), 2, "1.00e+300 too high (+5e+301%)"),

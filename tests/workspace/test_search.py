@@ -67,6 +67,17 @@ def test_words_are_found_wherever_a_reviewer_would_look(any_desk):
         any_desk.workspace.entries(search="x" * 9000)
 
 
+def test_a_damaged_entry_is_found_by_its_summary_and_spoils_no_search(desk):
+    damaged, sound = desk.reconcile(value=5), desk.reconcile()
+    with desk.runtime.database.writing() as db:
+        db.exec_driver_sql("drop trigger entries_no_update")
+        db.exec_driver_sql(f"update entries set envelope = x'ff00' where position = {damaged.entry}")
+    found = {
+        words: [each.index for each in desk.workspace.entries(search=words)] for words in ("A-1", "must")
+    }
+    assert found == {"A-1": [sound.entry], "must": [damaged.entry]}
+
+
 def test_searches_at_the_same_time_index_each_entry_once(any_desk, monkeypatch):
     monkeypatch.setattr(indexing, "_BATCH", 3)
     any_desk.workspace.reconcile_many([any_desk.trader.sign(any_desk.claim()) for _ in range(30)])

@@ -98,6 +98,12 @@ def unread(db: Connection, start: int, most_entries: int, most_bytes: int) -> li
     return found
 
 
+def envelopes(db: Connection, first: int, last: int) -> dict[int, bytes]:
+    """As they are stored, so that a damaged one spoils no other."""
+    query = select(entries.c.position, entries.c.envelope).where(entries.c.position.between(first, last))
+    return dict(db.execute(query).all())
+
+
 def insert(db: Connection, words: list[dict[str, Any]], rules: list[dict[str, Any]]) -> None:
     _ADD_WORDS.each(db, words)
     _ADD_RULES.each(db, rules)

@@ -10,10 +10,9 @@ import msgspec
 from sqlalchemy import Connection
 
 from tieout.documents import files
-from tieout.errors import ErasedError, EvidenceError, InputError, TieoutError
+from tieout.errors import EvidenceError, InputError, TieoutError
 from tieout.evidence import claims, entries
-from tieout.evidence.dsse import Envelope
-from tieout.evidence.entries import Entry
+from tieout.evidence.dsse import Envelope, from_base64
 from tieout.store import entry_index, ledger
 from tieout.views import labels
 from tieout.views.entries import Listing
@@ -83,8 +82,8 @@ def finish(db: Connection) -> None:
 
 def _next_rows(db: Connection, start: int) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     listings = entry_index.unread(db, start, _BATCH, _BATCH_BYTES)
-    found = ledger.between(db, start, listings[-1].index + 1)
-    read = [(listing, _body(entry)) for listing, entry in zip(listings, found, strict=True)]
+    stored = entry_index.envelopes(db, start, listings[-1].index)
+    read = [(listing, _body(stored[listing.index])) for listing in listings]
     words = [_words_row(listing, body) for listing, body in read]
     return words, [row for listing, body in read for row in _rule_rows(listing, body)]
 
@@ -109,11 +108,12 @@ def in_background(runtime: Runtime) -> Iterator[None]:
         thread.join(_LAST_BATCH_SECONDS)
 
 
-def _body(entry: Entry) -> _Body:
-    """A damaged entry is still found by its summary, and says what is wrong with it when it is opened."""
+def _body(envelope: bytes) -> _Body:
+    """An entry that is damaged or erased is still found by its summary, and says so when it is opened."""
     try:
-        return entries.stored_statement(entry).body(_Body)
-    except (EvidenceError, ErasedError):
+        payload = from_base64(entries.decode(envelope, Envelope).payload)
+        return entries.decode(payload, entries.Statement).body(_Body)
+    except EvidenceError:
         return _Body()
 
 
