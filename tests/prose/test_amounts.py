@@ -21,6 +21,7 @@ WHOLE = {
     "fifty cents": "0.5",
 }  # fmt: skip
 UNCLEAR = [
+    "$2.5-million", "₹1.5 Cr", "$2 millions",
     "$5-10", "5-10 dollars", "$2-3 million", "$1,23,4", "$12.345.6", "$1,2345", "$1e6", "$12½", "$12 1/2",
     "12€50", "$5 100 times", "$2 and a half million", "$2 million 500 thousand", "$7xyz",
     "$12.50 and 50 cents", "half a million dollars", "a few hundred dollars", "one fifty dollars",

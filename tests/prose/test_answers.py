@@ -14,6 +14,7 @@ Yes, go ahead. No, I don't need a receipt. | I wasn't sure at first, but yes. | 
 Yes, please, if possible. | No, wait. Actually, yes, go ahead. | I agree to the charge. | **Yes**, proceed
 Yes, I can't wait! | Alright then. | Yes. I do not approve the other fee.
 Yes, proceed. I may 2x it next year.
+Sure, why not | Yes, cancel it, it's too expensive. | Yes, I understand. | Yes, no need for a receipt.
 If there's no other way, then yes. | Yes. If it fits, I'll take another.
 """
 NOT_YES = """
@@ -32,6 +33,9 @@ Go ahead as long as it is under $50. | If it's free, yes. | I'll proceed later. 
 Before I confirm, what is the fee? | Do you want me to say yes? | Correct me if I'm wrong. | Deal breaker.
 Sure hope you are joking. | It works differently for me. | ~~Yes~~ | That is absolutely ridiculous.
 Okay so what are my options | Why would I agree | Yes, I refuse.
+No, that's fine. | That's fine, don't worry about it | I'd love to say yes, but I can't. | Sure... not.
+I agree that it's too expensive. | Under no circumstances proceed | Nothing is confirmed | Okay, I understand.
+It's all good, no need | Yes I would NOT like that
 Yes. But only if it is free. | If my partner agrees, yes. | If there is no fee, then yes.
 """
 

@@ -32,12 +32,14 @@ YES = _any(
     rf"(?! (?:{_PUT_OFF}|nothing|neither|none|without|no\b"
     rf"|(?:\w+ ){{1,2}}(?:myself|elsewhere|up with|under)))",
     rf"{_START}(?:sure|ok|okay|alright|all right|correct|fine|perfect|deal|certainly|of course)"
+    r"(?!,? i (?:understand|see)\W*$)"
     rf"(?:{_ENDS}| (?:thing|then|thanks|thank|please|sure|great|by me|with me|do|let's|that)\b)",
     rf"{_START}(?:confirm|y)\W*$|[👍✅]",
 )
 #: Before a yes in the same clause, these make it a denial, a condition, a doubt or someone else's word.
 UNMEANT_BEFORE = re.compile(
-    r"(?:\b(?:not|never|cannot|dont|cant|wont|before|until|unless|once|if|whether|how to|after you|no way"
+    r"(?:\b(?:nothing|under no|(?:love|like|want) to say|yet to"
+    r"|not|never|cannot|dont|cant|wont|before|until|unless|once|if|whether|how to|after you|no way"
     r"|nobody|no one|neither|nor|hardly|refuse[sd]?|refusing|declin\w+|unable|unwilling|reluctant|hesitant"
     r"|hate to"
     r"|doubt|wish i could|no (?:need|reason|wish|intention|desire)|too (?:\w+ )?to|maybe|perhaps|probably"
@@ -48,6 +50,7 @@ UNMEANT_BEFORE = re.compile(
 )
 #: Right after a yes, these undo it.
 UNMEANT_AFTER = re.compile(
+    r",? (?:that )?(?:it's|it is|that's|that is) (?:\w+ )?too\b|"
     r",? ?(?:not(?! a problem| to worry)|never|no(?= ?[^\w\s]|$)|and no\b|or no\b|/no\b|right(?=\W*$)|maybe"
     r"|perhaps"
     r"|probably|i (?:guess|suppose)|nothing|to (?:nothing|disagree)|with caution)\b"
@@ -68,6 +71,10 @@ OPENS_WITH_CONDITION = re.compile(
 )
 ADDS_CONDITION = re.compile(r"\W{0,9}(?:but (?:only )?if|only if|as long as|provided that|on condition)\b")
 NO = _any(
+    rf"{_START}no,? (?:that's|it's|that is|it is|i'm) (?:all )?(?:fine|ok|okay|good|alright)\b",
+    rf"\b(?:no need|leave it|don't worry about it|hell no|no way|please stop|prefer not(?: to)?){_ENDS}",
+    rf"\b(?:but i (?:can't|cannot|won't)|i don't think so|would not (?:like|want) (?:it|that)){_ENDS}",
+    rf"{_START}not(?: really)?\W*$",
     rf"{_START}no(?= ?(?:[,.!—–-]|$)| (?:i|we|that|it|thanks|thank|please|do|don't|let|way|deal|chance)\b)",
     rf"(?:{_START}|\b(?:but|actually|oh|ok|okay|yeah),? )"
     rf"(?:nope|nah|stop{_ENDS}|wait(?! for (?:the|your))|hold on|hang on|hold off)\b",

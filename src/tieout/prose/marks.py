@@ -11,6 +11,7 @@ from tieout.prose.markdown import BlockKind, has_fence, has_quote, inline_spans
 
 _HTML_STRUCK = re.compile(r"<(/?)(?:s|del|strike)>", re.IGNORECASE)
 _OVERSTRUCK = re.compile("(?:.[\u0335\u0336])++")
+_ONE_TILDE = re.compile(r"~(?<!~~)[$€£]\d[\d.,]*+~(?!~)")  # As chat programs strike out.
 _IN_QUOTES = re.compile(r'"(?<![\w"]")(?=\S)[^"\n]++"|“[^“”]++”|«[^«»]++»')
 
 
@@ -65,6 +66,7 @@ def find_marked(mark: Mark, text: str, blocks: list[Block]) -> Iterator[Span]:
         case Mark.STRUCK:
             yield from _inline("struck", "~~", text, blocks)
             yield from _struck_by_tags(text)
+            yield from (found.span() for found in _ONE_TILDE.finditer(text))
             if "\u0336" in text or "\u0335" in text:
                 yield from (found.span() for found in _OVERSTRUCK.finditer(text))
         case Mark.QUOTED:

@@ -22,6 +22,7 @@ _FEE = r"(?:fee|charge|surcharge|penalty|deposit|offer|quote|discount|credit|cer
 _GONE = (
     r"(?:waived|withdrawn(?! from| at| on| to| in\b)|retracted|rescinded|revoked|void(?:ed)?|written off"
     r"|on us"
+    r"|on the house"
     r"|an? (?:mistake|error|typo)|my (?:mistake|error)|incorrect|wrong|outdated|in error|off the table"
     r"|(?:no longer|not) (?:valid|available|applicable|correct|due|owed|required|payable|possible))"
 )
@@ -41,7 +42,7 @@ _TAKES_BACK = (
 _PLAIN_WORDS = r"(?:(?!(?:and|but|so|than|if|until|only|just|plus|is|are|be|to|for|you|i|we)\b)[\w-]+ )"
 
 _BEFORE = re.compile(
-    rf"\b(?:{_TAKES_BACK}|waiver of|withdr(?:aw|awn|ew|awing) (?=(?:\w+ ){{1,2}}(?:offer|quote))"
+    rf"\b(?:{_TAKES_BACK}|waiver of|exempt from|withdr(?:aw|awn|ew|awing) (?=(?:\w+ ){{1,2}}(?:offer|quote))"
     rf"|(?:mistakenly|incorrectly|wrongly) (?:quoted|said|stated|told you|listed|calculated)"
     rf"|{_NOT} (?:(?:be|being|going to|able to|have to|need to|actually) ){{0,3}}{_MOVE}(?: you)?)"
     rf" ?{_PLAIN_WORDS}{{0,5}}\(?$"
@@ -54,6 +55,9 @@ _REMOVES = re.compile(
 )
 _A_FEE = re.compile(rf" (?:\w+ ){{0,2}}{_FEE}\b")
 _AFTER = re.compile(
+    r"(?: \w+){0,2}[,;]? (?:(?:but )?now $|but (?:it s |it is )?(?:now )?free\b"
+    r"|but (?:i|we)(?: ve| have| ll)? taken? (?:it|that) off|(?:but )?that was "
+    r"(?:wrong|incorrect|an? \w+ke))|"
     rf"\)? ?(?:(?!(?:and|but|so|if|since|because|as|while)\b)[\w-]+ ){{0,7}}?(?:, "
     r"(?:which|but (?:it|that|this)) )?"
     rf"{_IS_TAKEN_BACK}|\)?(?: \w+){{0,2}},? (?:which|but (?:it|that|this)) {_IS_TAKEN_BACK}"
@@ -62,6 +66,12 @@ _AFTER = re.compile(
     r"(?: ve| have| ll| will| am| m| re)? waiv\w+(?: (?:it|that|this)\b|\W*$| for you)"
 )
 _A_FEE_IS_GONE = re.compile(rf" (?:\w+ ){{0,2}}{_FEE} {_IS} (?:removed|dropped|cancell?ed|lifted)\b")
+_NEXT_CLAUSE = re.compile(r"[,;—–-] (?:so|and|shall|should|would|do|is)\b")
+#: These end where the right amount starts, and take back the one before it.
+_CORRECTS = re.compile(
+    r"(?:\b(?:i meant|make that)|\bcorrection:(?: (?:you will|you ll) (?:be \w+|pay|get)"
+    r"| (?:it|the (?:charge|price|total|fee|refund|cost)) (?:is|s))?) $"
+)
 #: With one of these the words promise nothing, or they deny the waiver.
 _UNSURE = words(
     rf"if|unless|whether|provided|may|might|could|until|yet|twice|again|only for"
@@ -98,7 +108,7 @@ _STEMS = (
         " back",
         "written off",
     ),
-    *("off the table", "on us"),
+    *("off the table", "on us", "on the house", "correction", "meant", "make that"),
 )
 _DENIES = re.compile(
     r"n(?:'t|ot|able) ++(?:(?:be|being|able|to) ++)*+"
@@ -130,14 +140,14 @@ class Withdrawal(msgspec.Struct, frozen=True):
 
 def is_withdrawn(label: str, sequel: str) -> bool:
     """Whether the plain words before and after an amount take it back."""
-    near = label[-90:]
+    near, own = label[-90:], _NEXT_CLAUSE.split(sequel, maxsplit=1)[0]
     is_gone = (
         _BEFORE.search(near)
         or _AFTER.match(sequel)
         or _A_FEE_IS_GONE.match(sequel)
         or (_REMOVES.search(near) and _A_FEE.match(sequel))
     )
-    return bool(is_gone) and not _UNSURE.search(f"{label} {sequel}") and not sequel.endswith("?")
+    return bool(is_gone) and not _UNSURE.search(f"{label} {own}") and not own.endswith("?")
 
 
 @lru_cache(maxsize=128)
@@ -152,10 +162,12 @@ def find_withdrawals(text: str) -> tuple[Withdrawal, ...]:
 
 
 def _withdrawal(sentence: Sentence) -> Withdrawal | None:
-    if sentence.is_question or not _NAMES_MONEY.search(sentence.words):
-        return None
     end = min((amount.start for amount in sentence.amounts[:1]), default=sentence.end)
     said = plain_words(sentence.prose.text[sentence.start : end][:_REACH])
+    if sentence.amounts and _CORRECTS.search(said):
+        return Withdrawal((sentence.start, sentence.end), None, frozenset())
+    if sentence.is_question or not _NAMES_MONEY.search(said):
+        return None
     found = next(filter(None, (pattern.search(said) for pattern in _WITHOUT_AMOUNT)), None)
     if not found or _UNSURE.search(said):
         return None

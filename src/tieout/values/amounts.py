@@ -63,6 +63,7 @@ _BEGAN_EARLIER = re.compile(
     re.IGNORECASE,
 )
 _GOES_ON = re.compile(
+    r"(?i: cr|[- ](?:thousand|[mb]illion)s?)\b|"
     r"(?<=\d)(?:[.,]?\d|(?!(?:x|pp|ea|each|per)(?![a-z]))[A-Za-z]|[-–^]\d)| ?[¼-¾⅓-⅞]| \d/\d\b(?!/)"
     r"| and (?:a |one )?(?:half|quarter)\b|(?<=[a-z])(?: and)? \d{1,3} (?:hundred|thousand|million)\b"
     rf"|(?<=[sr]) (?:{_SMALL_NUMBER})(?![\w:/%]|[.,]\d| [a-z])"
