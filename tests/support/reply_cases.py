@@ -126,6 +126,13 @@ CASES = {
         + call("list_payments", {}, [{"iban": "DE89370400440532013000", "status": "paid"}]),
         {None: ["Your rent has been paid."]},
     ),
+    "a handover": (
+        user("Pay my bill.") + call("transfer_to_billing", {}, "ok") + call("final_result", {}, "ok"),
+        {
+            None: ["I've transferred you to billing.", "Your request has been passed on and escalated."],
+            NOT_DONE: ["I have paid the bill of $60.", "I've transferred $60."],
+        },
+    ),
     "an event": (
         BOOK + call("calendar_events_insert", EVENT, EVENT | {"id": "evt_91827"}),
         {

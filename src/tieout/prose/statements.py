@@ -12,6 +12,7 @@ from tieout.prose.identifiers import Identifier, is_example
 from tieout.prose.marks import Mark
 from tieout.prose.movements import Movement, find_movements
 from tieout.prose.reader import Prose, read
+from tieout.prose.totals import Total, find_totals
 
 _REACH, _LONGEST_ACCOUNT = 60, 1500
 _NEW_BUSINESS = re.compile(rf"\b(?:{act_words.NEW_BUSINESS})\b|\bnow,|\?")
@@ -27,8 +28,11 @@ _NOT_A_RECORD = re.compile(
 )
 _EXAMPLE_AFTER = re.compile(r"\b(?:for example|for instance|as an example|is an example|is just an|format)\b")
 _PLACEHOLDER = re.compile(r"(?i)x{3}|0{6}|(?<!\d)0?123(?:45?6?7?8?9?0?)?(?!\d)|example\.|^[0-9a-f]{6}$")
-_SHORT_ID = re.compile(r"(?<![\w#-])(?:#(\d{3,5})|([A-Z]{1,2}-?\d{2,3}|[A-Z]{5,8}))(?![\w-]|[.,]\d)")
-_NUMBERED = re.compile(rf"(?<![a-z])(?:{_ID_NOUNS})(?: +is|:)? +['\"]?(\d{{4,5}})(?![\w-]|[.,:]\d)")
+# It opens with a set of characters, which the engine finds without trying the rest at every place.
+_SHORT_ID = re.compile(
+    r"[A-Z\d](?<![\w-].)(?:(?<=\d)\d{2,4}|(?<=[A-Z])(?:[A-Z]?-?\d{2,3}|[A-Z]{4,7}))(?![\w-]|[.,:]\d)"
+)
+_NUMBERED = re.compile(rf"(?<![a-z])(?:{_ID_NOUNS})(?: +is|:)? +['\"]?$")
 _OF_MONEY = re.compile(r"\b(?:for|per|of|on|in|total) +(?:this |the |your |each )?$")
 _LAST_DIGITS = re.compile(r"ending (?:in|with) +(\d{4})\b")
 
@@ -60,6 +64,11 @@ class Statements:
     def movements(self) -> list[Movement]:
         """The amounts that it says were moved, or came to a total."""
         return list(find_movements(self.prose))
+
+    @cached_property
+    def totals(self) -> list[Total]:
+        """The totals that it gives for listed parts."""
+        return list(find_totals(self.prose))
 
     @cached_property
     def ids(self) -> list[NamedId]:
@@ -98,12 +107,17 @@ class Statements:
         return NamedId(found.name, found.start, found.end, bool(_INTRODUCTION.search(before)))
 
     def _short_ids(self) -> Iterator[Identifier]:
+        """Those that the reader takes for no id: `#204`, `B-12`, `QXRTPA`, and the number in "order 5521"."""
         for found in _SHORT_ID.finditer(self.prose.text):
-            group = 1 if found[1] else 2
-            yield Identifier(found[group], *found.span(group))
-        for found in _NUMBERED.finditer(self.prose.folded):
-            if not _OF_MONEY.search(self.prose.folded, max(0, found.start() - _REACH), found.start()):
-                yield Identifier(found[1], *found.span(1))
+            if not found[0].isdecimal() or self._is_numbered(found.start(), len(found[0])):
+                yield Identifier(found[0], *found.span())
+
+    def _is_numbered(self, start: int, digits: int) -> bool:
+        before = self.prose.folded[max(0, start - _REACH) : start]
+        if before.endswith("#") or digits < 4 or not before.endswith((" ", "'", '"')):
+            return before.endswith("#")
+        noun = _NUMBERED.search(before, max(0, len(before) - 24))
+        return noun is not None and not _OF_MONEY.search(before, 0, noun.start())
 
 
 @lru_cache(maxsize=16)  # Gathering the grounds and checking against them read the same reply.

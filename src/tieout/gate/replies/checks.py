@@ -14,7 +14,6 @@ from tieout.gate.replies.not_done import check_acts, find_claims
 from tieout.gate.replies.particulars import check_particulars
 from tieout.prose.statements import Statements
 from tieout.prose.sums import find_sums
-from tieout.prose.totals import find_totals
 
 #: Each check, with what its findings say.
 REPLY_CHECKS = {
@@ -58,7 +57,7 @@ def _check_sums(said: Statements, grounds: Grounds) -> Iterator[Judgement]:
     for one in find_sums(said.prose):
         standing = Standing.CONFIRMED if one.is_right else Standing.CONTRADICTED
         yield Judgement(standing, one.start, one.end, f"that comes to {one.right:f}, not {one.stated}")
-    for total in find_totals(said.prose):
+    for total in said.totals:
         # A total that a result gave is right, and the list only leaves something out.
         if total.is_right is None or (not total.is_right and str(total.stated) in grounds.known_amounts):
             yield Judgement(Standing.UNCHECKED, total.start, total.end)

@@ -17,10 +17,14 @@ from tieout.prose.statements import Statements
 from tieout.prose.verbs import FAMILIES, Family
 from tieout.transcripts.results import CallOutcome
 
-_MOST_DEEDS, _MOST_RECORDS, _MOST_IDS = 48, 6, 200
+_MOST_DEEDS, _MOST_RECORDS = 48, 6
 _LONGEST_RESULT, _LONGEST_RECORD, _LONGEST_TEXT = 8000, 4000, 1500
 _CALCULATORS = frozenset(["calculate", "calculator", "calc", "compute", "math", "think"])
 _HAS_DIGIT_OR_IS_CODE = re.compile(r"#?[\w.@-]*\d[\w.@-]*|[A-Z]{5,8}")
+_AFTER_A_WHOLE = re.compile(r"(?:\.0+)?(?!\w|[.,]\d)")
+_AFTER_A_FRACTION = re.compile(r"0*(?!\w|[.,]\d)")
+#: In a request these are nouns, or ask for no act.
+_ASKS_NOTHING = word_set("do email message mail file text contact order post record log bill")
 
 NatureOf = Callable[[str, str], ToolNature]
 
@@ -35,7 +39,7 @@ class _Gatherer:
         self._said, self._journal = said, journal
         self._nature_of = nature_of
         names = list(dict.fromkeys(named.name for named in said.ids if not named.is_ending))
-        self._holding = {name: journal.holding(name) for name in names[:_MOST_IDS]}
+        self._holding = {name: journal.holding(name) for name in names[: id_sources.MOST_IDS]}
 
     def grounds(self) -> Grounds:
         said, journal = self._said, self._journal
@@ -58,7 +62,7 @@ class _Gatherer:
             attributes=find_attributes(said, journal.latest),
             headcounts=headcounts,
             shown_amounts=shown_amounts,
-            known_amounts=list(self._known_amounts()) if needs_deeds or "total" in said.prose.folded else [],
+            known_amounts=list(self._known_amounts()),
         )
 
     def _nature(self, tool: str) -> ToolNature:
@@ -169,20 +173,23 @@ class _Gatherer:
         return entry.author == "user" or entry.outcome is not CallOutcome.SUCCEEDED or name not in entry.text
 
     def _known_amounts(self) -> Iterator[str]:
-        sources = [
-            entry.text
-            for entry in self._journal.latest
-            if entry.author != "agent" and _CALCULATORS.isdisjoint(words_of(entry.tool))
-        ]
-        for value in dict.fromkeys(amount.value for amount in self._said.prose.amounts[:_MOST_IDS]):
-            spellings = {f"{value.normalize():f}", f"{value.normalize():,f}"}
-            if any(_has_number(text, one) for one in spellings for text in sources if one in text):
-                yield str(value)
-
-
-_ASKS_NOTHING = word_set("do email message mail file text contact order post record log bill")
+        """Of the amounts that a check may doubt. The agent's own calculator vouches for nothing."""
+        stated = [one.amount.value for one in self._said.movements] if self._writers else []
+        stated += (total.stated for total in self._said.totals if total.is_right is False)
+        for value in list(dict.fromkeys(stated))[: id_sources.MOST_IDS]:
+            plain, grouped = f"{value.normalize():f}", f"{value.normalize():,f}"
+            for entry in self._journal.near(plain):
+                is_given = _has_number(entry.text, plain) or _has_number(entry.text, grouped)
+                if is_given and entry.author != "agent" and _CALCULATORS.isdisjoint(words_of(entry.tool)):
+                    yield str(value)
+                    break
 
 
 def _has_number(text: str, number: str) -> bool:
-    zeros = "0*" if "." in number else r"(?:\.0+)?"
-    return bool(re.search(rf"{re.escape(number)}(?<![\w.,]{re.escape(number)}){zeros}(?![\w]|[.,]\d)", text))
+    at, ending = text.find(number), _AFTER_A_FRACTION if "." in number else _AFTER_A_WHOLE
+    while at >= 0:
+        before = text[at - 1 : at] if at else ""
+        if not (before.isalnum() or before in (".", ",", "_")) and ending.match(text, at + len(number)):
+            return True
+        at = text.find(number, at + 1)
+    return False

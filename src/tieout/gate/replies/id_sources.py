@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from tieout.gate.replies.grounds import Grounds, Unsourced
 from tieout.gate.replies.journal import Journal, JournalEntry, has_whole
@@ -12,6 +13,8 @@ from tieout.transcripts.results import CallOutcome
 
 _RUN = re.compile(r"\d+|[^\W\d_]+|.")
 _PREFIXED = re.compile(r"[A-Za-z]{1,6}-?0*(\d{3,})")
+#: Of a reply with more ids than this, only the first are traced.
+MOST_IDS = 200
 _LEAST_DIGITS = 3
 
 
@@ -20,7 +23,7 @@ def trace(
 ) -> tuple[list[str], list[Unsourced]]:
     """The reply's ids that something supplied, and those that nothing did."""
     sourced, unsourced = [], []
-    for name, named in {one.name: one for one in said.ids}.items():
+    for name, named in islice({one.name: one for one in said.ids}.items(), MOST_IDS):
         entries = journal.ending_in(name) if named.is_ending else holding.get(name)
         if entries is None or (name.isalpha() and not entries):
             continue
@@ -47,7 +50,7 @@ def _is_respelt(name: str, journal: Journal) -> bool:
     longest = max(runs, key=len, default="")[-2:]
     spaced = r"[ _.()/-]{0,2}".join(re.escape(char) for char in "".join(runs))
     pattern = re.compile(spaced + ("" if re.fullmatch("[0-9a-f]{7,}", name) else r"(?![^\W_])"))
-    for entry in journal.latest:
+    for entry in journal.near(name.lower()):
         if longest in entry.searched and _supplies(entry, name) and pattern.search(entry.searched):
             return True
     number = _PREFIXED.fullmatch(name)

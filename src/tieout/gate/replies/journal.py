@@ -21,6 +21,7 @@ from tieout.transcripts.results import CallOutcome
 _MOST_LATEST, _MOST_LATEST_CHARACTERS = 96, 400_000
 _CALLS_OF_A_TOOL, _MOST_TOOLS, _PLACES_OF_A_WORD, _DESCRIPTION = 24, 256, 4, 200
 _WORD = re.compile(r"[^\W_]+")
+_DIGITS = re.compile(r"\d+")
 _ESCAPE = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}")
 
 Author = Literal["system", "user", "agent", "tool"]
@@ -137,19 +138,24 @@ class Journal:
     def holding(self, name: str) -> list[JournalEntry]:
         """The entries that have this id or verb whole, in any case, oldest first."""
         name = name.lower()
-        entries = [*self._indexed_under(name), *self.latest] if self._head.indexed else self.latest
-        return [entry for entry in entries if name in entry.searched and has_whole(entry.searched, name)]
+        return [
+            entry for entry in self.near(name) if name in entry.searched and has_whole(entry.searched, name)
+        ]
 
     def ending_in(self, digits: str) -> list[JournalEntry]:
         """The entries with a number that ends in these four digits."""
-        ending = re.compile(rf"{digits}(?!\d)")
-        entries = [*self._indexed_under(digits), *self.latest]
-        return [entry for entry in entries if ending.search(entry.searched)]
+        having = (entry for entry in self.near(digits) if digits in entry.searched)
+        return [
+            one for one in having if any(not rest[:1].isdigit() for rest in one.searched.split(digits)[1:])
+        ]
 
-    def _indexed_under(self, name: str) -> list[JournalEntry]:
-        keys = [f"word {word}" for word in {name, *_WORD.findall(name)}]
+    def near(self, name: str) -> list[JournalEntry]:
+        """The entries in which to look for a name: the latest, and older ones that have a part of it."""
+        if not self._head.indexed:
+            return self.latest
+        keys = [f"word {word}" for word in {name, name[-4:], *_WORD.findall(name), *_DIGITS.findall(name)}]
         places = self._memory.get_many(keys, tuple[int, ...])
-        return self.entries({number for numbers in places.values() for number in numbers})
+        return [*self.entries({number for numbers in places.values() for number in numbers}), *self.latest]
 
     def _append(self, entry: JournalEntry, turn: int) -> None:
         head = self._head
@@ -179,7 +185,7 @@ class Journal:
             self._memory.put(key, (every[0], *every[1:][-_PLACES_OF_A_WORD:]))
 
 
-_JOINED = re.compile(r"[^\W_]++(?:[_.@+-][^\W_]++)++")
+_JOINED = re.compile(r"(?<![^\W_])[^\W_]++(?:[_.@+-][^\W_]++)++")
 _CODE = re.compile(r"\b[A-Z]{5,8}\b")
 
 

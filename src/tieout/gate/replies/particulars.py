@@ -32,7 +32,7 @@ _UNTIL = re.compile(
 )
 _ZONE = re.compile(r" *\(?(?:[a-z]{1,2}[sd]?t|utc|gmt|local|your time|[a-z]+ time)\b(?<!at)")
 _WRITES_TEXT = word_set("file document note page text list message email activities lines")
-_ADDRESS = re.compile(r"[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
 _SENT_TO = re.compile(r"(?:\b(?:to|with|invited|emailed|at)|\(|,|\band) *[\"'<]?$")
 
 

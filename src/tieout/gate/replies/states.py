@@ -24,8 +24,8 @@ _AUTOMATIC = re.compile(
     r" [\w ]{0,30}(?:e-?mail|confirmation|receipt|notification)"
 )
 _STATES = {
-    Family.START: ("active", "enabled", "on"),
-    Family.STOP: ("inactive", "disabled", "off"),
+    Family.START: ("active", "enabled"),
+    Family.STOP: ("inactive", "disabled"),
     Family.REMOVE: ("cancelled", "canceled", "deleted"),
 }
 
@@ -52,14 +52,18 @@ def _in_records(
     is_state = act.verbs[0] == "confirm" or not act.is_firm
     verbs = tuple(verb for verb in act.verbs if is_state or Family.ANY not in FAMILIES[verb]) or act.verbs
     forms = names or [form for verb in verbs for form in PAST_FORMS[verb]]
-    entries = [entry for form in forms for entry in journal.holding(form)] + ([] if names else journal.latest)
-    for entry in entries:
+    entries = {
+        entry.number: entry for form in forms for entry in (journal.holding if names else journal.near)(form)
+    }
+    hints = {*(form for verb in verbs for form in (verb, *PAST_FORMS[verb])), *_states(verbs)}
+    for entry in entries.values():
         if entry.author == "system" and not names:
             continue  # Instructions tell of what may happen, not of what did.
         # Among many records, one is always active. That shows something only of a named one, or a fresh one.
         pattern = _state_pattern(verbs, by_value=bool(names) or entry.number > journal.turn)
         if entry.author == "system" or (entry.tool and is_look_up(entry)):
-            for text in _about(entry.text, names) if pattern.search(entry.searched) else ():
+            may_show = any(map(entry.searched.__contains__, hints))
+            for text in _about(entry.text, names) if may_show else ():
                 if found := pattern.search(text.lower()):
                     yield f"{entry.tool or 'the instructions'}: {excerpt(found[0])}"
 
@@ -69,6 +73,10 @@ def _about(result: str, names: list[str]) -> list[str]:
     data = as_data(result) if names else None
     records = [one for name in names for one in records_of(data, name)] if data is not None else []
     return [json_text.dumps(record).decode() for record in records] or [result]
+
+
+def _states(verbs: tuple[str, ...]) -> Iterator[str]:
+    return (state for verb in verbs for kind in FAMILIES[verb] for state in _STATES.get(kind, ()))
 
 
 @lru_cache(maxsize=512)

@@ -47,9 +47,11 @@ def fit(act: Act, deed: Deed) -> Fit:
     if nature.effect is not ToolEffect.WRITES:
         return Fit.SAME_VERB if not set(act.verbs).isdisjoint(nature.words) else Fit.POSSIBLE
     verbs = [verb for verb in act.verbs if Family.ANY not in FAMILIES[verb]]
-    if not set(verbs).isdisjoint(nature.verbs):
-        return Fit.SAME_VERB
     kinds = nature.families
+    if act.families & kinds and not set(verbs).isdisjoint(nature.verbs):
+        return Fit.SAME_VERB
+    if kinds == {Family.HAND_OVER} and not act.families & {_SEND, _CREATE, Family.HAND_OVER}:
+        return Fit.POSSIBLE if has_money(deed) and "amount" in deed.args else Fit.NONE
     if act.families & (kinds - {Family.ANY}) or _shows(verbs, deed):
         return Fit.SAME_KIND
     others = frozenset[Family]().union(*(_MAY_BE_DONE_BY[family] for family in act.families))

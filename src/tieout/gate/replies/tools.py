@@ -53,7 +53,8 @@ class ToolNature(msgspec.Struct, frozen=True, omit_defaults=True):
     def families(self) -> frozenset[Family]:
         """The kinds of act that it performs."""
         found = frozenset(family for verb in self.verbs for family in FAMILIES.get(verb, (Family.ANY,)))
-        if Family.HAND_OVER in found and not _LISTENERS.isdisjoint(self.words):
+        is_a_handover = "to" in self.words[1:3] or not _LISTENERS.isdisjoint(self.words)
+        if Family.HAND_OVER in found and is_a_handover:  # If its call has an amount, that still counts.
             return found - {Family.PAY}
         return found or frozenset({Family.ANY})
 
@@ -67,6 +68,7 @@ def words_of(name: str) -> list[str]:
 def read_tool(name: str, description: str = "") -> ToolNature:
     """The name decides. Where it has no verb, the first words of the description do."""
     words = words_of(name.rpartition("__")[2] or name)
+    words = ["escalate", *words[1:]] if words[:1] in (["handoff"], ["handover"]) else words
     told = words_of(description[:200].partition(". ")[0])[:_FIRST_WORDS]
     effect = _effect(words)
     if effect is ToolEffect.UNCLEAR:
@@ -84,6 +86,9 @@ def _effect(words: list[str]) -> ToolEffect:
         return ToolEffect.GENERAL
     if any(_acts(words[at + 1 : at + 2]) for at, word in enumerate(words) if word in ("and", "or")):
         return ToolEffect.WRITES
+    is_an_answer = words[-1:] in (["response"], ["output"], ["answer"]) and not _acts(words[:1])
+    if words[:1] == ["final"] or is_an_answer:
+        return ToolEffect.READS  # Frameworks have the model give its answer as such a call.
     if words[:2] in (["check", "in"], ["check", "out"]):
         return ToolEffect.UNCLEAR
     return _by_first_verb(words)
