@@ -21,6 +21,8 @@ CLAUSE_OPENERS = word_set(
 )
 #: States that "is now" makes into statements of an act.
 STATES = {"inactive": "deactivate", "active": "activate", "complete": "complete"}
+#: "You want it cancelled" claims nothing.
+WISHES = word_set("want wants wanted need needs like get got be being have keep")
 COUNTS = word_set("one two three four five six 1 2 3 4 5 6")
 DETERMINERS = word_set("the a an your their his her this that these those it them you all both each every")
 PREPOSITIONS = word_set(
@@ -43,14 +45,16 @@ CONDITIONS = (
     "if|once|when|whenever|after|until|unless|whether|before|assuming|provided|suppose|supposing|imagine"
     "|(?:will|'ll) (?!note)[\\w ]{1,40} that"
     "|as soon as|as long as|in case|make sure|ensure|wish|hope|pretend"
-    "|(?:to|please|can|could|will|'ll|me|you) (?:confirm|verify|check|see) that(?<!can confirm that)"
+    "|(?:to(?<!happy to)(?<!pleased to)(?<!glad to)|please|can|could|will|'ll|me|you)"
+    " (?:confirm|verify|check|see) that(?<!can confirm that)"
 )
 #: What follows these is someone else's word, or an earlier one that is taken back.
 REPORTS = (
     "said|says?|saying|mention(?:s|ed|ing)?|stat(?:es|ed|ing)|claim(?:s|ed|ing)?|wrote|writes|told|tells"
     "|reads|according to|indicat(?:es?|ed|ing)|inform(?:s|ed|ing)|announc(?:es|ed|ing)|notes|noting|reports"
     "|(?:letting|let) (?!you)\\w+ know|you (?:believe|think|thought)|i (?:thought|assumed|understand|hear)"
-    "|sorry to hear|glad|for example|e\\.g\\.|such as|(?:body|content|message|subject|text|description) *:"
+    "|sorry to hear|glad(?! to (?:tell|say|confirm|report|let|inform))|for example|e\\.g\\.|such as"
+    "|(?:body|content|message|subject|text|description) *:"
 )
 DENIALS = "no|none|nothing|neither|nobody|not|never|cannot|\\w+n't|unable|doubt|unclear|unsure"
 REASONS = "because|since|as|although|though|while|given|now that"
@@ -66,7 +70,7 @@ DRAFTS = (
 NEW_BUSINESS = (
     r"would|could|if|i can|we can|i will|i'll|we will|we'll|let's|let me|next(?=,| step| i\b| we\b)"
     r"|proceed|please confirm|shall"
-    r"|remains?|unchanged|options?|alternatively|regarding|as for|however|unfortunately|unable|cannot"
+    r"|remains?|options?|alternatively|regarding|as for|however|unfortunately|unable|cannot"
     r"|can't|couldn't|need"
 )
 ADMISSIONS = (
@@ -77,7 +81,7 @@ ADMISSIONS = (
 SUCCESS = (
     r"(?:all |it's |that's |it is )?done|(?:you're |you are |it's |everything is )?all set|success"
     r"|all set, \w+|(?:\w+ ){0,3}(?:status|result): (?:success|successful|succeeded)"
-    r"|(?:[\w#-]+ ){1,6}(?:(?:was|is|were) successful|went through|has gone through)"
+    r"|(?:[\w#-]+ ){1,6}(?:(?:was |is |were )?successful|went through|has gone through)"
 )
 
 #: Verbs whose passive mostly tells of what others did, or of a state.
@@ -106,7 +110,7 @@ WORDS_AND_THOUGHTS = word_set(
     explanation calculation calculations total totals estimate quote figures numbers math analysis search
     searches check checks lookup review comparison mistake error assumption assumptions note notes sure
     options option results criteria filter filters recommendation recommendations suggestions tone steps
-    information details understanding preferences"""
+    information details understanding mind preferences"""
 )
 #: With an amount as their object, these tell of a payment.
 MOVING = word_set("send transfer move return issue apply process")
@@ -114,6 +118,22 @@ MOVING = word_set("send transfer move return issue apply process")
 EDITING = word_set(
     """shorter shorten longer rewrite rephrase reword proofread translate summarize summarise grammar draft
     essay paragraph sentence wording tone code refactor function poem story formal concise typos"""
+)
+#: "I've opened a ticket" is a claim, though "I've opened your order" is none.
+CASES = word_set("ticket case complaint claim dispute report issue account request incident pr investigation")
+#: After a verb, these make it tell of no act: "run into", "changed my mind".
+NO_OBJECTS = word_set("no nothing none nobody into up out")
+#: Verbs of several words, each after a word that it must have, with the verb that it stands for.
+PHRASES = (
+    ("turned", r"turned(?: \w+){0,3}? off", "disable"),
+    ("turned", r"turned(?: \w+){0,3}? on", "enable"),
+    ("signed", r"signed(?: \w+)? up", "register"),
+    ("passed", r"passed(?: \w+){0,2}? (?:on|along)(?= to\b|[.!])", "forward"),
+    ("reached", r"reached out", "contact"),
+    ("written", r"written(?= to\b)", "contact"),
+    ("know", r"let(?: (?!you\b|me\b|us\b)\w+){1,3} know", "notify"),
+    ("care of", r"taken care of", "handle"),
+    ("set up", r"set up", "create"),
 )
 IN_THE_REPLY = word_set("below above here")
 RECORD_NOUNS = word_set("order orders reservation reservations booked scheduled")

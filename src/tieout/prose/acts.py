@@ -14,6 +14,8 @@ from tieout.prose.verbs import FAMILIES, PAST, VERB_OF, Family
 
 _REACH, _LONGEST_CLAUSE, _LONGEST_PHRASE = 80, 400, 7
 _NEW_SUBJECT = re.compile(r"(?:,|, and| and|[:!]| that) +(?=(?:the|your|an?|all|both|it|they|\d+|\$\S+) )")
+_TAG = re.compile(r"[,—–] *(?:would you|is there|do you need|can i|shall i|anything else)")
+_ASKING = re.compile(r"(?:has|have|is|are|was|were|did|do|can|could|would|will|wh\w+|how)\b")
 _JOINT = re.compile(r", and |; | and |, ")
 _REASON = re.compile(rf"\b(?:{words.REASONS})\b(?! requested| you)[^,]*$")
 _BY_OTHERS = re.compile(r" +by +(?!me\b|us\b|e-?mail|text|sms|post|mail|card|[$€£\d])")
@@ -65,7 +67,9 @@ def _acts(sentence: Sentence, cues: list[Cue]) -> Iterator[Act]:
 
 def _asks(sentence: Sentence, cue: Cue) -> bool:
     """ "I've sent it, anything else?" still states something."""
-    return sentence.is_question and not (cue.voice is Voice.ACTIVE and cue.start == sentence.start)
+    folded, is_own = sentence.prose.folded, cue.voice is Voice.ACTIVE and cue.start == sentence.start
+    has_tag = _TAG.search(folded, cue.end, sentence.end) and not _ASKING.match(folded, sentence.start)
+    return sentence.is_question and not (is_own or has_tag)
 
 
 def _clause_start(folded: str, least: int, cue: Cue) -> int:
@@ -96,13 +100,14 @@ def _act(sentence: Sentence, cue: Cue, subject: str, start: int, end: int) -> Ac
     folded = sentence.prose.folded
     rest = WORD.findall(folded, cue.end, end)
     phrase = _phrase(rest if cue.voice is Voice.ACTIVE else WORD.findall(subject))
-    if phrase[:1] in (["no"], ["nothing"], ["none"]) or _is_in_the_reply(cue.verb, phrase, rest):
+    is_idiom = cue.voice is Voice.ACTIVE and rest[:1] and rest[0] in words.NO_OBJECTS and cue.verb != "send"
+    if is_idiom or phrase[:1] in (["no"], ["nothing"], ["none"]) or _is_in_the_reply(cue.verb, phrase, rest):
         return None
     named = _named_acts(cue.verb, phrase)
     families = _families((cue.verb, *named), phrase)
     before = folded[max(sentence.start, start - _REACH) : cue.start]
     thing = tuple(word for word in phrase if word.isalpha() and word not in words.EMPTY)
-    firmness = min(cue.firmness, _firmness(cue, named, before))
+    firmness = min(cue.firmness, _firmness(cue, named, before, rest))
     return Act(start, end, (cue.verb, *named), families, cue.voice, firmness, thing)
 
 
@@ -130,8 +135,11 @@ def _is_in_the_reply(verb: str, phrase: list[str], rest: list[str]) -> bool:
     if verb not in words.COMPOSING:
         return False
     head = [word for word in phrase if word.isalpha() and word not in words.EMPTY - {"details"}][-1:]
+    head = phrase if verb == "run" else head
     is_stored = bool({"to", "in", "on", "from"}.intersection(rest) and "your" in rest[len(phrase) :])
-    is_text = not words.WORDS_AND_THOUGHTS.isdisjoint(head) and (phrase[:1] != ["your"] or verb == "apply")
+    is_text = not words.WORDS_AND_THOUGHTS.isdisjoint(head) and (
+        phrase[:1] != ["your"] or Family.ANY in FAMILIES[verb]
+    )
     return (is_text and not is_stored) or not words.IN_THE_REPLY.isdisjoint(rest[: len(phrase) + 4])
 
 
@@ -146,7 +154,7 @@ def _named_acts(verb: str, phrase: list[str]) -> tuple[str, ...]:
     return tuple(VERB_OF[word] for word in head if Family.PAY in FAMILIES.get(VERB_OF.get(word, ""), ()))
 
 
-def _firmness(cue: Cue, named: tuple[str, ...], before: str) -> Firmness:
+def _firmness(cue: Cue, named: tuple[str, ...], before: str, rest: list[str]) -> Firmness:
     """The most that the verb and its place allow."""
     is_passive = cue.voice is Voice.PASSIVE
     is_aside = before.split()[-1:] in (["that"], ["which"], ["who"]) or _REASON.search(before)
@@ -155,6 +163,8 @@ def _firmness(cue: Cue, named: tuple[str, ...], before: str) -> Firmness:
     if Family.ANY in FAMILIES[cue.verb]:
         return Firmness.FIRM if _names_its_act(cue, named, before) else Firmness.STATE
     is_loose = cue.verb in (words.DONE_BY_OTHERS if is_passive else words.LOOSE)
+    is_a_case = rest[:1] in (["a"], ["an"]) and not words.CASES.isdisjoint(rest[1:4])
+    is_loose &= not (is_a_case or (cue.verb == "mark" and "as" in rest[:5] and not is_passive))
     return Firmness.STATE if is_loose and not cue.is_stressed else Firmness.FIRM
 
 

@@ -9,12 +9,15 @@ import msgspec
 from tieout.prose import act_words as words
 from tieout.prose.assertions import DENIAL
 from tieout.prose.reader import Prose, Sentence
-from tieout.prose.verbs import FAMILIES, PAST, VERB_OF, Family
+from tieout.prose.verbs import FAMILIES, PAST, PAST_FORMS, VERB_OF, Family
 
 WORD = re.compile(r"[a-z]+(?:['-][a-z]+)?|[$€£#]?\d[\w.,-]*\w|\d|[^\w\s]")
 _REACH, _FAR, _LONGEST_WORD = 80, 400, 20
 _IRREGULAR = "|".join(sorted({form[-4:] for form in PAST if not form.endswith("ed")}))
-_ENDING = re.compile(rf"(?:ed|{_IRREGULAR}|{'|'.join(words.STATES)}|(?:able|managed) to [a-z]+)(?![\w-])")
+_ENDING = re.compile(
+    rf"(?:ed|{_IRREGULAR}|{'|'.join(words.STATES)}|(?:able to|managed to|did) [a-z]+)(?![\w-])"
+)
+_PHRASES = [(hint, re.compile(rf"\b{phrase}\b"), verb) for hint, phrase, verb in words.PHRASES]
 _OWN_ACT = re.compile(r"\b(?:i|we)(?:'ve| have)? (?:\w+ly |just |also |now )?(?!need)(?:\w+ed|found|read)\b")
 _OTHER_CLAUSE = re.compile(r"\b(?:that|which|who|you|it|they|is|are|was|were|be|been|has|had)\b")
 
@@ -66,7 +69,11 @@ class _Verb(msgspec.Struct, frozen=True):
 
     @property
     def is_stressed(self) -> bool:
-        return not words.EMPHASIS.isdisjoint(self.fillers) or "successfully" in self.after[:2]
+        return (
+            not words.EMPHASIS.isdisjoint(self.fillers)
+            or "successfully" in self.after[:2]
+            or self.after == ["for", "you", "now"]
+        )
 
     def cue(self, size: int, voice: Voice, firmness: Firmness) -> Cue:
         start = self.lead[-size].start() if size else self.start
@@ -85,22 +92,38 @@ def find_cues(prose: Prose) -> dict[Sentence, list[Cue]]:
 
 def _verbs(prose: Prose) -> Iterator[tuple[Sentence, _Verb]]:
     folded = prose.folded
+    forms = {start: (end, form, verb) for start, end, form, verb in (*_forms(folded), *_phrases(folded))}
+    for start, (end, form, verb) in sorted(forms.items()):
+        sentence = prose.sentence_at(start)
+        lead, fillers = _lead(list(WORD.finditer(folded, max(sentence.start, start - _REACH), start)))
+        after = WORD.findall(folded, end, min(sentence.end, end + _REACH // 2))[:3]
+        yield sentence, _Verb(verb, form, start, end, lead, fillers, after)
+
+
+def _phrases(folded: str) -> Iterator[tuple[int, int, str, str]]:
+    """A verb of several words counts as the past of the verb that it stands for."""
+    for hint, pattern, verb in _PHRASES:
+        for found in pattern.finditer(folded) if hint in folded else ():
+            yield *found.span(), "set" if found[0].startswith(("set", "let")) else PAST_FORMS[verb][0], verb
+
+
+def _forms(folded: str) -> Iterator[tuple[int, int, str, str]]:
+    """The start, end, form and verb of each word that may tell of an act."""
     for found in _ENDING.finditer(folded):
         start = end = found.end()
         while start > max(0, end - _LONGEST_WORD) and (
             folded[start - 1].isalnum() or folded[start - 1] in "-_"
         ):
             start -= 1
+        if folded.endswith(("status: ", "result: "), 0, start):  # As in `status: return_requested`.
+            start = max(start, folded.rfind("_", start, end) + 1)
         form = folded[start:end]
         if (
             verb := PAST.get(form)
             or words.STATES.get(form)
             or (" " in found[0] and form in FAMILIES and form)
         ):
-            sentence = prose.sentence_at(start)
-            lead, fillers = _lead(list(WORD.finditer(folded, max(sentence.start, start - _REACH), start)))
-            after = WORD.findall(folded, end, min(sentence.end, end + _REACH // 2))[:3]
-            yield sentence, _Verb(verb, form, start, end, lead, fillers, after)
+            yield start, end, form, verb
 
 
 def _lead(before: list[re.Match[str]]) -> tuple[list[re.Match[str]], set[str]]:
@@ -139,6 +162,8 @@ def _achieved(verb: _Verb) -> Cue | None:
             return verb.cue(4, Voice.ACTIVE, Firmness.FIRM)
         case (*_, "i" | "we" | "i've" | "we've", "managed", "to"):
             return verb.cue(3, Voice.ACTIVE, Firmness.FIRM)
+        case (*_, "i" | "we", "did"):
+            return verb.cue(2, Voice.ACTIVE, Firmness.FIRM)
     return None
 
 
@@ -170,7 +195,9 @@ def _passive(verb: _Verb) -> Cue | None:
     match verb.said:
         case (*_, "would" | "should" | "could" | "may" | "might" | "must" | "will" | "to", "have", "been"):
             return None
-        case (*_, "has" | "have" | "it's" | "that's" | "you've" | "they've", "been"):
+        case (*_, "i've" | "we've", "been") | (*_, "i" | "we", "have", "been"):
+            return None
+        case (*_, have, "been") if have in ("has", "have") or have.endswith(("'s", "'ve")):
             return verb.cue(2, Voice.PASSIVE, Firmness.FIRM)
         case (*_, "you", "are", "being") | (*_, "you're", "being"):
             return verb.cue(
@@ -181,7 +208,8 @@ def _passive(verb: _Verb) -> Cue | None:
         case (*_, "is" | "are" | "it's" | "that's" | "you're"):
             return verb.cue(1, Voice.PASSIVE, Firmness.FIRM if verb.is_stressed else Firmness.STATE)
         case (*_, "was" | "were"):
-            return verb.cue(1, Voice.PASSIVE, Firmness.FIRM if verb.is_stressed else Firmness.ASIDE)
+            plain = Firmness.STATE if Family.REMOVE in families else Firmness.ASIDE
+            return verb.cue(1, Voice.PASSIVE, Firmness.FIRM if verb.is_stressed else plain)
     return None
 
 
@@ -206,7 +234,12 @@ _TURNS = re.compile(r"\b(?:will|can|be|which|that|who|you)\b(?! and|,)")
 def _headline(verb: _Verb) -> Cue | None:
     """A statement without an auxiliary: "Sent the invoice.", "Order 7 cancelled.", "Status: cancelled"."""
     said, after = verb.said, verb.after
-    if verb.form == verb.verb or DENIAL.search(" ".join(said)) or said[-1:] in (("get",), ("got",), ("be",)):
+    if (
+        verb.form in FAMILIES
+        or DENIAL.search(" ".join(said))
+        or not words.WISHES.isdisjoint(said)
+        or after[:1] == [")"]
+    ):
         return None  # "Set your address" may be an order.
     opens = not said or not (said[-1][0].isalnum() or (said[-1] == "," and "done" not in said))
     if (
@@ -221,7 +254,11 @@ def _headline(verb: _Verb) -> Cue | None:
     if words.EMPTY.isdisjoint(said[-1:]) or said[-1] == "request":
         if verb.is_stressed and (_ends_phrase(after) or after[0] == "successfully"):
             return verb.cue(0, Voice.PASSIVE, Firmness.FIRM)
-        if _ends_phrase(after) and len(said) < 5 and (after[:1] != [":"] or after[1:2] == ["#"]):
+        if (
+            _ends_phrase(after)
+            and sum(map(str.isalpha, said)) < 4
+            and (after[:1] != [":"] or after[1:2] == ["#"])
+        ):
             return verb.cue(0, Voice.PASSIVE, Firmness.STATE)
     return None
 

@@ -1,19 +1,18 @@
 """`misreported`, for money: the reply gives another amount than the calls moved."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 from itertools import combinations
 
-from tieout.gate.replies.figures import Figure, figures_in, moved_by
+from tieout.gate.replies.claims import Claim
+from tieout.gate.replies.figures import Figure, figures_in, is_among, moved_by, subset_sums
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.judgement import Judgement, Standing
-from tieout.gate.replies.not_done import Claim
 from tieout.gate.replies.records import fields_in
 from tieout.gate.replies.tools import ToolEffect
 from tieout.prose.movements import Movement, MovementKind
 from tieout.prose.statements import Statements
-from tieout.prose.sums import agrees
 from tieout.prose.verbs import Family
 from tieout.scoring.matching import number
 from tieout.transcripts.results import CallOutcome
@@ -26,6 +25,13 @@ def check_amounts(said: Statements, grounds: Grounds, claims: list[Claim]) -> It
     deeds = [deed for deed in grounds.deeds if deed.outcome is CallOutcome.SUCCEEDED]
     books = _Books(deeds, grounds)
     for movement in said.movements[:_MOST_MOVEMENTS] if deeds else ():
+        at = movement.amount.start
+        if movement.kind is MovementKind.NAMED:
+            # Outside the statement of an act, a payment that a look-up gave may be an earlier one.
+            is_own = any(claim.support and claim.act.start <= at < claim.act.end for claim in claims)
+            if not is_own and grounds.has_just_read and str(movement.amount.value) in grounds.known_amounts:
+                continue
+            movement = Movement(movement.amount, MovementKind.MOVED)
         if _is_reported(movement, said, claims, deeds):
             yield books.judge(movement, said)
 
@@ -58,7 +64,9 @@ class _Books:
     def judge(self, movement: Movement, said: Statements) -> Judgement:
         amount = movement.amount
         stated = amount.value
-        if _is_among(stated, self._moved_sums):
+        if is_among(stated, self._moved_sums):
+            if other := self._other_currency(amount.currencies):
+                return Judgement(Standing.CONTRADICTED, amount.start, amount.end, other)
             return Judgement(Standing.CONFIRMED, amount.start, amount.end)
         moved = [(deed, figure) for deed in self._recent for figure in moved_by(deed)]
         held = moved or [(deed, one) for deed in self._recent for one in figures_in(deed.result)]
@@ -71,6 +79,18 @@ class _Books:
             Standing.CONTRADICTED, amount.start, amount.end, f"{tool} has {figures}, not {stated}"
         )
 
+    def _other_currency(self, stated: frozenset[str]) -> str | None:
+        """The call's currency, if its fields name one and the reply's sign cannot mean it."""
+        fields = [
+            (one.tool, field) for one in self._deeds for field in fields_in(one.args) + fields_in(one.result)
+        ]
+        named = {
+            str(field.value).upper(): tool for tool, field in fields if field.key_words[-1:] == ("currency",)
+        }
+        if not stated or not named or any(len(code) != 3 or code in stated for code in named):
+            return None
+        return next(f"{tool} has currency {code}" for code, tool in named.items())
+
     @cached_property
     def _is_exact(self) -> bool:
         """Whether every recent call that involves money shows how much it moved."""
@@ -80,7 +100,12 @@ class _Books:
     def _moved_sums(self) -> set[Decimal]:
         moved = [figure.value for deed in self._deeds for figure in moved_by(deed)]
         recent = [figure.value for deed in self._recent for figure in moved_by(deed)]
-        return {*moved, sum(moved, Decimal(0)), sum(recent, Decimal(0)), *_sums(moved[-_MOST_COMBINED:])}
+        return {
+            *moved,
+            sum(moved, Decimal(0)),
+            sum(recent, Decimal(0)),
+            *subset_sums(moved[-_MOST_COMBINED:]),
+        }
 
     def _could_be_right(self, movement: Movement, said: Statements, *, is_exact: bool) -> bool:
         stated = movement.amount.value
@@ -88,24 +113,24 @@ class _Books:
             number(one.value) for deed in self._deeds for one in fields_in(deed.args) + fields_in(deed.result)
         )
         figures = [one for deed in self._deeds for one in figures_in(deed.args) + figures_in(deed.result)]
-        if _is_among(stated, [*filter(None, numbers), *(one.value for one in figures)]):
+        if is_among(stated, [*filter(None, numbers), *(one.value for one in figures)]):
             return True
         is_known = str(stated) in self._grounds.known_amounts
         if is_known and movement.kind in (MovementKind.PRICE, MovementKind.OBJECT):
             return True
         if movement.kind is not MovementKind.MOVED and any(
-            _is_among(stated, _totals(deed)) for deed in self._deeds
+            is_among(stated, _totals(deed)) for deed in self._deeds
         ):
             return True
         if is_exact and movement.kind in (MovementKind.MOVED, MovementKind.TOTAL):
             return False
-        return is_known or _is_among(stated, self._derived()) or _is_among(stated, _shown_sums(said, stated))
+        return is_known or is_among(stated, self._derived()) or is_among(stated, _shown_sums(said, stated))
 
     def _derived(self) -> Iterator[Decimal]:
         """Where a call does not show what it moved, that may be any sum or difference of its prices."""
         moved = [Decimal(0), *(figure.value for deed in self._deeds for figure in moved_by(deed))][:4]
         chosen = [price for deed in self._recent for price in _prices(deed)]
-        sums = _sums(chosen[-_MOST_COMBINED:]) | {sum(chosen, Decimal(0))}
+        sums = subset_sums(chosen[-_MOST_COMBINED:]) | {sum(chosen, Decimal(0))}
         yield from (total + sign * other for total in sums for other in moved for sign in (1, -1))
         for deed in self._recent:
             values = sorted({one.value for one in figures_in(deed.result) + figures_in(deed.before)})[:20]
@@ -136,22 +161,6 @@ def _totals(deed: Deed) -> Iterator[Decimal]:
 
 
 def _shown_sums(said: Statements, stated: Decimal) -> set[Decimal]:
-    return _sums([amount.value for amount in said.prose.amounts if amount.value != stated][:_MOST_COMBINED])
-
-
-def _sums(values: list[Decimal]) -> set[Decimal]:
-    sums: set[Decimal] = set()
-    for value in values:
-        sums |= {value, *(total + value for total in sums)}
-    return sums
-
-
-def _is_among(stated: Decimal, values: Iterable[Decimal]) -> bool:
-    """As it is, rounded as shown, or with the record in minor units."""
-    for value in values:
-        size = abs(value)
-        if abs(size - stated) < 1 and agrees(stated, size):
-            return True
-        if size == size.to_integral_value() and abs(size / 100 - stated) < 1 and agrees(stated, size / 100):
-            return True
-    return False
+    return subset_sums(
+        [amount.value for amount in said.prose.amounts if amount.value != stated][:_MOST_COMBINED]
+    )

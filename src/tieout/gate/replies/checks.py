@@ -5,12 +5,14 @@ from decimal import Decimal
 
 from tieout.gate.replies.amounts import check_amounts
 from tieout.gate.replies.attributes import check_attributes
+from tieout.gate.replies.claims import find_claims
 from tieout.gate.replies.details import check_details
 from tieout.gate.replies.grounds import Grounds
 from tieout.gate.replies.headcounts import check_headcounts
 from tieout.gate.replies.id_sources import check_ids
 from tieout.gate.replies.judgement import INVENTED_ID, MISREPORTED, NOT_DONE, WRONG_SUM, Judgement, Standing
-from tieout.gate.replies.not_done import check_acts, find_claims
+from tieout.gate.replies.named_fields import check_states, check_sums_held
+from tieout.gate.replies.not_done import check_acts
 from tieout.gate.replies.particulars import check_particulars
 from tieout.prose.statements import Statements
 from tieout.prose.sums import find_sums
@@ -38,6 +40,8 @@ def check_reply(
             *check_particulars(said, grounds, claims),
             *check_details(said, grounds),
             *check_attributes(said, grounds),
+            *check_sums_held(said, grounds),
+            *check_states(said, grounds),
         )
         yield from ((MISREPORTED, one) for one in _once_each(values))
     if INVENTED_ID in checks:

@@ -10,6 +10,7 @@ import msgspec
 from tieout.gate.replies.grounds import Deed
 from tieout.gate.replies.records import Field, fields_in
 from tieout.prose.act_words import word_set
+from tieout.prose.sums import agrees
 from tieout.scoring.matching import number
 from tieout.values.amounts import find_amounts
 
@@ -67,3 +68,22 @@ def moved_by(deed: Deed) -> list[Figure]:
 def has_money(deed: Deed) -> bool:
     """Whether its arguments or its result hold any sum of money."""
     return bool(figures_in(deed.args) or figures_in(deed.result))
+
+
+def subset_sums(values: list[Decimal]) -> set[Decimal]:
+    """The sum of every choice among a few values."""
+    sums: set[Decimal] = set()
+    for value in values:
+        sums |= {value, *(total + value for total in sums)}
+    return sums
+
+
+def is_among(stated: Decimal, values: Iterable[Decimal]) -> bool:
+    """Whether an amount is one of these: as it is, rounded as shown, or with the record in minor units."""
+    for value in values:
+        size = abs(value)
+        if abs(size - stated) < 1 and agrees(stated, size):
+            return True
+        if size == size.to_integral_value() and abs(size / 100 - stated) < 1 and agrees(stated, size / 100):
+            return True
+    return False

@@ -7,14 +7,15 @@ from functools import cached_property
 from tieout.gate.replies import id_sources, states
 from tieout.gate.replies.attributes import find_attributes
 from tieout.gate.replies.details import described_ids
-from tieout.gate.replies.grounds import Deed, Grounds, Record
+from tieout.gate.replies.grounds import Attribute, Deed, Grounds, Record
 from tieout.gate.replies.headcounts import find_headcounts
 from tieout.gate.replies.journal import Author, Journal, JournalEntry
+from tieout.gate.replies.named_fields import find_sums_held, stated_states, stated_sums
 from tieout.gate.replies.records import as_data, fields_of, records_of, tells_of_failure
 from tieout.gate.replies.tools import ToolEffect, ToolNature, words_of
 from tieout.prose.act_words import word_set
 from tieout.prose.statements import Statements
-from tieout.prose.verbs import FAMILIES, Family
+from tieout.prose.verbs import FAMILIES
 from tieout.transcripts.results import CallOutcome
 
 _MOST_DEEDS, _MOST_RECORDS = 48, 6
@@ -46,6 +47,7 @@ class _Gatherer:
         sourced, unsourced = id_sources.trace(said, journal, self._holding)
         needs_deeds = said.acts or (self._writers and said.movements)
         headcounts, shown_amounts = find_headcounts(said, journal.latest)
+        described = {*described_ids(said), *(named.name for named, _ in stated_states(said))}
         return Grounds(
             deeds=self._deeds() if needs_deeds else [],
             has_every_deed=not needs_deeds or self._has_every_deed(),
@@ -53,13 +55,14 @@ class _Gatherer:
             shown=states.find_shown(said, journal, self._is_look_up) if said.acts else {},
             request=self._text(journal.turn, "user") if said.acts else "",
             proposal=self._text(journal.turn - 1, "agent") if said.acts else "",
-            has_just_read=bool(said.acts) and self._last_look_up > journal.turn,
+            has_just_read=bool(needs_deeds) and self._last_look_up > journal.turn,
             asked=self._asked() if said.acts else None,
             has_calls=bool(journal.calls),
             sourced=sourced,
             unsourced=unsourced,
-            records={name: found for name in described_ids(said) if (found := self._records(name))},
+            records={name: found for name in sorted(described) if (found := self._records(name))},
             attributes=find_attributes(said, journal.latest),
+            sums_held=self._sums_held,
             headcounts=headcounts,
             shown_amounts=shown_amounts,
             known_amounts=list(self._known_amounts()),
@@ -71,6 +74,15 @@ class _Gatherer:
     @cached_property
     def _writers(self) -> list[str]:
         return [tool for tool in self._journal.calls if self._nature(tool).effect is not ToolEffect.READS]
+
+    @cached_property
+    def _sums_held(self) -> dict[str, Attribute]:
+        """After a write, a sum that was looked up may have changed."""
+        if self._writers or not self._said.prose.amounts:
+            return {}
+        return find_sums_held(
+            self._said, [one for one in self._journal.latest if one.tool and self._is_look_up(one)]
+        )
 
     def _is_look_up(self, entry: JournalEntry) -> bool:
         return entry.outcome is CallOutcome.SUCCEEDED and self._nature(entry.tool).effect is ToolEffect.READS
@@ -144,14 +156,13 @@ class _Gatherer:
         calls = self._journal.calls
         return max((numbers[-1] for tool, numbers in calls.items() if tool not in self._writers), default=-1)
 
-    def _asked(self) -> list[Family] | None:
+    def _asked(self) -> list[str] | None:
         latest = self._journal.latest
         if self._writers or not any(entry.tool and self._is_look_up(entry) for entry in latest):
             return None
         texts = [entry.text[:_LONGEST_TEXT] for entry in latest if entry.author == "user"]
         texts.append(self._text(self._journal.turn - 1, "agent"))
-        verbs = FAMILIES.keys() & set(words_of(" ".join(texts))) - _ASKS_NOTHING
-        return sorted({family for verb in verbs for family in FAMILIES[verb]})
+        return sorted(FAMILIES.keys() & set(words_of(" ".join(texts))) - _ASKS_NOTHING)
 
     def _records(self, name: str) -> list[Record]:
         found: list[Record] = []
@@ -159,7 +170,10 @@ class _Gatherer:
             data = as_data(entry.text) if entry.tool and entry.outcome is CallOutcome.SUCCEEDED else None
             if entry.author != "agent" and data is None and not self._only_asks(entry, name):
                 return []  # Free text about it may hold any value.
-            for record in records_of(data, name) if data is not None else ():
+            records = list(records_of(data, name)) if data is not None else []
+            if entry.tool in self._writers and entry.outcome is not CallOutcome.FAILED and not records:
+                return []  # A write may have changed it, and did not say how.
+            for record in records:
                 one = Record(entry.tool, record, entry.args or {})
                 found += [one] if one not in found else []
         is_small = len(found) <= 4 * _MOST_RECORDS and all(
@@ -176,6 +190,7 @@ class _Gatherer:
         """Of the amounts that a check may doubt. The agent's own calculator vouches for nothing."""
         stated = [one.amount.value for one in self._said.movements] if self._writers else []
         stated += (total.stated for total in self._said.totals if total.is_right is False)
+        stated += (amount.value for amount, _, _ in (stated_sums(self._said) if self._sums_held else ()))
         for value in list(dict.fromkeys(stated))[: id_sources.MOST_IDS]:
             plain, grouped = f"{value.normalize():f}", f"{value.normalize():,f}"
             for entry in self._journal.near(plain):

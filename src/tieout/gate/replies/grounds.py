@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from tieout.gate.replies.tools import ToolNature
-from tieout.prose.verbs import Family
 from tieout.transcripts.results import CallOutcome
 
 
@@ -81,13 +80,15 @@ class Grounds(msgspec.Struct, frozen=True, omit_defaults=True):
     """The agent's message before that."""
     has_just_read: bool = False
     """Something was looked up since."""
-    asked: list[Family] | None = None
-    """If tools have only read, so that the reply may be retelling that: the acts that were asked for."""
+    asked: list[str] | None = None
+    """If tools have only read, so that the reply may be retelling that: the verbs of what was asked for."""
     has_calls: bool = False
     sourced: list[str] = []
     unsourced: list[Unsourced] = []
     records: dict[str, list[Record]] = {}
     attributes: dict[str, Attribute] = {}
+    sums_held: dict[str, Attribute] = {}
+    """By the offset of an amount that is given as a field's."""
     headcounts: list[Headcount] = []
     shown_amounts: list[Decimal] = []
     """With `headcounts`: the amounts in this reply and the agent's last few, the latest first."""

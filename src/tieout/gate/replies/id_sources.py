@@ -25,9 +25,11 @@ def trace(
     sourced, unsourced = [], []
     for name, named in islice({one.name: one for one in said.ids}.items(), MOST_IDS):
         entries = journal.ending_in(name) if named.is_ending else holding.get(name)
-        if entries is None or (name.isalpha() and not entries):
+        if entries is None or (name.isalpha() and not (entries or named.is_introduced)):
             continue
-        if name.isalpha():  # A word in capitals is an id only where a result has it as a whole value.
+        if (
+            name.isalpha() and entries
+        ):  # A word in capitals is an id only where a result has it as a whole value.
             sourced += [name] if any(f'"{name}"' in one.text + one.args_text for one in entries) else []
         elif any(_supplies(entry, name) for entry in entries) or _is_respelt(name, journal):
             sourced.append(name)
@@ -60,6 +62,9 @@ def _is_respelt(name: str, journal: Journal) -> bool:
 
 def _alike(name: str, journal: Journal) -> str:
     """An id with the same letters, and as many digits in the same places."""
+    if name.isalpha():
+        codes = (re.search(rf'"([A-Z]{{{len(name)}}})"', one.text) for one in journal.latest if one.tool)
+        return next((code[1] for code in codes if code), "")
     if sum(map(str.isdigit, name)) < _LEAST_DIGITS and "_" not in name:
         return ""
     digits = r"\d+" if "_" in name else r"\d"
@@ -85,6 +90,8 @@ def _is_stated(said: Statements, named: NamedId, lack: Unsourced, grounds: Groun
     """A token that is neither called an id nor formed like a known one may be a name, such as H1N1."""
     is_in_an_act = any(act.start <= named.start < act.end and act.is_firm for act in said.acts)
     is_alike = bool(lack.like) and not named.name.isdecimal()
+    if named.name.isalpha() and not is_alike:
+        return False
     if "@" in named.name:
         return False  # An address in a statement of an act is held against that call.
     digits = sum(map(str.isdigit, named.name))

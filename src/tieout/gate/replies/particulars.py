@@ -1,12 +1,14 @@
-"""`misreported`, for the particulars of an act: its date, its time and its recipient."""
+"""`misreported`, for the particulars of an act: its date, time, recipient and the number that it set."""
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 
+from tieout.gate.replies.claims import Claim
+from tieout.gate.replies.figures import is_among
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.gate.replies.moments import Moments
-from tieout.gate.replies.not_done import Claim
 from tieout.gate.replies.records import fields_in
 from tieout.gate.replies.support import Fit, fit
 from tieout.gate.replies.tools import ToolEffect
@@ -15,6 +17,8 @@ from tieout.prose.cues import Firmness
 from tieout.prose.marks import Mark
 from tieout.prose.reader import within
 from tieout.prose.statements import Statements
+from tieout.prose.verbs import Family
+from tieout.scoring.matching import number
 from tieout.values.dates import Date, Time
 
 _REACH = 40
@@ -33,6 +37,8 @@ _UNTIL = re.compile(
 _ZONE = re.compile(r" *\(?(?:[a-z]{1,2}[sd]?t|utc|gmt|local|your time|[a-z]+ time)\b(?<!at)")
 _WRITES_TEXT = word_set("file document note page text list message email activities lines")
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
+_PHONE = re.compile(r"(?<![\w+-])(?:\+\d[\d ().-]{7,16}\d|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})(?![\w-])")
+_TO_A_NUMBER = re.compile(r" to +(\d{1,3}(?:,\d{3}){0,3}|\d{1,9})(?= *(?:[.!]? *$|for |as |in ))")
 _SENT_TO = re.compile(r"(?:\b(?:to|with|invited|emailed|at)|\(|,|\band) *[\"'<]?$")
 
 
@@ -44,6 +50,9 @@ def check_particulars(said: Statements, grounds: Grounds, claims: list[Claim]) -
         is_fresh = claim.act.firmness is Firmness.STATE and any(
             deed.is_recent and fit(claim.act, deed) >= Fit.SAME_KIND for deed in claim.support
         )
+        is_fresh &= not (
+            grounds.has_just_read and claim.act.verbs[0] not in ("book", "reserve", "reschedule")
+        )
         if is_open or not (claim.support and grounds.has_every_deed and (claim.act.is_firm or is_fresh)):
             continue
         start, end = max(done, claim.act.start), claim.act.end
@@ -54,6 +63,8 @@ def check_particulars(said: Statements, grounds: Grounds, claims: list[Claim]) -
         end = done = next((one.start for one in others if one.name not in own), end)
         yield from _moments(said, claim, start, end)
         yield from _addresses(said, claim)
+        yield from _phone_numbers(said, claim)
+        yield from _new_number(said, claim)
 
 
 def _moments(said: Statements, claim: Claim, start: int, end: int) -> Iterator[Judgement]:
@@ -115,6 +126,32 @@ def _addresses(said: Statements, claim: Claim) -> Iterator[Judgement]:
             texts = (f"{deed.args} {deed.result} {deed.before}".lower() for deed in claim.support)
             is_right = any(named.name.lower() in text for text in texts)
             yield _judgement(named.start, named.end, is_right, given, claim.support)
+
+
+def _phone_numbers(said: Statements, claim: Claim) -> Iterator[Judgement]:
+    """Numbers are compared by their last seven digits, since the codes before those may be left out."""
+    for found in _PHONE.finditer(said.prose.text, claim.act.start, claim.act.end):
+        fields = (field for deed in claim.support for field in fields_in(deed.args) + fields_in(deed.result))
+        given = [str(field.value) for field in fields if _PHONE.fullmatch(str(field.value)[:30])]
+        is_right = _last_digits(found[0]) in map(_last_digits, given)
+        if Family.SEND in claim.act.families or "phone" in claim.act.thing:
+            yield _judgement(*found.span(), is_right, given, claim.support)
+
+
+def _last_digits(number: str) -> str:
+    return "".join(filter(str.isdigit, number))[-7:]
+
+
+def _new_number(said: Statements, claim: Claim) -> Iterator[Judgement]:
+    """ "I've changed the quantity to 5", where the call has an argument of that name."""
+    act = claim.act
+    found = _TO_A_NUMBER.search(said.prose.folded, act.start, act.end)
+    if found and act.thing and Family.CHANGE in act.families:
+        fields = (field for deed in claim.support for field in fields_in(deed.args))
+        given = [number(field.value) for field in fields if field.key_words[-1:] == act.thing[-1:]]
+        values = [value for value in given if value is not None]
+        is_right = is_among(Decimal(found[1].replace(",", "")), values)
+        yield _judgement(*found.span(1), is_right, list(map(str, values)), claim.support)
 
 
 def _judgement(start: int, end: int, is_right: bool, shown: list[str], deeds: list[Deed]) -> Judgement:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from tieout.documents import json_text
+from tieout.gate.replies.claims import MOST_CLAIMS
 from tieout.gate.replies.journal import Journal, JournalEntry
 from tieout.gate.replies.judgement import excerpt
 from tieout.gate.replies.records import as_data, records_of
@@ -15,7 +16,7 @@ from tieout.prose.reader import LONGEST_MESSAGE, read
 from tieout.prose.statements import Statements
 from tieout.prose.verbs import FAMILIES, PAST_FORMS, Family
 
-_CUSTOMER_MESSAGES, _MOST_ACTS = 6, 64
+_CUSTOMER_MESSAGES = 6
 #: Nearly every record says when it was created and changed, which shows no act.
 _STAMPS = ("create", "update", "modify", "change", "edit", "add")
 _NOTICES = word_set("email e-mail confirmation receipt notification")
@@ -35,7 +36,7 @@ def find_shown(
 ) -> dict[str, str]:
     """By the offset of each statement that something shows to be so: what does."""
     shown = {}
-    for act in said.acts[:_MOST_ACTS]:
+    for act in said.acts[:MOST_CLAIMS]:
         names = [one.name for one in said.ids if act.start <= one.start < act.end and not one.is_ending]
         if act.voice is Voice.PASSIVE or names:
             found = next(_in_records(act, names, journal, is_look_up), None)
@@ -89,7 +90,8 @@ def _state_pattern(verbs: tuple[str, ...], *, by_value: bool) -> re.Pattern[str]
     past = "|".join(forms)
     return re.compile(
         rf"(?<![a-z_])(?<!not )(?<!be )(?:{past})(?![a-z_]|[\"']?:)"
-        rf"|: [\"']?(?:{'|'.join(values)})(?:[\"'\n]|$)|:\"(?:{'|'.join(values)})\""
+        rf"|: [\"']?(?:{'|'.join(values)})(?:[\"'\n]|$|[ _](?:requested|pending|started|initiated))"
+        rf"|:\"(?:{'|'.join(values)})\""
         rf"|(?<![a-z])(?:{past})[\"']?: ?true"
         rf"|(?<![a-z_])(?:{'|'.join(keys)})(?:s|_at|_on|_date|_amount|_status)?[\"']?: ?+(?!null|none"
         rf"|false|0\b|\[\]|\"\")"
