@@ -39,3 +39,9 @@ def test_a_full_disk_is_no_verdict(run, args):
         done = run(args, full)
     assert done.returncode == 3
     assert done.stderr == "tieout: the output could not be written: No space left on device\n"
+
+
+def test_help_groups_the_commands_by_job(cli):
+    sections = cli("--help").stdout.split("\n\n")
+    [audit] = [section for section in sections if section.startswith("Review and audit:")]
+    assert ("  verify " in audit, "  scan " in audit) == (True, False)

@@ -12,37 +12,50 @@ import click
 from tieout.cli.output import Exit, printable
 from tieout.errors import EvidenceError, TieoutError, UnavailableError
 
-#: From a command's name to `module:attribute` in this package, in the order that --help lists them.
-COMMANDS = {
-    "demo": "demo.command:demo",
-    "scan": "scan:scan",
-    "score": "score:score",
-    "init": "workspace:init",
-    "agent": "holders:agent",
-    "reviewer": "holders:reviewer",
-    "key": "holders:key",
-    "profile": "profiles:profile",
-    "sign": "reconcile:sign",
-    "reconcile": "reconcile:reconcile",
-    "review": "review:review",
-    "notices": "review:notices",
-    "ledger": "ledger:ledger",
-    "trust": "ledger:trust",
-    "erase": "erase:erase",
-    "verify": "verify:verify",
-    "gate": "gate:gate",
-    "policy": "policy:policy",
-    "install-opa": "policy:install_opa",
-    "replay": "replay:replay",
-    "drill": "drill:drill",
-    "compare": "receipts:compare",
-    "receipt": "receipts:receipt",
-    "serve": "serve:serve",
-    "token": "tokens:token",
-    "worker": "worker:worker",
-    "task": "tasks:task",
-    "mcp": "mcp:mcp",
+#: For each job, from a command's name to `module:attribute` in this package, as --help lists them.
+JOBS = {
+    "Start here": {
+        "demo": "demo.command:demo",
+        "scan": "scan:scan",
+    },
+    "Write a policy and check actions": {
+        "gate": "gate:gate",
+        "policy": "policy:policy",
+        "replay": "replay:replay",
+        "mcp": "mcp:mcp",
+        "install-opa": "policy:install_opa",
+    },
+    "Check claims against a system of record": {
+        "score": "score:score",
+        "profile": "profiles:profile",
+        "sign": "reconcile:sign",
+        "reconcile": "reconcile:reconcile",
+        "task": "tasks:task",
+        "worker": "worker:worker",
+    },
+    "Run a workspace": {
+        "init": "workspace:init",
+        "agent": "holders:agent",
+        "reviewer": "holders:reviewer",
+        "key": "holders:key",
+        "token": "tokens:token",
+        "serve": "serve:serve",
+    },
+    "Review and audit": {
+        "review": "review:review",
+        "notices": "review:notices",
+        "ledger": "ledger:ledger",
+        "trust": "ledger:trust",
+        "verify": "verify:verify",
+        "erase": "erase:erase",
+    },
+    "Compare data sets": {
+        "drill": "drill:drill",
+        "receipt": "receipts:receipt",
+        "compare": "receipts:compare",
+    },
 }
+COMMANDS = {name: home for commands in JOBS.values() for name, home in commands.items()}
 
 
 class _Commands(click.Group):
@@ -59,6 +72,15 @@ class _Commands(click.Group):
         module, _, attribute = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(import_module(f"tieout.cli.{module}"), attribute)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for job, names in JOBS.items():
+            found = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), each.get_short_help_str(120)) for name, each in found if each]
+                )
 
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
         with _exit_codes():  # --help and --version print from here.

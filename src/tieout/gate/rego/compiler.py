@@ -52,11 +52,10 @@ class Compiled(msgspec.Struct, frozen=True):
 
 
 def compile_rego(sources: Sources) -> Compiled:
-    name = f"{sources.digest()}.rego"
+    name = f"{sources.digest()}.2.rego"  # The first release shares the cache, and lacks later stand-ins.
     if kept := cache.read(name):
         with suppress(msgspec.MsgspecError):
-            if not (compiled := msgspec.msgpack.decode(kept, type=Compiled)).uncorrected():
-                return compiled
+            return msgspec.msgpack.decode(kept, type=Compiled)
     with _scratch(sources.modules) as folder:
         compiled = _compile(sources, folder)
     cache.write(name, msgspec.msgpack.encode(compiled))
