@@ -138,7 +138,9 @@ class _Log:
             items = value if type(value) is list and value else [value]
             exports = [None if _holds_messages(item) else _first(_EXPORTS, item) for item in items]
             if None not in exports:
-                spans = [msgspec.structs.replace(span, line=record.line) for each in exports for span in each]
+                spans = [
+                    msgspec.structs.replace(span, line=record.line) for each in exports for span in each or ()
+                ]
                 self._waiting().add_spans(spans)
             elif steps.is_chunk(value) or _is_message(value):
                 self._waiting().add_loose(record, first_text(value, *THREAD_KEYS))
