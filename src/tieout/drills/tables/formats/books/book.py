@@ -38,15 +38,15 @@ class Sheet:
             return
         first, last = min([start[1], *self._marks]), max([end[1], *self._marks])
         height = max([end[0], *map(max, self._marks.values())]) + 1
-        before, after = [None] * (start[1] - first), [None] * (last - end[1])
-        loaded = chain(self._loaded.iter_rows(), repeat([""] * (end[1] - start[1] + 1)))
+        before, after = [""] * (start[1] - first), [""] * (last - end[1])
+        loaded: Iterator[list[Any]] = chain(self._loaded.iter_rows(), repeat([""] * (end[1] - start[1] + 1)))
         for number, cells in zip(range(height), loaded, strict=False):
             # A workbook stores 5 as 5.0, and has no null.
             row = [
                 int(cell)
                 if type(cell) is float and cell.is_integer() and abs(cell) <= _EXACT_WHOLE
                 else (None if cell == "" else _length(cell) if type(cell) is dt.timedelta else cell)
-                for cell in chain(before, cells, after)
+                for cell in (*before, *cells, *after)
             ]
             for column, marks in self._marks.items():
                 if number in marks:
