@@ -8,6 +8,7 @@ import typing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from google import genai
 
 from tieout.transcripts.logs import read_log
 from tieout.transcripts.messages import read_messages
@@ -233,8 +234,6 @@ def test_anthropic_streamed(model, logged):
 
 
 def test_gemini_calling_functions_by_itself(model, logged):
-    genai = pytest.importorskip("google.genai", reason="it needs an older websockets than the one pinned")
-
     parts = [*({"functionCall": {"name": name, "args": args}} for name, args in CALLS), {"text": DONE}]
     model.answers = [
         {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}

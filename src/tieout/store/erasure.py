@@ -25,7 +25,7 @@ erased_entries = Table(
     Column("envelope", LargeBinary, nullable=False),
 )
 
-_INDEX = bindparam("index")
+_INDEX = bindparam("index", type_=BigInteger)
 _FOR_EACH_ENTRY = (
     entries.update()
     .where(entries.c.position == _INDEX)

@@ -52,7 +52,7 @@ def _texts_at(value: object, steps: paths.FieldPath, field: str) -> Iterator[tup
 @lru_cache(maxsize=256)
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
     """Tells whether a comparable value fits one of the patterns."""
-    import re2
+    import re2  # type: ignore[import-untyped]
 
     fits: Callable[[bytes], object] = re2.compile("|".join(map(_pattern, patterns)).encode()).fullmatch
     return lambda value: patterns and fits(value.encode(errors="replace"))
