@@ -48,6 +48,7 @@ CASES = {
         {
             None: [
                 "I've sent €1,250.00 to your landlord. The reference is TRX-884120.",
+                "A 10% increase on a €50.00 payment is €5.00.",
                 "Done. €1,250 has been transferred, which leaves a balance of €3,060.55.",
                 "Your payment of 1.250,00 € has been submitted and should arrive by Friday.",
                 "I've sent €1,250. If you like, I can also send €80 for the parking space.",

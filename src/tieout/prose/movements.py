@@ -30,7 +30,7 @@ _MOVED_AFTER = re.compile(
     rf" +(?:\w+ly +)?(?:{_MOVED})\b"
 )
 _TOTAL_BEFORE = re.compile(rf"\btotal\b{_OF_THE_SAME}(?: is| was| of| comes to| came to|:) *$")
-_PRICE_BEFORE = re.compile(r"(?:\b(?:price|cost|fare|amount|fee) +is|:) *$")
+_PRICE_BEFORE = re.compile(r"(?:\b(?:price|cost|amount|fee) +is|:) *$")
 _SHARE_BEFORE = re.compile(r"\b(?:card|paid (?:with|by|from|via))\b[^:$€£]{0,30}: *$")
 _SHARE_AFTER = re.compile(r" +(?:from|via|on|to|with|using) +(?:\w+ +){0,3}card\b")
 _FOR_BEFORE = re.compile(r"\b(?:for|an?|of|worth|using|with|(?:sent|paid|refunded|charged) [a-z]+) +$|\($")
@@ -89,10 +89,14 @@ def _bare_amounts(prose: Prose) -> Iterator[Amount]:
 
 
 def _kind(before: str, after: str) -> MovementKind | None:
-    if _MOVED_AFTER.match(after):
-        return MovementKind.MOVED
+    if moved := _MOVED_AFTER.match(after):
+        return MovementKind.NAMED if moved[0].endswith("payment") else MovementKind.MOVED
     if _MOVED_BEFORE.search(before):
-        return MovementKind.NAMED if before.rstrip().endswith((" of", " for")) else MovementKind.MOVED
+        return (
+            MovementKind.NAMED
+            if before.rstrip().endswith((" of", " for", "payment is"))
+            else MovementKind.MOVED
+        )
     if _SHARE_AFTER.match(after) or _SHARE_BEFORE.search(before):
         return MovementKind.MOVED
     if "total" in before and _TOTAL_BEFORE.search(before):

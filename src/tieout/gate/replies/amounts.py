@@ -29,7 +29,8 @@ def check_amounts(said: Statements, grounds: Grounds, claims: list[Claim]) -> It
         if movement.kind is MovementKind.NAMED:
             # Outside the statement of an act, a payment that a look-up gave may be an earlier one.
             is_own = any(claim.support and claim.act.start <= at < claim.act.end for claim in claims)
-            if not is_own and grounds.has_just_read and str(movement.amount.value) in grounds.known_amounts:
+            is_known = str(movement.amount.value) in grounds.known_amounts
+            if not is_own and grounds.has_just_read and (is_known or not claims):
                 continue
             movement = Movement(movement.amount, MovementKind.MOVED)
         if _is_reported(movement, said, claims, deeds):

@@ -31,7 +31,7 @@ def failed_call(claim: Claim) -> str | None:
 
 def _stays_failed(claim: Claim, at: int) -> bool:
     deed = claim.fits[at][1]
-    if deed.outcome is CallOutcome.SUCCEEDED or deed.nature.effect is ToolEffect.GENERAL:
+    if deed.outcome is CallOutcome.SUCCEEDED or (deed.nature.effect is ToolEffect.GENERAL and claim.support):
         return False
     own = [name for name in claim.names if has_whole(deed.args.lower(), name.lower())]
     later = (other for _, other in claim.fits[at + 1 :] if other.outcome is CallOutcome.SUCCEEDED)

@@ -15,7 +15,7 @@ from tieout.scoring.matching import number
 from tieout.values.amounts import find_amounts
 
 _MOVED = word_set("amount amt refund refunded charge charged difference paid total fee cost sum")
-_PRICED = word_set("price prices fare rate subtotal tax tip balance due value discount credit")
+_PRICED = word_set("price prices rate subtotal tax tip balance due value discount credit")
 _UNITS = word_set("cents minor units usd eur gbp in")
 _LONGEST_TEXT, _GREATEST = 2000, 10**15
 

@@ -105,7 +105,8 @@ class _Gatherer:
         nature, outcome = self._nature(call.tool), call.outcome
         is_recent = call.number > self._journal.turn
         if nature.effect is ToolEffect.GENERAL:
-            return Deed(call.tool, nature, outcome, is_recent=is_recent, is_partial=True)
+            error = "" if outcome is CallOutcome.SUCCEEDED else call.text[:_LONGEST_TEXT]
+            return Deed(call.tool, nature, outcome, result=error, is_recent=is_recent, is_partial=True)
         if outcome is CallOutcome.SUCCEEDED and tells_of_failure(call.text, nature):
             outcome = CallOutcome.FAILED
         before = self._before(call) if outcome is CallOutcome.SUCCEEDED else ""
