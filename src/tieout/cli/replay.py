@@ -47,6 +47,7 @@ def replay(
     Example:
       tieout replay examples/airline/policy examples/airline/conversations.jsonl --html report.html
     """
+    from tieout.cli import cores
     from tieout.gate.evaluator import Evaluator
     from tieout.gate.rules.replies import Replies
     from tieout.replays import run, wording
@@ -57,9 +58,15 @@ def replay(
     paths = find_logs(logs)
     reports = replay_view.ReportFiles(paths, html, junit, as_json=as_json)
     evaluator = Evaluator(policy, facts, None)
-    with replay_view.progress(paths) as advance:
+    with replay_view.progress(paths) as advance, cores.several() as spread:
         result = run.replay_logs(
-            evaluator, paths, setting, unsupported=unsupported, advance=advance, watch=reports.watch
+            evaluator,
+            paths,
+            setting,
+            unsupported=unsupported,
+            advance=advance,
+            watch=reports.watch,
+            spread=spread,
         )
     reports.write(result, "replay")
     if as_json:

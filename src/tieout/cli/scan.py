@@ -41,6 +41,7 @@ def scan(
     Example:
       tieout scan examples/support/conversations.jsonl --html report.html --draft policy
     """
+    from tieout.cli import cores
     from tieout.replays.scanning.run import scan_logs
     from tieout.transcripts.logs import find_logs
 
@@ -50,8 +51,10 @@ def scan(
         from tieout.replays.scanning.draft import Draft
 
         draft = Draft(folder, click.get_current_context().with_resource(tempfile.TemporaryFile()))  # noqa: SIM115
-    with replay_view.progress(paths) as advance:
-        result = scan_logs(paths, advance=advance, watch=reports.watch, learn=draft.learn if draft else None)
+    with replay_view.progress(paths) as advance, cores.several() as spread:
+        result = scan_logs(
+            paths, advance=advance, watch=reports.watch, learn=draft.learn if draft else None, spread=spread
+        )
     rules = draft.write(result) if draft else []
     reports.write(result, "scan")
     if as_json:

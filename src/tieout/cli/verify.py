@@ -27,9 +27,11 @@ def verify(file: str, trust: str, checkpoint: str | None, as_json: bool) -> None
     Example:
       tieout verify ledger.jsonl --trust trust.json --checkpoint checkpoint.txt
     """
+    from tieout.cli import cores
     from tieout.evidence import verify_files
 
-    result = verify_files.verify(file, trust, checkpoint)
+    with cores.several() as spread:
+        result = verify_files.verify_with(spread, file, trust, checkpoint)
     if as_json:
         output.print_json(result)
     else:

@@ -15,10 +15,14 @@ _ATTESTED = {kind.name for kind in kinds.ALL if kind.attest}
 
 
 class Checked(msgspec.Struct, frozen=True, gc=False):
-    kind: EntryKind[Any]
+    kind_name: str
     body: Any
     keys: list[Key]
     """Every key whose signature the entry relies on."""
+
+    @property
+    def kind(self) -> EntryKind[Any]:
+        return kinds.BY_NAME[self.kind_name]
 
 
 def check_entry(entry: Entry, trust: Trust) -> Checked:
@@ -53,4 +57,4 @@ def check_entry(entry: Entry, trust: Trust) -> Checked:
     # 5. No key signed after its end.
     for key in keys:
         check_time(key, entry.time)
-    return Checked(kind, body, keys)
+    return Checked(kind.name, body, keys)

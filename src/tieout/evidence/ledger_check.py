@@ -3,7 +3,7 @@
 from tieout.errors import EvidenceError
 from tieout.evidence import checkpoints, kinds
 from tieout.evidence.entries import NO_PREVIOUS, Entry
-from tieout.evidence.entry_check import check_entry
+from tieout.evidence.entry_check import Checked, check_entry
 from tieout.evidence.kinds import erasure
 from tieout.evidence.kinds.kind import Awaited, LedgerState
 from tieout.evidence.merkle import Frontier
@@ -21,7 +21,8 @@ class LedgerCheck:
         self._previous, self._time = NO_PREVIOUS, ""
         self._state = LedgerState()
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry, checked: Checked | None = None) -> None:
+        """`checked` is what `check_entry` gave for this entry, if it has been called already."""
         # 6. The entry is the next link of the chain.
         if entry.index != self.tree.size:
             raise EvidenceError(f"entry {entry.index} stands in its place: one is missing, repeated or moved")
@@ -30,7 +31,7 @@ class LedgerCheck:
         if entry.is_erased:
             self._follow_erased(entry)
         else:
-            self._follow(entry)
+            self._follow(entry, checked or check_entry(entry, self.trust))
 
         # 8. The tree passes through the auditor's checkpoint.
         leaf = entry.hash()
@@ -55,9 +56,7 @@ class LedgerCheck:
         if self._state.awaited:
             raise UnexplainedError(min(awaited.entries[0] for awaited in self._state.awaited.values()))
 
-    def _follow(self, entry: Entry) -> None:
-        checked = check_entry(entry, self.trust)
-
+    def _follow(self, entry: Entry, checked: Checked) -> None:
         # 7. It follows from the entries before it.
         if checked.kind.follow:
             checked.kind.follow(checked.body, self._state)

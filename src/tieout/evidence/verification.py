@@ -7,12 +7,14 @@ from typing import Literal
 import msgspec
 
 from tieout.documents import json_text
-from tieout.errors import EvidenceError
+from tieout.errors import EvidenceError, TieoutError
 from tieout.evidence import checkpoints, entries
 from tieout.evidence.bundles import Bundle, check_bundle
 from tieout.evidence.checkpoints import Checkpoint
+from tieout.evidence.entry_check import Checked, check_entry
 from tieout.evidence.ledger_check import LedgerCheck, RewrittenError, UnexplainedError
 from tieout.evidence.trust import Key, KeyState, Trust
+from tieout.spread import Spread, in_turn
 
 
 class Verification(msgspec.Struct, frozen=True, kw_only=True):
@@ -57,14 +59,17 @@ def verify_bundle(values: Iterable[object], trust: Trust, held: Checkpoint | Non
     )
 
 
-def verify_ledger(values: Iterable[object], trust: Trust, held: Checkpoint | None) -> Verification:
+def verify_ledger(
+    values: Iterable[object], trust: Trust, held: Checkpoint | None, spread: Spread = in_turn
+) -> Verification:
+    """`spread` has each line checked on its own. What depends on other lines is checked here, in order."""
     check, kinds, closing = LedgerCheck(trust, held), Counter[str](), None
     try:
-        for value in values:
+        for value, checked in spread(lambda value: _check_alone(value, trust), values):
             if closing is not None:
                 raise EvidenceError("it stands after the closing checkpoint")
-            line = _convert_strictly(value, Line)
-            check.add(line)
+            line = msgspec.convert(value, Line) if checked else _convert_strictly(value, Line)
+            check.add(line, checked)
             kinds[line.kind] += 1
             closing = None if line.checkpoint is msgspec.UNSET else line.checkpoint
         check.finish(closing)
@@ -93,6 +98,14 @@ def verify_ledger(values: Iterable[object], trust: Trust, held: Checkpoint | Non
         warnings=warnings,
         erased=check.erased,
     )
+
+
+def _check_alone(value: object, trust: Trust) -> Checked | None:
+    """None unless the line is sound on its own. A bad line is checked again in its turn, for the reason."""
+    try:
+        return check_entry(_convert_strictly(value, Line), trust)
+    except TieoutError:
+        return None
 
 
 def _convert_strictly(value: object, kind: type[entries.T]) -> entries.T:

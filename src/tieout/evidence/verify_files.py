@@ -13,6 +13,7 @@ from tieout.errors import EvidenceError, InputError
 from tieout.evidence import checkpoints
 from tieout.evidence.trust import Trust
 from tieout.evidence.verification import Verification, verify_bundle, verify_ledger
+from tieout.spread import Spread, in_turn
 
 MAX_LINE_BYTES = 384 * files.MIB  # The largest statement, in base64.
 
@@ -29,6 +30,13 @@ def verify(evidence: Document, trust: Document, checkpoint: files.StrPath | None
     earlier: the evidence must extend it. Tampering is a result; evidence that this version cannot check
     raises UnavailableError.
     """
+    return verify_with(in_turn, evidence, trust, checkpoint)
+
+
+def verify_with(
+    spread: Spread, evidence: Document, trust: Document, checkpoint: files.StrPath | None
+) -> Verification:
+    """`verify`, with the checks of a ledger's single entries left to `spread`."""
     if [evidence, trust, checkpoint].count(files.STDIN) > 1:
         raise InputError("only one file can come from standard input")
     if isinstance(trust, Mapping):
@@ -38,13 +46,13 @@ def verify(evidence: Document, trust: Document, checkpoint: files.StrPath | None
     note = None if checkpoint is None else read_checkpoint(checkpoint)
     if isinstance(evidence, Mapping):
         return _verify(
-            JsonFile(io.BytesIO(json_text.dumps(evidence)), "evidence", MAX_LINE_BYTES), trusted, note
+            JsonFile(io.BytesIO(json_text.dumps(evidence)), "evidence", MAX_LINE_BYTES), trusted, note, spread
         )
     with json_records.opened(evidence, MAX_LINE_BYTES) as file:
-        return _verify(file, trusted, note)
+        return _verify(file, trusted, note, spread)
 
 
-def _verify(file: JsonFile, trust: Trust, note: str | None) -> Verification:
+def _verify(file: JsonFile, trust: Trust, note: str | None, spread: Spread) -> Verification:
     records = file.records()
     first = list(islice(records, 1))
     if other := _OTHER_FILE.search(file.start):
@@ -55,8 +63,10 @@ def _verify(file: JsonFile, trust: Trust, note: str | None) -> Verification:
         held = None if note is None else checkpoints.verify(note, trust)
     except EvidenceError as error:
         return Verification(verified=False, kind=kind, sound=0, reason=f"your checkpoint: {error}")
-    check = verify_bundle if kind == "bundle" else verify_ledger
-    return check(map(_value, chain(first, records)), trust, held)
+    values = map(_value, chain(first, records))
+    if kind == "bundle":
+        return verify_bundle(values, trust, held)
+    return verify_ledger(values, trust, held, spread)
 
 
 def _is_bundle(first: JsonRecord | Damage, file: JsonFile) -> bool:

@@ -14,6 +14,7 @@ from tieout.replays.audit import Setting, audit
 from tieout.replays.limits import TimedLimits
 from tieout.replays.result import Place, Replay
 from tieout.replays.unsupported import trace_values
+from tieout.spread import Spread, in_turn
 from tieout.transcripts.logs import Transcript, find_logs, read_log
 from tieout.transcripts.moments import instant
 
@@ -63,10 +64,11 @@ def replay_logs(
     unsupported: bool = False,
     advance: Callable[[int], None] = lambda size: None,
     watch: Watch | None = None,
+    spread: Spread = in_turn,
 ) -> Replay:
-    """`advance` hears of the bytes read."""
+    """`advance` hears of the bytes read. `spread` has each conversation checked on its own."""
     whole = replay_conversations(
-        evaluator, read_logs(paths, advance), setting, unsupported=unsupported, watch=watch
+        evaluator, read_logs(paths, advance), setting, unsupported=unsupported, watch=watch, spread=spread
     )
     whole.counts.files = len(paths)
     return whole
@@ -79,26 +81,22 @@ def replay_conversations(
     *,
     unsupported: bool = False,
     watch: Watch | None = None,
+    spread: Spread = in_turn,
 ) -> Replay:
     """The same for conversations that have been read already."""
     whole, unseen = Replay(policy=evaluator.policy.digest), evaluator.policy.named_tools()
     first: Place | None = None
     has_calls, limits = False, TimedLimits(evaluator.policy, setting)
-    for item in items:
+    for item, part in spread(lambda item: _check_alone(evaluator, item, setting, unsupported), items):
         if isinstance(item, Damage):
             whole.damaged.append(item)
             continue
-        part = audit(evaluator, item, setting)
         part.unchecked += limits.take(item)
         part.unchecked = sorted([*gaps.unseen_calls(item), *part.unchecked], key=lambda gap: gap.message)
         first = first or Place(item.file, item.index, 0)
         has_calls = has_calls or any(message.calls for message in item.messages)
         for tool in {call.name for message in item.messages for call in message.calls} if unseen else ():
             unseen -= evaluator.policy.names_for(tool)
-        for value in (
-            trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ()
-        ):
-            (part.supported if value.origin else part.unsupported).append(value)
         if watch:
             watch(item, part)
         _merge(whole, part)
@@ -111,6 +109,18 @@ def replay_conversations(
     whole.counts.unchecked, whole.never_called = len(whole.unchecked), sorted(unseen)
     whole.verdict = _verdict(whole)
     return whole
+
+
+def _check_alone(
+    evaluator: Evaluator, item: Transcript | Damage, setting: Setting, unsupported: bool
+) -> Replay:
+    """The part of the result that depends on no other conversation."""
+    if isinstance(item, Damage):
+        return Replay()
+    part = audit(evaluator, item, setting)
+    for value in trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ():
+        (part.supported if value.origin else part.unsupported).append(value)
+    return part
 
 
 def read_logs(paths: list[str], advance: Callable[[int], None]) -> Iterator[Transcript | Damage]:

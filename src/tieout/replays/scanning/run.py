@@ -12,6 +12,7 @@ from tieout.replays.run import Logs, Watch, paths_of, replay_logs
 from tieout.replays.scanning.calls import LoggedCall, logged_calls
 from tieout.replays.scanning.inventory import Inventory, ToolUse
 from tieout.replays.scanning.repeats import SOURCE, repeated_writes
+from tieout.spread import Spread, in_turn
 from tieout.transcripts.logs import Transcript
 
 POLICY = Path(__file__).parent / "policy"
@@ -37,8 +38,9 @@ def scan_logs(
     advance: Callable[[int], None] = lambda size: None,
     watch: Watch | None = None,
     learn: Callable[[Transcript, list[LoggedCall]], None] | None = None,
+    spread: Spread = in_turn,
 ) -> Scan:
-    """`advance` and `watch` are as in a replay. `learn` hears of each conversation with its calls."""
+    """`advance`, `watch` and `spread` are as in a replay. `learn` hears of each conversation's calls."""
     evaluator, inventory = Evaluator(POLICY, None, None), Inventory()
 
     def take(transcript: Transcript, part: Replay) -> None:
@@ -57,5 +59,5 @@ def scan_logs(
         if watch:
             watch(transcript, part)
 
-    result = replay_logs(evaluator, paths, Setting(), advance=advance, watch=take)
+    result = replay_logs(evaluator, paths, Setting(), advance=advance, watch=take, spread=spread)
     return Scan(**asdict(result), tools=inventory.tools())

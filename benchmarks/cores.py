@@ -1,0 +1,82 @@
+"""`verify`, `scan` and `replay` of a large input on two cores against one, as whole processes.
+
+With the folder of tau-bench's data in the variable TAU (see docs/replay.md), the logs are copies of those
+transcripts. Without, they are copies of the airline example. An argument scales every input.
+"""
+
+import json
+import os
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import ROOT, TIEOUT, duration, process, report
+
+sys.path.insert(0, str(ROOT / "tests"))
+from support.desk import Desk
+from tieout.documents import json_text
+
+AIRLINE = ROOT / "examples/airline"
+SCALE = float(sys.argv[1]) if len(sys.argv) > 1 else 1
+
+
+def on(cores, command):
+    """What a command used on so many cores, and the processor time of all its processes."""
+    allowed, before = sorted(os.sched_getaffinity(0))[:cores], resource.getrusage(resource.RUSAGE_CHILDREN)
+    used = process(
+        TIEOUT, *command, "--json", codes=[0, 1], preexec_fn=lambda: os.sched_setaffinity(0, allowed)
+    )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def compare(name, *command):
+    (one, spent_alone), (two, spent) = on(1, command), on(2, command)
+    assert one.output == two.output
+    detail = (
+        f"{duration(two.seconds)} against {duration(one.seconds)}; "
+        f"{spent / spent_alone:.2f} times the processor time; "
+        f"largest process {two.megabytes:.0f} MB against {one.megabytes:.0f} MB"
+    )
+    report(f"{name}: 2 cores against 1", one.seconds / two.seconds, detail, at_least=1.7)
+
+
+def verify(folder, batches):
+    desk, trust = Desk(folder), folder / "trust.json"
+    with desk.workspace:
+        for _ in range(batches):
+            desk.workspace.reconcile_many([desk.trader.sign(desk.claim()) for _ in range(200)])
+        trust.write_bytes(json_text.dumps(desk.workspace.trust()))
+        ledger = desk.export()
+    compare(f"verify {200 * batches:,} verdicts", "verify", ledger, "--trust", trust)
+
+
+def copies(lines, megabytes, folder):
+    """A log of about this size, and its size in words."""
+    log, text = folder / "log.jsonl", "".join(f"{line}\n" for line in lines)
+    log.write_text(text * max(1, round(SCALE * megabytes * 2**20 / len(text))))
+    return log, f"{log.stat().st_size / 2**20:.0f} MB"
+
+
+def main(folder):
+    if os.environ.get("TAU"):
+        facts, sizes = Path(os.environ["TAU"], "airline"), (20, 48)
+        lines = list(map(json.dumps, json.loads((facts / "gpt-4o.json").read_bytes())))
+    else:
+        facts, sizes = AIRLINE / "policy", (8, 12)
+        lines = (AIRLINE / "conversations.jsonl").read_text().splitlines()
+    verify(folder / "workspace", max(1, round(SCALE * 80)))
+    log, size = copies(lines, sizes[0], folder)
+    compare(f"scan {size}", "scan", log)
+    log, size = copies(lines, sizes[1], folder)
+    process(TIEOUT, "replay", AIRLINE / "policy", AIRLINE / "conversations.jsonl", codes=[1])  # Compiles it.
+    compare(f"replay {size}", "replay", AIRLINE / "policy", log, "--facts", facts)
+
+
+if __name__ == "__main__":
+    if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2:
+        print("Two cores are measured only on Linux, on a machine that has two.")
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            main(Path(scratch))
