@@ -39,14 +39,16 @@ def shell(tmp_path, opa):
     return run
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/scoring.md", "docs/gate.md", "docs/scan.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/scoring.md", "docs/gate.md", "docs/scan.md", "docs/replies.md"]
+)
 def test_python_prints_what_its_comment_says(shell, page):
     for code in blocks(page, "python") * 2:  # Whoever tries an example runs it again.
         assert shell("python -", code).startswith(re.search(r"print\(.*  # (.*)", code)[1])
 
 
-def test_the_readme_shows_the_demos_real_output(shell):
-    assert shell("tieout demo").startswith(blocks("README.md", "text")[0])
+def test_the_readme_shows_the_real_output_of_its_scan(shell):
+    assert blocks("README.md", "text")[0] in shell(blocks("README.md", "sh")[1])
 
 
 def test_the_commands_on_the_examples_run(shell):

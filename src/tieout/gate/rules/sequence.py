@@ -32,7 +32,7 @@ class Sequence(CountingRule, frozen=True, kw_only=True):
         if self.since and self.after is None:
             yield "since", "only applies together with 'after'"
         if self.after is None and self.at_most is None and self.not_after is None:
-            yield "after", "a sequence needs 'after', 'not_after' or 'at_most'"
+            yield "after", "a sequence needs 'after' or 'at_most', or else 'not_after'"
         if self.at_most is None and self.reach:
             yield "per" if self.window is None else "window", "only applies together with 'at_most'"
 
