@@ -20,22 +20,27 @@ class Usage(NamedTuple):
     output: str
 
 
-def side_by_side(*works, rounds=7, seconds=0.1):
+def side_by_side(*works, rounds=7, seconds=0.1, clock=time.perf_counter):
     """Seconds for one call of each. They take turns and the best round counts, so load hits all alike."""
     counts = []
     for work in works:
         work()
-        start = time.perf_counter()
+        start = clock()
         work()
-        counts.append(max(1, int(seconds / (time.perf_counter() - start))))
+        counts.append(max(1, int(seconds / (clock() - start))))
     best = [float("inf")] * len(works)
     for _ in range(rounds):
         for side, (work, count) in enumerate(zip(works, counts, strict=True)):
-            start = time.perf_counter()
+            start = clock()
             for _ in range(count):
                 work()
-            best[side] = min(best[side], (time.perf_counter() - start) / count)
+            best[side] = min(best[side], (clock() - start) / count)
     return best
+
+
+def in_processor_time(*works):
+    """As `side_by_side`, in many short rounds of this process's own time, which other load moves least."""
+    return side_by_side(*works, rounds=40, seconds=0.01, clock=time.process_time)
 
 
 # A child's peak memory starts from its parent's, so a small process in between does the measuring.

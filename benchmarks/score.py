@@ -11,21 +11,33 @@ from functools import partial
 from pathlib import Path
 
 import tieout
-from harness import TIEOUT, beside_peers, duration, peak_allocation, process, report, side_by_side
-from parts.claims import pair
+from harness import (
+    TIEOUT,
+    beside_peers,
+    duration,
+    in_processor_time,
+    peak_allocation,
+    process,
+    report,
+    side_by_side,
+)
+from parts.claims import pair, reworded
 
 
 def against_deepdiff():
     from deepdiff import DeepDiff
 
-    for fields in (50, 500):
+    for fields, all_off in ((50, False), (500, False), (50, True)):
         claim, record = pair(fields)
+        if all_off:
+            claim = reworded(claim)
         ours = partial(tieout.score, claim, record)
         theirs = partial(DeepDiff, record, claim, math_epsilon=0.2, ignore_string_case=True)
         assert (len(ours().fields), len(ours().wrong), len(theirs()["values_changed"])) == (fields, 2, 2)
-        mine, other = side_by_side(ours, theirs)
+        mine, other = in_processor_time(ours, theirs)
         detail = f"{duration(mine)} against {duration(other)}"
-        report(f"score {fields} fields: times as fast as DeepDiff", other / mine, detail, at_least=15)
+        work = f"score {fields} fields{', all a little off' if all_off else ''}"
+        report(f"{work}: times as fast as DeepDiff", other / mine, detail, at_least=15)
 
 
 def growth():

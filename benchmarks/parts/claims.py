@@ -30,3 +30,14 @@ def pair(fields, wrong=2):
     for position in claim["positions"][:wrong]:
         position["quantity"] += 100
     return claim, record
+
+
+def reworded(value):
+    """As an agent gives it: every float is a little off, and every string is in another case."""
+    if isinstance(value, dict):
+        return {key: reworded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(reworded, value))
+    if isinstance(value, float):
+        return value + min(value * 0.0002, 0.01)
+    return value.swapcase() if isinstance(value, str) else value

@@ -1,6 +1,7 @@
 """Whether one claimed value matches one recorded value."""
 
 import math
+import re
 import unicodedata
 from decimal import Decimal
 from typing import Any, Literal
@@ -19,6 +20,7 @@ SECONDS = Decimal(5)
 NEAR_ZERO = Decimal("1e-9")
 
 _LONGEST_VALUE = 120
+_TWO_NUMBERS = re.compile("[0-9][^0-9]+[0-9]")
 
 
 class Tolerance(msgspec.Struct, frozen=True):
@@ -50,6 +52,30 @@ class Tolerance(msgspec.Struct, frozen=True):
         if self.applies_to(rule):
             return f"relative {self.relative}" if self.absolute is None else f"absolute {self.absolute}"
         return f"{self.seconds} seconds" if rule == "timestamp" else None
+
+
+class Margin(msgspec.Struct, frozen=True):
+    """A little less than a tolerance, in floats. It spares exact arithmetic where the answer is plain."""
+
+    relative: float
+    absolute: float
+
+    @classmethod
+    def within(cls, tolerance: Tolerance) -> "Margin":
+        if tolerance.absolute is None:
+            return cls(0.999 * min(float(tolerance.relative), 1.0), 0.0)
+        return cls(0.0, 0.999 * min(float(tolerance.absolute), 1e300))
+
+    def surely_covers(self, claim: float, record: float) -> bool:
+        """True only if the decimals that two floats stand for match. False says nothing."""
+        size = abs(record)
+        rounding = 1e-15 * (abs(claim) + size) + 1e-300  # More than floats can be off from their decimals.
+        return abs(claim - record) + rounding < self.absolute + self.relative * size
+
+
+def is_same_wording(claim: str, record: str) -> bool:
+    """Whether the record is mere text, and the claim differs from it at most in case and white space."""
+    return fold(claim) == fold(record) and rule_for(record, None) == "string"
 
 
 def number(value: object, version: int = RULES_VERSION) -> Decimal | None:
@@ -130,7 +156,8 @@ def _rule_for_text(text: str) -> str:
         return "amount"
     if date_grammar.read_time_of_day(text):
         return "time"
-    return _time_kind(text, RULES_VERSION) or "string"
+    may_be_a_date = _TWO_NUMBERS.search(text)  # It has at least a day and a year.
+    return (may_be_a_date and _time_kind(text, RULES_VERSION)) or "string"
 
 
 def _fits(record: object, given: FieldType, version: int) -> bool:

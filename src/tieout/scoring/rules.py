@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import msgspec
 
-from tieout.scoring.matching import FieldType, Tolerance
+from tieout.scoring.matching import FieldType, Margin, Tolerance
 from tieout.scoring.paths import FieldPath, Step, Wildcard
 from tieout.scoring.result import CRITICAL, RULES_VERSION
 
@@ -38,6 +38,7 @@ class Node:
         "item",
         "key",
         "keys",
+        "margin",
         "must_match",
         "named",
         "names_leaves",
@@ -53,6 +54,7 @@ class Node:
         self.default = self.weight = default
         self.tolerance = Tolerance()
         self.float_tolerance = self.tolerance.describe("float")
+        self.margin = Margin.within(self.tolerance)
         self.optional = self.must_match = self.unordered = False
         self.key: tuple[str, ...] = ()
         self.named = False  # A rule ends exactly here.
@@ -126,6 +128,7 @@ def _grow(node: Node, rules: list[FieldRule], depth: int) -> Node:
         if len(rule.path) == depth:
             node._apply(rule, has_deeper=bool(deeper))
     node.float_tolerance = node.tolerance.describe("float")
+    node.margin = Margin.within(node.tolerance)
     node.requires = bool(deeper) or node.named or node.names_leaves
     by_step: dict[Step, list[tuple[int, FieldRule]]] = {}
     for position, rule in enumerate(deeper):

@@ -62,19 +62,22 @@ class Walk:
                 continue
             shared += 1
             kind = type(said)
-            # Most fields are equal values of one type. This is `_leaf` for them, without its calls.
+            # Most fields are matching values of one type. This is `_leaf` for them, without its calls.
             if kind is type(found) and child.weight and not child.tolerance.type:
                 if kind is str:
-                    if said == found and "-" not in found:
+                    if "-" not in found if said == found else matching.is_same_wording(said, found):
                         append(Field(here, True, child.weight, said, found, "string", None, child.must_match))
                         continue
                 elif kind is float:
-                    if said == found and said - found == 0:
+                    if said - found == 0 or child.margin.surely_covers(said, found):
                         limit = child.float_tolerance
                         append(Field(here, True, child.weight, said, found, "float", limit, child.must_match))
                         continue
                 elif kind is int and said == found and -_LARGE < said < _LARGE:
                     append(Field(here, True, child.weight, said, found, "integer", None, child.must_match))
+                    continue
+                elif kind is bool and said is found:
+                    append(Field(here, True, child.weight, said, found, "boolean", None, child.must_match))
                     continue
             self.compare(said, found, child, here, depth + 1)
         if node.requires and shared < len(record):

@@ -1,0 +1,55 @@
+"""A field of an object takes shortcuts that an item of a list does not. Both must give the same result."""
+
+import math
+import random
+
+import msgspec
+import pytest
+
+import tieout
+
+
+def assert_alike(claim, record, options=""):
+    profile = tieout.Profile.parse(f"[fields]\nx = {{ {options} }}")
+    [quick] = tieout.score({"x": claim}, {"x": record}, profile).fields
+    [general] = tieout.score({"x": [claim]}, {"x": [record]}, profile).fields
+    assert quick == msgspec.structs.replace(general, path="x"), (claim, record)
+    return quick
+
+
+@pytest.mark.parametrize(
+    ("option", "limit"),
+    [("relative", 0.001), ("relative", 1e-15), ("relative", 0), ("absolute", 0.005), ("absolute", 1e-18)],
+)
+def test_floats_around_the_edge_of_a_tolerance(option, limit):
+    chance, outcomes = random.Random(1), set()
+    records = [0.0, 5e-324, 1e-12, 1.7e308, math.inf, math.nan]
+    records += [round(chance.uniform(-9, 9), 2) * 10.0 ** chance.randrange(-12, 17) for _ in range(15)]
+    for record in records:
+        for share in (0, 0.5, -0.998, 0.9999, 1, -1, 1.0001):
+            claim = record + share * limit * (abs(record) if option == "relative" else 1)
+            for near in (claim, math.nextafter(claim, math.inf), math.nextafter(claim, -math.inf)):
+                outcomes.add(assert_alike(near, record, f"{option} = {limit}").match)
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("record", "rule"),
+    [
+        ("Treasury", "string"),
+        ("A-100", "string"),
+        ("March 2026", "string"),
+        ("USD 100", "amount"),
+        ("3 PM", "time"),
+        ("2Mar2026", "date"),
+        ("2026-03-02T16:00:00Z", "timestamp"),
+    ],
+)
+def test_text_in_another_case_keeps_its_rule(record, rule):
+    field = assert_alike(record.swapcase(), record)
+    assert (field.rule, field.match) == (rule, True)
+
+
+@pytest.mark.parametrize("claim", [True, False])
+def test_booleans(claim):
+    assert assert_alike(claim, True).match is claim
