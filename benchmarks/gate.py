@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import tieout
-from harness import beside_peers, duration, process, report, side_by_side
+from harness import beside_peers, duration, in_processor_time, process, report, side_by_side
 from tieout.gate.rego import opa
 
 TEXT = "The customer asked for a small position in E7, so I will buy it with a stop at 35."
@@ -40,6 +40,14 @@ def rego(rules):
         for tool, limit in conditions(rules)
     )
     return "\n".join(["package tieout.policy", "allow := true", *denials])
+
+
+#: Three ways to say that an amount may not pass 1,000, each with its target.
+ONE_RULE = {
+    "schema": ({"policy.toml": "schemas.tool_0.properties.amount.maximum = 1000"}, 2),
+    "budget": ({"policy.toml": 'budget = [{ id = "one", sum = "amount", limit = 1000 }]'}, 2),
+    "Rego rule": ({"policy.rego": rego(1)}, None),
+}
 
 
 def write(folder, files):
@@ -106,10 +114,16 @@ def against_the_toolkit(folder):
     }
     simplest = PolicyEvaluator([PolicyDocument(rules=[rule], defaults={"action": "allow"})])
     assert simplest.evaluate(ORDER["args"]).allowed and not simplest.evaluate(TOO_MUCH["args"]).allowed
-    gate = tieout.Gate.load(write(folder, {"policy.rego": rego(1)}))
-    ours, theirs = side_by_side(partial(gate.check, ORDER), partial(simplest.evaluate, ORDER["args"]))
-    detail = f"{duration(ours)} against {duration(theirs)}"
-    report("gate, 1 rule: times as fast as the toolkit's simplest evaluator", theirs / ours, detail)
+    for name, (files, target) in ONE_RULE.items():
+        gate = tieout.Gate.load(write(folder, files))
+        assert gate.check(ORDER).allowed and not gate.check(TOO_MUCH).allowed
+        for case, action in (("allowed", ORDER), ("denied", TOO_MUCH)):
+            ours, theirs = in_processor_time(
+                partial(gate.check, action), partial(simplest.evaluate, action["args"])
+            )
+            detail = f"{duration(ours)} against {duration(theirs)}"
+            work = f"gate, one {name}, {case}: times the simplest evaluator"
+            report(work, ours / theirs, detail, at_most=target)
 
 
 def growth(folder):

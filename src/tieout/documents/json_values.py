@@ -89,9 +89,11 @@ def _copy(value: Any, finite: bool, depth: int) -> Any:
     if kind is dict or kind is list:
         if depth >= MAX_DEPTH:
             raise ValueError(TOO_DEEP)
-        if kind is list:
-            return [_copy(item, finite, depth + 1) for item in value]
-        return {key: _copy(item, finite, depth + 1) for key, item in value.items()}
+        copy = value.copy()
+        for key, item in value.items() if kind is dict else enumerate(value):
+            if type(item) is not str:
+                copy[key] = _copy(item, finite, depth + 1)
+        return copy
     if finite and kind is float and not math.isfinite(value):
         raise ValueError(f"{value} is not a number that JSON can hold")
     return value

@@ -98,11 +98,13 @@ class Knowledge:
 
     def gather(self, action: Action, wording: Wording, learned: LearnedRecord, looked_up: LookedUp) -> Facts:
         """The facts for an action."""
+        kinds = self._kinds_for(action.tool)
+        if not (kinds or self._entities):
+            return Facts()
         entities: Records = {}
         records: dict[str, Records] = {}
         missing: list[Missing] = []
         #: Kind, id, and whether it must be known. The list grows as records refer to others.
-        kinds = self._kinds_for(action.tool)
         wanted = list(self._named_by_arguments(action, kinds, missing))
         may_link = self._entities or not self._filed.keys().isdisjoint(kinds)
         for (kind, name), _, _ in self._names.find(wording.folded) if may_link else ():

@@ -25,7 +25,7 @@ from tieout.gate.policy import Policy
 from tieout.gate.rules.counting_rule import shared_limits
 from tieout.gate.scope import Scope
 from tieout.gate.spending import Spending
-from tieout.gate.state import State
+from tieout.gate.state import Past, State
 from tieout.gate.tallies import LocalTallies
 from tieout.sources.connections import Connections
 from tieout.transcripts.messages import read_messages
@@ -71,9 +71,9 @@ class Gate:
         agent or `per` all.
         """
         checked, messages = _ANYONE.read(action)
-        evaluator, blank = self._evaluator, self._shared.blank
+        evaluator, (blank, past) = self._evaluator, self._shared.blank
         if not messages and not self._shared.is_used and blank.policy is evaluator.policy:
-            return evaluator.evaluate(checked, blank, None, {})[0]
+            return evaluator.evaluate(checked, blank, None, {}, past)[0]
         spending = Spending(shared=self._shared.tallies, shares_history=False, clock=_reading)
         history = History(evaluator.policy, State(), spending=spending)
         history.add_whole(messages, checked)
@@ -153,8 +153,11 @@ class _Shared:
         """`is_used` never goes back, because calls under the earlier policy may still give shares back."""
         self.is_used = self.is_used or bool(shared_limits(evaluator.policy))
         self.evaluator = evaluator
-        #: A history that stays empty, for the actions that bring none and take no share.
-        self.blank = History(evaluator.policy, State())
+        policy = evaluator.policy
+        depends_on_action = policy.listens or any(kind.remembers for kind in policy.rule_kinds)
+        #: A history that stays empty, for the actions that bring none and take no share, and its past if
+        #: that is the same for all of them.
+        self.blank = History(policy, State()), None if depends_on_action else Past()
 
     def locked(self) -> AbstractContextManager[object]:
         return self._locks.setdefault(os.getpid(), threading.Lock()) if self.is_used else nullcontext()

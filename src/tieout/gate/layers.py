@@ -28,9 +28,11 @@ def decide(policy: Policy, case: Case) -> Decision:
         for repeated in errors[1:]:  # Each kind that asked Rego reports that it gave no answer.
             findings.remove(repeated)
         findings.sort(key=_place)
-    counts = (kind.statements(case) for kind in policy.rule_kinds)
-    statements = next(filter(None, counts), None) if case.action.is_reply else None
-    return Decision(strictest(findings), policy.layers, tuple(findings), policy.digest, statements=statements)
+    statements = None
+    if case.action.is_reply:
+        statements = next(filter(None, (kind.statements(case) for kind in policy.rule_kinds)), None)
+    verdict = strictest(findings) if findings else GateVerdict.ALLOW
+    return Decision(verdict, policy.layers, tuple(findings), policy.digest, statements=statements)
 
 
 def _place(finding: Finding) -> tuple[bool, bool, int, str, str]:

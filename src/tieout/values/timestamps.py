@@ -2,6 +2,8 @@
 
 import datetime as dt
 
+import msgspec
+
 from tieout.errors import InputError
 
 
@@ -10,7 +12,11 @@ def utc_now() -> dt.datetime:
 
 
 def stamp(moment: dt.datetime) -> str:
-    return moment.astimezone(dt.UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+    moment = moment.astimezone(dt.UTC)
+    if type(moment) is dt.datetime and moment.microsecond:  # Here msgspec writes the same, much faster.
+        text: str = msgspec.to_builtins(moment)
+        return text
+    return moment.isoformat(timespec="microseconds")[:-6] + "Z"
 
 
 def parse(value: str | dt.datetime, name: str = "time") -> dt.datetime:
