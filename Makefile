@@ -30,7 +30,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 # Takes a quarter of an hour. ONLY=gate runs one; TAU=DIR replays tau-bench's data (see docs/replay.md).
-ONLY ?= score gate memory ledger replay prose replies drills server mcp_proxy
+ONLY ?= score gate memory ledger replay prose replies drills server served_gate mcp_proxy
 bench: $(VENV)/.dev .venv-peers/.done
 	$(BIN)/tieout install-opa
 	@$(BIN)/python -m compileall -q src

@@ -33,15 +33,15 @@ def new_desk(folder, url):
     return desk
 
 
-def signed(desk, count):
-    return [desk.trader.sign(desk.claim()) for _ in range(count)]
+def signed(desk, count, **changes):
+    return [desk.trader.sign(desk.claim(**changes)) for _ in range(count)]
 
 
-def reconciler(desk, size):
+def reconciler(desk, size, status="CERTIFIED"):
     def run(envelopes):
         for start in range(0, len(envelopes), size):
             verdicts = desk.workspace.reconcile_many(envelopes[start : start + size])
-            assert all(verdict.status == "CERTIFIED" for verdict in verdicts)
+            assert all(verdict.status == status for verdict in verdicts)
 
     return run
 
@@ -81,14 +81,14 @@ def bare(desk, url, size):
     return run
 
 
-def in_turns(*sides, count, rounds=9):
+def in_turns(*sides, count, rounds=9, clock=time.perf_counter, **changes):
     """Seconds a claim in each side's best round. A side is a desk, whose agent signs, and the work."""
     best = [float("inf")] * len(sides)
     for _ in range(rounds):
         for side, (desk, work) in enumerate(sides):
-            envelopes, start = signed(desk, count), time.perf_counter()
+            envelopes, start = signed(desk, count, **changes), clock()
             work(envelopes)
-            best[side] = min(best[side], (time.perf_counter() - start) / count)
+            best[side] = min(best[side], (clock() - start) / count)
     return best
 
 
@@ -106,15 +106,26 @@ def verify(desk):
     return usage, process(sys.executable, ROOT / "benchmarks/parts/signatures.py", desk.folder)
 
 
-def measure(name, folder, new_database):
-    url = new_database()
-    desk = new_desk(folder / "rate", url)
+def against_bare_parts(name, folder, url):
+    """Processor time leaves out the wait for the commit, which both sides share, so it flatters less."""
+    desk = new_desk(folder, url)
     with closing(desk.workspace):
-        for size, label, target in ((1, "one claim", 3), (BATCH, f"batches of {BATCH}", 2)):
-            mine, other = in_turns((desk, reconciler(desk, size)), (desk, bare(desk, url, size)), count=BATCH)
-            detail = f"{duration(mine)} against {duration(other)} a claim; {1 / mine:,.0f} a second"
-            report(f"reconcile {label}, {name}: times the bare parts", mine / other, detail, at_most=target)
+        for size, label, target in ((1, "one claim", 2.5), (BATCH, f"batches of {BATCH}", 2)):
+            parts = bare(desk, url, size)
+            for how, clock, status, changes in (
+                ("wall time", time.perf_counter, "CERTIFIED", {}),
+                ("processor time", time.process_time, "CERTIFIED", {}),
+                ("a field wrong, processor time", time.process_time, "LOGGED", {"note": "old"}),
+            ):
+                sides = (desk, reconciler(desk, size, status)), (desk, parts)
+                mine, other = in_turns(*sides, count=max(size, 20), clock=clock, **changes)
+                detail = f"{duration(mine)} against {duration(other)} a claim; {1 / mine:,.0f} a second"
+                work = f"reconcile {label}, {name}, {how}: times the bare parts"
+                report(work, mine / other, detail, at_most=None if changes else target)
 
+
+def measure(name, folder, new_database):
+    against_bare_parts(name, folder / "rate", new_database())
     short, long = new_desk(folder / "short", new_database()), new_desk(folder / "long", new_database())
     with closing(short.workspace), closing(long.workspace):
         grow(long, ENTRIES // 10)

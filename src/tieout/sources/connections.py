@@ -24,6 +24,7 @@ _OPTIONS = {
     "function": set(),
     "tieout:snapshots": {"profile"},
 }
+_EVERY_OPTION = sorted(set().union(*_OPTIONS.values()))
 
 
 class Connection(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -86,7 +87,7 @@ class Connections:
                 "it is no database or http(s) URL, .json, .csv or .tsv file, or python:module:function",
             )
         allowed = _OPTIONS.get(kind, set())
-        for option in sorted(set().union(*_OPTIONS.values())):
+        for option in _EVERY_OPTION:
             if getattr(spec, option) and option not in allowed:
                 return option, f"{option} does not apply to {kind if name in self._own else f'a {kind}'}"
         if kind == "database" and not (spec.query or spec.objects or spec.lists):

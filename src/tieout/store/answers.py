@@ -2,8 +2,9 @@
 
 import datetime as dt
 
-from sqlalchemy import Column, Connection, Index, LargeBinary, Table, Text, select
+from sqlalchemy import Column, Connection, Index, LargeBinary, Table, Text, text
 
+from tieout.store.direct import Direct
 from tieout.store.tables import metadata
 from tieout.values import timestamps
 
@@ -18,12 +19,20 @@ answers = Table(
     Index("answers_by_until", "until"),
 )
 
+_GET = Direct(text("select answer from answers where key = :key and until > :now"))
+_EXPIRE = Direct(text("delete from answers where until <= :now"))
+_PUT = Direct(
+    text(
+        "insert into answers (key, until, answer) values (:key, :until, :answer) "
+        "on conflict (key) do update set until = excluded.until, answer = excluded.answer"
+    )
+)
+
 
 def get(db: Connection, key: str, now: dt.datetime) -> bytes | None:
-    query = select(answers.c.answer).where(answers.c.key == key, answers.c.until > timestamps.stamp(now))
-    return db.execute(query).scalar()
+    return next((answer for (answer,) in _GET.rows(db, key=key, now=timestamps.stamp(now))), None)
 
 
 def put(db: Connection, key: str, answer: bytes, now: dt.datetime) -> None:
-    db.execute(answers.delete().where((answers.c.until <= timestamps.stamp(now)) | (answers.c.key == key)))
-    db.execute(answers.insert().values(key=key, until=timestamps.stamp(now + _KEPT), answer=answer))
+    _EXPIRE.each(db, [{"now": timestamps.stamp(now)}])
+    _PUT.each(db, [{"key": key, "until": timestamps.stamp(now + _KEPT), "answer": answer}])

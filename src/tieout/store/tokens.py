@@ -5,6 +5,7 @@ from sqlalchemy import BigInteger, Column, Connection, LargeBinary, Table, Text,
 from tieout.documents import json_text
 from tieout.evidence import entries
 from tieout.evidence.kinds.token import Token
+from tieout.store.direct import Direct
 from tieout.store.ledger import one_line
 from tieout.store.tables import metadata
 
@@ -18,7 +19,7 @@ tokens = Table(
 )
 
 
-_BY_ID = select(tokens.c.terms, tokens.c.digest).where(tokens.c.id == bindparam("id"))
+_BY_ID = Direct(select(tokens.c.terms, tokens.c.digest).where(tokens.c.id == bindparam("id")))
 
 
 def insert(db: Connection, token: Token, digest: str, entry: int) -> None:
@@ -31,8 +32,8 @@ def update(db: Connection, token: Token) -> None:
 
 def find(db: Connection, token_id: str) -> tuple[Token, str] | None:
     """The token, and the digest of its secret."""
-    row = db.execute(_BY_ID, {"id": one_line(token_id)}).first()
-    return None if row is None else (entries.decode(row.terms, Token), row.digest)
+    found = _BY_ID.rows(db, id=one_line(token_id))
+    return next(((entries.decode(terms, Token), digest) for terms, digest in found), None)
 
 
 def entry_of(db: Connection, token_id: str) -> int:
