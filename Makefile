@@ -15,11 +15,13 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -n auto $(ARGS)
 
 # Needs uv. Runs the tests with each of pyproject.toml's dependencies at the lowest version that it allows.
+# Those go in last, so that what the test tools ask for cannot raise them.
 test-lowest:
 	uv venv --quiet --clear --seed --python $(PYTHON) .venv-lowest
 	uv pip compile --quiet --python .venv-lowest --all-extras --resolution lowest-direct pyproject.toml \
 		--output-file .venv-lowest/resolved.txt >/dev/null
-	uv pip install --quiet --python .venv-lowest -c .venv-lowest/resolved.txt -e '.[all]' -r requirements/dev.in
+	uv pip install --quiet --python .venv-lowest -c requirements/pins.txt -e '.[all]' -r requirements/dev.in
+	uv pip install --quiet --python .venv-lowest -r .venv-lowest/resolved.txt
 	.venv-lowest/bin/tieout install-opa
 	.venv-lowest/bin/pytest -n auto $(ARGS)
 
@@ -30,7 +32,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 # Takes a quarter of an hour. ONLY=gate runs one; TAU=DIR replays tau-bench's data (see docs/replay.md).
-ONLY ?= score gate memory ledger replay prose replies drills server served_gate mcp_proxy
+ONLY ?= score gate memory ledger replay prose replies cores drills server served_gate mcp_proxy
 bench: $(VENV)/.dev .venv-peers/.done
 	$(BIN)/tieout install-opa
 	@$(BIN)/python -m compileall -q src
