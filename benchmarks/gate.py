@@ -42,7 +42,7 @@ def rego(rules):
     return "\n".join(["package tieout.policy", "allow := true", *denials])
 
 
-#: Three ways to say that an amount may not pass 1,000, each with its target.
+#: Three ways to say that an amount may not pass 1,000, each with its target. Rego has none.
 ONE_RULE = {
     "schema": ({"policy.toml": "schemas.tool_0.properties.amount.maximum = 1000"}, 2),
     "budget": ({"policy.toml": 'budget = [{ id = "one", sum = "amount", limit = 1000 }]'}, 2),

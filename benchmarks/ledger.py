@@ -5,6 +5,7 @@ reads the record with the raw driver, and commits one row as durably.
 """
 
 import json
+import os
 import sqlite3
 import sys
 import tempfile
@@ -97,11 +98,16 @@ def grow(desk, entries):
         reconciler(desk, 1000)(signed(desk, min(missing, 1000)))
 
 
+def on_one_core():
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+
 def verify(desk):
-    """Whole processes, beside one that only reads the file and checks its signatures."""
+    """Whole processes on one core, beside one that only reads the file and checks its signatures."""
     trust = desk.folder / "trust.json"
     trust.write_bytes(json_text.dumps(desk.workspace.trust()))
-    usage = process(TIEOUT, "verify", desk.export(), "--trust", trust, "--json")
+    usage = process(TIEOUT, "verify", desk.export(), "--trust", trust, "--json", preexec_fn=on_one_core)
     assert json.loads(usage.output)["verified"]
     return usage, process(sys.executable, ROOT / "benchmarks/parts/signatures.py", desk.folder)
 
