@@ -12,14 +12,18 @@ from tieout.scoring.paths import Wildcard
 
 ABSENT: Any = object()
 _MOST_PLACES = 40
+_SURELY_SHORT = 10**_MOST_PLACES
 
 parse_path = lru_cache(maxsize=4096)(paths.parse)
 
 
 def values_at(root: object, path: str) -> list[Any]:
     """Every value that a path leads to, with ABSENT for each branch that ends early."""
+    steps = parse_path(path)
+    if len(steps) == 1:
+        return list(_children(root, steps[0]))
     found: list[Any] = [root]
-    for step in parse_path(path):
+    for step in steps:
         found = [child for value in found for child in _children(value, step)]
     return found
 
@@ -55,11 +59,16 @@ def amount_at(root: object, path: str) -> Decimal | None:
     for value in values_at(root, path):
         if type(value) not in (int, float, Decimal) or value < 0:
             return None
-        number = exact(value).normalize(EXACT)
-        if number.adjusted() > _MOST_PLACES or int(number.as_tuple().exponent) < -_MOST_PLACES:
+        number = exact(value)
+        if not (type(value) is int and value < _SURELY_SHORT) and _is_too_long(number):
             return None  # No sum of money, and it would make the running total enormous.
-        total = EXACT.add(total, exact(value))
+        total = EXACT.add(total, number)
     return total
+
+
+def _is_too_long(number: Decimal) -> bool:
+    number = number.normalize(EXACT)
+    return number.adjusted() > _MOST_PLACES or int(number.as_tuple().exponent) < -_MOST_PLACES
 
 
 def strings(value: object, path: str) -> Iterator[tuple[str, str]]:

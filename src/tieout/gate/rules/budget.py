@@ -13,6 +13,7 @@ from tieout.gate.rules.counting_rule import CountingRule, unread_history
 from tieout.gate.rules.kind import ListedRules
 from tieout.gate.settings import Name
 from tieout.gate.state import Effects, Reach
+from tieout.gate.tallies import ZERO
 
 
 class Budget(CountingRule, frozen=True, kw_only=True):
@@ -55,8 +56,9 @@ class Budgets(ListedRules[Budget]):
         return effects
 
     def check(self, case: Case) -> Iterator[Finding]:
-        for rule in self.covering(case.action.tool) if case.action.tool else ():
-            if cause := _overspent(rule, case.action, case.past.tallies):
+        action = case.action
+        for rule in self.covering(action.tool) if action.tool else ():
+            if cause := _overspent(rule, action, case.past.tallies):
                 yield self.policy.finding(self.layer, rule, cause)
             else:
                 yield from unread_history(self, rule, case.past, needs_args=True)
@@ -66,4 +68,4 @@ def _overspent(rule: Budget, action: Action, tallies: dict[str, Decimal]) -> str
     amount = arguments.amount_at(action.args, rule.sum)
     if amount is None:
         return f"{rule.sum} must be a number, 0 or more"
-    return rule.excess(tallies.get(rule.tally_key("sum", action.args), Decimal(0)), amount)
+    return rule.excess(tallies.get(rule.tally_key("sum", action.args), ZERO), amount)
