@@ -92,6 +92,8 @@ def test_test_reports_failures_and_unreached_rules(cli, folder_of):
     done = cli("policy", "test", folder_of(settings, files={"tests.toml": cases.format("allow")}))
     assert (done.exit_code, "expected allow, got deny" in done.stdout) == (1, True)
     assert cli("policy", "test", folder_of(settings, files={"tests.toml": ""})).exit_code == 2
+    without_cases = cli("policy", "test", folder_of(settings))
+    assert (without_cases.exit_code, "with a [[case]]" in without_cases.stderr) == (2, True)
 
 
 def test_a_bundle_runs_without_opa_and_a_folder_says_how_to_get_it(

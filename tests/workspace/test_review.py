@@ -88,3 +88,21 @@ def test_the_command_that_show_prints_is_refused_once_more_has_joined(desk, cli)
     refused = cli(*command, first.entry)
     assert (refused.exit_code, "nothing was decided" in refused.stderr) == (2, True)
     assert cli(*command, later.entry).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("action", "words"),
+    [
+        ({"tool": "wire", "args": {"memo": "urgent"}}, 'call wire with:\n{\n  "memo": "urgent"\n}'),
+        ({"reply": "It is urgent.\x1b[2J"}, 'It wants to reply: "It is urgent.'),
+    ],
+)
+def test_a_held_action_is_shown_in_words(desk, cli, action, words):
+    policy = desk.folder / "policy"
+    policy.mkdir()
+    (policy / "policy.toml").write_text('[[hazard]]\nid = "haste"\nphrases = ["urgent"]\nverdict = "review"')
+    held = desk.workspace.gate(policy).conversation("chat-1", agent="trader").check(action)
+    shown = cli("review", "show", held.request).stdout
+    for part in (words, "In the conversation chat-1", "review  haste", f"ledger show {held.entry}"):
+        assert part in shown
+    assert "\x1b" not in shown

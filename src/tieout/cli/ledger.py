@@ -181,15 +181,21 @@ def print_listings(listings: list["Listing"], limit: int, as_json: bool) -> None
             output.say((f"For older entries add --before {listings[-1].index}", output.QUIET))
 
 
-def print_entry(detail: "EntryDetail") -> None:
+def print_heading(detail: "EntryDetail") -> None:
+    """Which entry it is, and whether it verifies."""
     output.say((f"Entry {detail.index}", "bold"), f", {detail.kind}, {output.when(detail.time)} UTC")
     if detail.erased_by is not None:
         output.say(f"Its content was erased by entry {detail.erased_by}.")
-        return
-    if detail.fault:
+    elif detail.fault:
         output.say(("DOES NOT VERIFY", output.BAD), f": {detail.fault}")
     else:
         output.say("Verified; signed by " + ", ".join(signature.name for signature in detail.signatures))
+
+
+def print_entry(detail: "EntryDetail") -> None:
+    print_heading(detail)
+    if detail.erased_by is not None:
+        return
     if (verdict := detail.verdict) is not None:
         subject = json_text.dumps(detail.subject).decode()
         output.say(f"{verdict.agent} on {subject}, under {verdict.profile} version {verdict.profile_version}")

@@ -86,7 +86,13 @@ def test(
 
     path = cases or _folder_of(folder) / CASES
     files.check_outputs([folder, path, Path(folder, SETTINGS)], [junit, files.STDIN if as_json else None])
-    report = run_cases(Evaluator(folder, facts, None), path)
+    evaluator = Evaluator(folder, facts, None)
+    if not cases and not Path(path).exists():
+        raise InputError(
+            f"{path}: there are no cases yet; write this file, with a [[case]] that has a name, "
+            "an action and a verdict"
+        )
+    report = run_cases(evaluator, path)
     passed = report.passed and not (strict and report.unreached)
     if junit:
         write_cases(junit, folder, report, strict=strict)
@@ -199,9 +205,8 @@ def recompute(
         for digest, count in result.unchecked.items():
             output.say(("not checked", CAUTION), f"  {counted(count, 'decision')} under the policy {digest}")
         for index in result.incomplete:
-            output.say(
-                ("not checked", CAUTION), f"  entry {index}: an earlier entry that it rests on is missing"
-            )
+            cause = "its content was erased, or an earlier entry that it rests on is missing"
+            output.say(("not checked", CAUTION), f"  entry {index}: {cause}")
         output.say(f"{result.same:,} of {counted(total, 'decision')} came out the same.")
     is_open = result.unchecked or result.earlier_rules or result.incomplete
     sys.exit(Exit.FAILED if result.different else Exit.NO_VERDICT if is_open else Exit.PASSED)

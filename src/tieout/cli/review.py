@@ -8,9 +8,10 @@ import click
 import msgspec
 
 from tieout.cli import output
-from tieout.cli.ledger import print_entry
+from tieout.cli.ledger import print_entry, print_heading
 from tieout.cli.output import Exit
 from tieout.cli.workspace import config_option, open_runtime, open_workspace
+from tieout.documents import json_text
 from tieout.errors import InputError
 
 if TYPE_CHECKING:
@@ -95,7 +96,8 @@ def _print_request(request: "RequestDetail", evidence: list["EntryDetail"]) -> N
         output.say(f"It rests on {len(request.entries):,} entries. The worst come first.")
     for detail in evidence:
         output.say()
-        print_entry(detail)
+        is_readable_action = detail.kind == "gate" and detail.erased_by is None and not detail.fault
+        (_print_action if is_readable_action else print_entry)(detail)
     output.say()
     if rest := len(request.entries) - len(evidence):
         output.say(f"{rest:,} more are not shown: tieout agent history {request.agent}")
@@ -106,6 +108,26 @@ def _print_request(request: "RequestDetail", evidence: list["EntryDetail"]) -> N
     else:
         options = f"--seen {request.entries[-1]} --key FILE --reason TEXT"
         output.say(f"To decide: tieout review approve|reject {request.id} {options}")
+
+
+def _print_action(detail: "EntryDetail") -> None:
+    """What the agent wants to do, and why it was stopped. Nothing that an approval would cover is cut."""
+    from tieout.cli.gate import print_findings
+    from tieout.gate.decision import Finding
+
+    print_heading(detail)
+    action = detail.body["action"]
+    if conversation := detail.body["conversation"]:
+        output.say(f"In the conversation {conversation}")
+    if action["context"]:
+        output.say(f"Its context: {json_text.dumps(action['context']).decode()}")
+    if action["text"]:
+        output.say(f'It {"wants to reply" if action.get("reply") else "said"}: "{action["text"]}"')
+    if action["tool"]:
+        output.say("It wants to call ", (action["tool"], "bold"), " with:")
+        output.print_text(json_text.dumps_pretty(action["args"]).decode())
+    print_findings(msgspec.convert(detail.body["findings"], list[Finding]), indent=2)
+    output.say((f"The facts and counts behind it: tieout ledger show {detail.index}", output.QUIET))
 
 
 @review.command()

@@ -91,7 +91,10 @@ class TimedLimits:
 
     def _no_time(self, rule: CountingRule) -> Finding:
         finding = self._policy.finding(Layer.HISTORY, rule, f"the rule {rule.id}")
-        reason = "A limit with 'per' or 'window' needs the time of each call, and the log gives none."
+        reason = (
+            "A limit with 'per' or 'window' needs the time of each call, and the log gives none. "
+            "To count all calls as made at one time, give --now."
+        )
         return replace(finding, rule="no-time", verdict=GateVerdict.REVIEW, message=reason)
 
 
