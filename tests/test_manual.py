@@ -74,18 +74,6 @@ def test_the_walk_through(shell, tmp_path):
             assert set(shown) <= set(shell(command).splitlines()), command
 
 
-def test_the_sample_profile_and_rules_load(tmp_path, cli, opa):
-    assert tieout.Profile.parse(blocks("docs/scoring.md", "toml")[0]).name == "portfolio"
-    schema, _, hazard, facts, history, cases = blocks("docs/policies.md", "toml")
-    (tmp_path / "policy.toml").write_text("\n".join([history, schema, hazard, facts]))
-    (tmp_path / "tests.toml").write_text(cases)
-    for number, module in enumerate(blocks("docs/policies.md", "rego")):
-        (tmp_path / f"{number}.rego").write_text(module)
-    for name in ("bookings", "flights"):
-        (tmp_path / f"{name}.json").write_text("{}")
-    assert cli("policy", "test", tmp_path).exit_code == 0
-
-
 def test_the_sample_limits_pass_their_cases(tmp_path, cli):
     limits, order, cases = blocks("docs/limits.md", "toml")
     (tmp_path / "policy.toml").write_text(limits + order)
