@@ -35,6 +35,31 @@ def test_how_a_logged_call_ended(fields, outcome):
     assert outcome_of(message.results[0], "Error") is outcome
 
 
+@pytest.mark.parametrize(
+    "error",
+    [
+        *('{"error": "timeout"}', '{"error": {"code": "TIMEOUT"}}', "Timeout waiting for response"),
+        *("upstream_timeout", "Timeout 30000ms exceeded.", "WriteTimeout", "aborted due to timeout"),
+        *("500 Server Error: for url", "HTTP Error 500", "Error code: 502 - {}", '{"error": {"code": 500}}'),
+        *("Remote end closed connection without response", "server closed the connection unexpectedly"),
+        *("Connection to the server was lost", "ECONNABORTED", "fetch failed", "httpx.RemoteProtocolError"),
+    ],
+)
+def test_the_usual_words_for_no_answer_leave_the_outcome_unknown(error):
+    assert decide_outcome(error, (), failed=True) is UNKNOWN
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        *("unexpected keyword argument 'timeout'", "Invalid timeout", "'timeout' is required"),
+        *("timeout_ms is too big", "The order was cancelled", "Connection refused", "The limit is 500"),
+    ],
+)
+def test_a_refusal_in_like_words_is_a_failure(error):
+    assert decide_outcome(error, (), failed=True) is FAILED
+
+
 def test_how_a_live_call_ended():
     assert decide_outcome({"content": [], "isError": True}, "Error") is FAILED
     assert decide_outcome(object(), "Error") is SUCCEEDED

@@ -14,17 +14,26 @@ T = TypeVar("T")
 #: The index of a message, and of a call within it.
 CallPlace = tuple[int, int]
 
-_NO_ANSWER = re.compile(
-    r"\btimed[ -]out\b|time-?out(?:error|exception|expired)|(?:^|: )time-?out(?:$|[.:]| after| of| while)"
-    r"|\b(?:read|connect|connection|request|gateway|socket) ?time-?out\b|\btime-?out (?:exceeded|expired)"
-    r"|deadline[ _]?exceeded|\blost (?:the )?connection"
-    r"|\bconnection ?(?:was )?(?:error|reset|lost|closed|aborted)"
-    r"|\b(?:server|remote) ?disconnected|\bbroken ?pipe|\b(?:econnreset|etimedout)\b|socket hang up"
-    r"|\binternal[ _]?(?:server[ _]?)?error|\bbad gateway"
-    r"|\b(?:http|status|status code)\W{1,3}50[024]\b|-32603\b"
-    r"|^Error executing tool \S+$",  # All that MCP's own server says when a tool crashes.
-    re.IGNORECASE,
+#: Any mention of a time-out counts, unless it speaks of an argument of that name.
+_TIME_OUT = (
+    r"timed[ _-]?out|(?<!invalid )(?<!argument )(?<!argument ')(?<!parameter )(?<!parameter ')time-?out"
+    r"(?![_a-z]|\W{0,3}(?:must|should|cannot|is|has to|argument|parameter|value|field)\b)"
+    r"|time-?out_?(?:error|exception|expired|exceeded)|deadline[ _]?exceeded"
 )
+_CUT_OFF = (
+    r"\b(?:lost|closed|dropped) (?:the )?connection|\bother side closed|\bsocket hang up|\bbroken ?pipe"
+    r"|\bconnection[ _]?(?:to [^\n]{1,80}? )?(?:was )?"
+    r"(?:error|reset|lost|closed|aborted|dropped|terminated|broken|interrupted)"
+    r"|\b(?:server|remote) ?disconnected|\b(?:econnreset|econnaborted|epipe)\b|\bunexpected eof\b(?! while p)"
+    r"|\bnetwork[ _]?error|\bfetch failed|\bno response\b|\bremoteprotocolerror|\bincompleteread"
+    r"|\bcontext cancell?ed|\b(?:cancelled|abort)error"
+)
+_SERVER_FAULT = (
+    r"\binternal[ _]?(?:server[ _]?)?error|\bserver[ _]?error|\bbad gateway|-32603\b"
+    r"|\b(?:http|http ?error|status|(?:status_?|error_?)?code)\W{1,4}50[024]\b"
+    r"|^Error executing tool \S+$"  # All that MCP's own server says when a tool crashes.
+)
+_NO_ANSWER = re.compile(f"{_TIME_OUT}|{_CUT_OFF}|{_SERVER_FAULT}", re.IGNORECASE)
 _SEARCHED = 1000  # An error names its cause at the start, and a traceback at the end.
 #: A record may have a field called `error` too. A report of an error has no fields but these.
 _ERROR_REPORT = frozenset(
