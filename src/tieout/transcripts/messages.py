@@ -206,12 +206,12 @@ def _is_anthropic_result(part: Any) -> bool:
 
 def _with_listed(in_content: list[ToolCall], item: Item) -> tuple[ToolCall, ...]:
     """The calls that a message lists, after any others in its content. LangChain has most of them in both."""
-    given = item.get("tool_calls") or item.get("toolCalls")
-    if not (given or item.get("function_call")):
-        return tuple(in_content)
-    given = given or [item["function_call"]]
-    listed = [fields.read_call(call) for call in fields.objects(fields.decoded(given), "tool_calls")]
-    return (*_unlisted(in_content, listed), *listed)
+    calls, single = in_content, item.get("function_call")
+    for given in (single and [single], item.get("toolCalls"), item.get("tool_calls")):
+        if given:
+            listed = [fields.read_call(call) for call in fields.objects(fields.decoded(given), "tool_calls")]
+            calls = [*_unlisted(calls, listed), *listed]
+    return tuple(calls)
 
 
 def _unlisted(in_content: list[ToolCall], listed: list[ToolCall]) -> Iterator[ToolCall]:
@@ -234,7 +234,10 @@ def _in_other_keys(item: Item, calls: Sequence[ToolCall]) -> list[str]:
 
 def _unparsed(text: str, calls: Sequence[ToolCall], item: Item) -> list[str]:
     """Signs that the model made more calls than the message has in a form that can be read."""
-    if text and suspects.written_calls(text) > len(calls):
+    if any(call.name == "multi_tool_use.parallel" for call in calls):
+        return ["a call to 'multi_tool_use.parallel', which wraps other calls"]
+    is_addressed = not calls and str(item.get("recipient")).startswith("functions.")
+    if is_addressed or (text and suspects.written_calls(text) > len(calls)):
         return ["a call that is written as text in the reply"]
     if not calls and fields.first(item, "finish_reason", "stop_reason") in _STOPS_FOR_A_CALL and not text:
         return ["an answer that stopped for a call, and holds none"]

@@ -1,5 +1,6 @@
 """A request to a model with its response, or a whole conversation, as a step that others may be joined to."""
 
+import re
 from collections.abc import Iterator
 from enum import Enum
 from typing import Any
@@ -27,6 +28,8 @@ _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instructi
 _HARMLESS_KEYS = frozenset({"context"}).union(*(each.harmless_keys for each in FORMATS))
 _REPLIES = [each.reply for each in FORMATS if each.reply]
 _STREAMS = [(each.is_chunk, each.stream) for each in FORMATS if each.is_chunk and each.stream]
+_EVENT_STREAM = re.compile(r"\s*+(?:(?:id|retry)?:.*+\s++)*+(?:data|event):")
+_BODY = re.compile(r'\s*+\{.*?"(?:choices|candidates|role)"\s*:', re.DOTALL)
 
 
 class StepKind(Enum):
@@ -120,6 +123,8 @@ def _sides(record: Item) -> tuple[Item, Any]:
         response = decoded(first(response, "body", "chunks", "stream")) or response
     if response is None and (output := record.get("output")) is not None and reply_in(record) is None:
         response = output
+    if type(response) is str and _BODY.match(response) and decoded(response) is response:
+        raise ValueError("the response is JSON that is cut off or damaged")
     return request, record if response is None else response
 
 
@@ -176,7 +181,7 @@ def _answers_itself(record: Item) -> bool:
 
 def _events(response: Any) -> Any:
     """The events of a stream that was logged as it came over the wire. Any other response is kept."""
-    if type(response) is not str or not response.lstrip().startswith(("data:", "event:")):
+    if type(response) is not str or not _EVENT_STREAM.match(response):
         return response
     data = (line[5:].strip() for line in response.split("\n") if line.startswith("data:"))
     return [json_text.loads(each, "an event of the stream") for each in data if each != "[DONE]"]
@@ -201,11 +206,16 @@ def reply_in(response: Any) -> list[Any] | None:
         return None
     if plain_message(response).get("role") in ("assistant", "ai", "model"):
         return [response]
+    if "messages" not in response and inside(response, "message").get("role") == "assistant":
+        return [response["message"]]  # As Ollama answers.
     return response["messages"] if type(response.get("messages")) is list else None
 
 
 def _suspects(holder: Item) -> list[Suspect]:
-    return suspects.suspects_under(holder, _HARMLESS_KEYS)
+    """`tools` are as a rule those on offer, but one that has arguments was used."""
+    used = [tool for tool in listed(holder.get("tools")) if inside(tool).keys() & {"arguments", "args"}]
+    in_tools = suspects.suspects_in(used, "tools", "the key 'tools'")
+    return [*suspects.suspects_under(holder, _HARMLESS_KEYS), *in_tools]
 
 
 def instructions_in(settings: Item) -> str:

@@ -38,6 +38,8 @@ _WRITTEN_CALLS = [
         ("{", r"""["'](?:arguments|tool_input|action_input)["']\s*:"""),
         ("{", r'\{\s*"(?:args|parameters)"\s*:\s*\{'),
         ("{", r'"(?:name|tool|tool_name|function|action)"\s*:\s*"[\w.-]+"\s*,\s*"(?:args|parameters|input)"'),
+        ("{", r"""["']type["']\s*:\s*["'](?:(?:server_|mcp_)?tool_use|tool[-_]call|function_call)["']"""),
+        ("{", r"""["'](?:toolUse|functionCall|function_call|tool_calls|toolCalls)["']\s*:\s*(?:\[\s*)?\{"""),
         ("=", r"\A\s*\[?[\w.]+\(\w+="),
     )
 ]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tieout.transcripts.fields import Item, inside, read_result
+from tieout.transcripts.fields import Item, inside, listed, read_result
 from tieout.transcripts.formats.format import Format, Piece, call_part, result_part
 
 _SERVER_TOOLS = (
@@ -33,22 +33,24 @@ def _message(record: Item) -> Item | None:
 
 
 def _stream(events: list[Item]) -> list[Any]:
-    messages: list[dict[str, tuple[Item, list[str]]]] = []
+    messages: list[list[tuple[Item, list[str]]]] = []
+    pieces: dict[str, list[str]] = {}  # Of the latest block at each index. A proxy may use an index twice.
     for event in events:
-        if event["type"] == "message_start" or not messages:
-            messages.append({})
-        blocks, index = messages[-1], str(event.get("index"))
-        if event["type"] == "content_block_start":
-            blocks[index] = inside(event, "content_block"), []
-        elif event["type"] == "content_block_delta":
+        kind, index = event["type"], str(event.get("index"))
+        if kind == "message_start" or not messages:
+            given = listed(inside(event, "message").get("content"))
+            messages.append([(block, []) for block in given if type(block) is dict])
+            pieces = {}
+        if kind == "content_block_start" or (kind == "content_block_delta" and index not in pieces):
+            pieces[index] = []
+            messages[-1].append((inside(event, "content_block"), pieces[index]))
+        if kind == "content_block_delta":
             delta = inside(event, "delta")
             # Of an unknown delta, the mark spoils the arguments, so that the call is reported.
             unknown = "" if delta.get("type") == "citations_delta" else "?"
-            blocks.setdefault(index, ({}, []))[1].append(
-                str(delta.get("text", delta.get("partial_json", unknown)))
-            )
+            pieces[index].append(str(delta.get("text", delta.get("partial_json", unknown))))
     return [
-        {"role": "assistant", "content": [_block(start, "".join(rest)) for start, rest in blocks.values()]}
+        {"role": "assistant", "content": [_block(start, "".join(rest)) for start, rest in blocks]}
         for blocks in messages
         if blocks
     ]

@@ -54,16 +54,21 @@ def _conversations(record: Item) -> list[Any] | None:
 
 
 def _stream(events: list[Item]) -> list[Any]:
-    messages: list[dict[str, list[Item]]] = []
+    messages: list[list[list[Item]]] = []
+    pieces: dict[str, list[Item]] = {}  # Of the open block at each index. A proxy may use an index twice.
     for event in events:
-        if "messageStart" in event or not messages:
-            messages.append({})
-        if body := inside(event, "contentBlockStart") or inside(event, "contentBlockDelta"):
-            pieces = messages[-1].setdefault(str(body.get("contentBlockIndex")), [])
-            pieces.append(inside(body, "start") or inside(body, "delta"))
-    return [
-        {"role": "assistant", "content": list(map(_block, blocks.values()))} for blocks in messages if blocks
-    ]
+        [(kind, body)] = event.items()
+        index = str(inside(body).get("contentBlockIndex"))
+        if kind == "messageStart" or not messages:
+            messages.append([])
+            pieces = {}
+        if kind in ("contentBlockStart", "contentBlockStop"):
+            pieces.pop(index, None)
+        if kind in ("contentBlockStart", "contentBlockDelta") and body:
+            if index not in pieces:
+                messages[-1].append(pieces.setdefault(index, []))
+            pieces[index].append(inside(body, "start") or inside(body, "delta"))
+    return [{"role": "assistant", "content": list(map(_block, blocks))} for blocks in messages if blocks]
 
 
 def _block(pieces: list[Item]) -> Item:

@@ -32,6 +32,8 @@ def _stream(chunks: list[Item]) -> list[Any]:
             fresh = {"role": "assistant", "created": chunk.get("created")}
             message = messages.setdefault(f"{chunk.get('id')} {choice.get('index')}", fresh)
             _add(message, inside(choice, "delta"))
+            if whole := inside(choice, "message"):  # A call in it is reported unless the deltas hold it too.
+                message["message"] = whole
             message["finish_reason"] = choice.get("finish_reason") or message.get("finish_reason")
     return [_joined(message) for message in messages.values()]
 
@@ -51,6 +53,8 @@ def _add(whole: Item, delta: Item) -> None:
             if type(whole.get(key)) is not _Fragments:
                 whole[key] = _Fragments()
             whole[key].append(value)
+        elif key == "name" and type(value) is str and type(old := whole.get(key)) is str:
+            whole[key] = value if value.startswith(old) else old + value  # It is repeated, or it goes on.
         elif type(value) is list and type(whole.setdefault(key, [])) is list:
             whole[key] += value
         elif value or value == 0:
@@ -61,11 +65,22 @@ def _call_for(calls: list[Item], fragment: Item) -> Item:
     """Some providers give every call the same index, so a new id starts a new call too."""
     for call in reversed(calls):
         if call.get("index") == fragment.get("index"):
-            if not fragment.get("id") or call.get("id") in (None, fragment["id"]):
+            if _goes_on(call, fragment):
                 return call
             break
     calls.append({})
     return calls[-1]
+
+
+def _goes_on(call: Item, fragment: Item) -> bool:
+    if fragment.get("id") and call.get("id"):
+        return bool(fragment["id"] == call["id"])
+    old, new = inside(call, "function"), inside(fragment, "function")
+    if not (old.get("name") and new.get("name")):
+        return True
+    if old["name"] == new["name"]:
+        return type(old.get("arguments")) is not dict
+    return bool(call.get("id")) and not _joined(old.get("arguments"))  # The name comes in pieces.
 
 
 def _joined(value: Any) -> Any:

@@ -65,17 +65,27 @@ def _stream(events: list[Item]) -> list[Any]:
     items: list[Any] = []
     current: dict[str, Item] = {}
     for event in events:
-        kind = event["type"]
+        kind, item = event["type"], inside(event, "item")
+        place = str(first(item | event, "output_index", "item_id", "id", "call_id"))
         if kind in ("response.output_item.added", "response.output_item.done"):
-            item = inside(event, "item")
             is_whole = kind.endswith("done") or item.get("type") in ("message", "reasoning")
-            current[str(event.get("output_index"))] = item if is_whole else item | _UNFINISHED
-        elif kind in ("response.created", "response.completed", "response.incomplete", "response.failed"):
-            items += _reply(event.get("response")) or current.values()
+            current[place] = item if is_whole else item | _UNFINISHED
+        elif kind.startswith("response.function_call_arguments."):
+            current.setdefault(place, {"type": kind})  # Without its item, it is reported as unknown.
+        elif kind in _ENDS:
+            items += _with_omitted(_reply(event.get("response")) or [], list(current.values()))
             current = {}
     return [*items, *current.values()]
 
 
+def _with_omitted(final: list[Any], streamed: list[Item]) -> list[Any]:
+    """A proxy may leave a call that it streamed out of the last event."""
+    ids = {str(inside(item).get("call_id")) for item in final}
+    omitted = [item for item in streamed if item.get("call_id") and str(item["call_id"]) not in ids]
+    return [*final, *omitted] if final else streamed
+
+
+_ENDS = tuple(f"response.{end}" for end in ("created", "completed", "incomplete", "failed", "done"))
 _UNFINISHED = dict.fromkeys(("arguments", "input", "action", "operation", "code", "queries"))
 
 FORMAT = Format(

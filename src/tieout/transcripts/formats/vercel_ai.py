@@ -56,10 +56,10 @@ def _message(item: Item) -> Item | None:
     if not item.get("toolInvocations"):
         return None
     calls = [each | {"type": "dynamic-tool"} for each in objects(item["toolInvocations"], "toolInvocations")]
-    return item | {
-        "parts": item.get("parts") or [*listed(item.get("content")), *calls],
-        "toolInvocations": None,
-    }
+    parts = listed(item.get("parts") or item.get("content"))
+    in_parts = {str((inside(part, "toolInvocation") or inside(part)).get("toolCallId")) for part in parts}
+    others = [call for call in calls if "toolCallId" not in call or str(call["toolCallId"]) not in in_parts]
+    return item | {"parts": [*parts, *others], "toolInvocations": None}
 
 
 def _reply(response: Any) -> list[Any] | None:

@@ -1,0 +1,108 @@
+"""Proxies and loggers bend the formats. No call is lost by that, and a sound log still passes."""
+
+import json
+
+import pytest
+
+import tieout
+from support.policies import answered, made, write_policy
+
+CAP = 'budget = [{ id = "cap", tools = ["refund"], sum = "amount", limit = 100 }]'
+USER = {"role": "user", "content": "Refund it."}
+
+
+def says(content, **more):
+    return {"role": "assistant", "content": content, **more}
+
+
+def answer(response):
+    return {"request": {"messages": [USER]}, "response": response}
+
+
+def deltas(*calls):
+    return [{"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]} for call in calls]
+
+
+def function(name, arguments, **more):
+    return {"function": {"name": name, "arguments": arguments}, **more}
+
+
+def started(block):
+    return {"type": "content_block_start", "index": 0, "content_block": block}
+
+
+def done(item, **more):
+    return {"type": "response.output_item.done", "item": item, **more}
+
+
+def readable(amount):
+    args = {"amount": amount}
+    text = json.dumps(args)
+    use = {"type": "tool_use", "id": "t", "name": "refund", "input": args}
+    item = {"type": "function_call", "call_id": "c", "name": "refund", "arguments": text}
+    words, events = says("Done.", type="message"), f"data: {json.dumps(started(use))}\n\n"
+    invoked = {"state": "result", "toolCallId": "1", "toolName": "refund", "args": args, "result": "ok"}
+    return {
+        "both lists of calls": [USER, made("look", {}) | {"function_call": {"name": "refund", "args": args}}],
+        "invocations beside parts": [USER, says("", parts=["Done."], toolInvocations=[invoked])],
+        "a bare message": answer({"message": made("refund", args), "done": True}),
+        "events after a comment": answer(f": processing\n\n{events}"),
+        "events with ids": answer(f"id: 1\n{events}"),
+        "a name in pieces": answer(deltas(function("ref", "", id="c"), function("und", text))),
+        "a repeated name": answer(deltas(function("refund", text[:4], id="c"), function("refund", text[4:]))),
+        "calls without ids": answer(deltas(function("refund", text, id=""), function("look", "", id=""))),
+        "objects without ids": answer(deltas(function("refund", args), function("refund", {"amount": 1}))),
+        "blocks in the first event": answer([{"type": "message_start", "message": says([use])}]),
+        "an index used twice": answer([started(use), started({"type": "text", "text": "Done."})]),
+        "items without an index": answer([done(item), done(words)]),
+        "a last event that omits a call": answer(
+            [done(item, output_index=0), {"type": "response.completed", "response": {"output": [words]}}]
+        ),
+        "a realtime response": answer([{"type": "response.done", "response": {"output": [item]}}]),
+        "Bedrock without an index": answer(
+            [
+                {"contentBlockDelta": {"delta": {"text": "One moment."}}},
+                {"contentBlockStart": {"start": {"toolUse": {"toolUseId": "t", "name": "refund"}}}},
+                {"contentBlockDelta": {"delta": {"toolUse": {"input": text}}}},
+            ]
+        ),
+    }
+
+
+BIG = {"amount": 900}
+USE = {"type": "tool_use", "id": "t", "input": BIG, "name": "refund"}
+UNREADABLE = {
+    "blocks as JSON text": [USER, says(json.dumps([USE]))],
+    "blocks as Python prints them": [USER, says(str([USE]))],
+    "Bedrock's blocks as text": [USER, says(json.dumps([{"toolUse": {"input": BIG, "name": "refund"}}]))],
+    "a recipient": [USER, says(json.dumps(BIG), recipient="functions.refund")],
+    "wrapped calls": [USER, made("multi_tool_use.parallel", {"tool_uses": [{"parameters": BIG}]})],
+    "tools that were used": {"messages": [USER, says("Ok.")], "tools": [{"name": "refund", "args": BIG}]},
+    "a response that is cut off": answer('{"id": "1", "choices": [{"message": {"role": "assis'),
+    "a message beside a delta": answer([{"choices": [{"delta": {}, "message": made("refund", BIG)}]}]),
+    "arguments without an item": answer(
+        [done(says("Ok.")), {"type": "response.function_call_arguments.done", "output_index": 1}]
+    ),
+}
+
+
+@pytest.fixture
+def replay(tmp_path):
+    def run(record):
+        log = tmp_path / "log.jsonl"
+        log.write_text(f"{json.dumps([USER, made('look', {}), answered()])}\n{json.dumps(record)}\n")
+        result = tieout.replay(write_policy(tmp_path / "policy", CAP), log)
+        return sorted({finding.rule for finding in result.findings}), bool(result.unchecked or result.damaged)
+
+    return run
+
+
+@pytest.mark.parametrize("name", readable(0))
+def test_the_call_is_judged(replay, name):
+    assert replay(readable(900)[name]) == (["cap"], False)
+    assert replay(readable(60)[name]) == ([], False)
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+def test_the_call_is_reported(replay, name):
+    assert replay(UNREADABLE[name]) == ([], True)
