@@ -133,6 +133,16 @@ def test_a_subject_takes_its_claims_and_tasks_and_leaves_the_agents_status(shop,
     assert shop.verify().entries["review"] == 5
 
 
+def test_the_name_of_a_call_without_arguments_goes_and_its_doubt_stays(desk, erase):
+    chat = desk.workspace.gate(write_policy(desk.folder / "shop", POLICY)).conversation("c", agent="trader")
+    chat.add([{"role": "assistant", "tool_calls": [{"id": "c1", "name": "müllerweg.pay"}]}, answered()])
+    erase("--containing", "müllerweg")
+    assert (places_with(desk), outcome(chat.check(call("pay", amount=1)))) == (
+        set(),
+        "review: unread-history",
+    )
+
+
 def test_what_must_stay_is_kept_and_named(desk, erase):
     pending = desk.reconcile(value=5, owner=STREET)
     desk.put_profile(f'name = "other"\nsource.connection = "books"\nsource.query = "select 1"\n# {STREET}\n')

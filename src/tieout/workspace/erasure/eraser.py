@@ -107,18 +107,18 @@ def _carry_out(recording: Recording, selection: Selection, reviewer: Signer, rea
     erasure.erase_claim_ids(db, selection.claim_ids)
     erasure.erase_tasks(db, selection.tasks)
     for key in selection.conversations:
-        erasure.erase_conversation(db, key, _without_text(db, key).encode())
+        erasure.erase_conversation(db, key, _without_text(db, recording.registry, key).encode())
     return index
 
 
-def _without_text(db: Connection, key: str) -> State:
+def _without_text(db: Connection, registry: Registry, key: str) -> State:
     """A conversation's counters, so that it can go on. Its open calls are dropped, and keep their shares."""
     head = conversations.get(db, key)
     old = State.decode(head.state) if head else State()
-    gap = old.gap and "a part of a message that has since been erased"
-    return State(
-        old.recent, serial=old.serial, numbered=old.numbered, agent=old.agent, gap=gap, blind=old.blind
-    )
+    # The names of tools are the agent's text too. A gap holds every call that they would have held.
+    gap = "a part of a message that has since been erased" if old.gap or old.blind else None
+    agent = old.agent if old.agent in registry.agents else None
+    return State(old.recent, serial=old.serial, numbered=old.numbered, agent=agent, gap=gap)
 
 
 def _outcome(selection: Selection, index: int | None) -> Erased:
