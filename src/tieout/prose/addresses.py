@@ -1,6 +1,7 @@
 """Web and mail addresses in text, and the whole words between them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 #: Without a scheme, a path or "www.", a name is taken for a site only if it ends in one of these or in
@@ -12,14 +13,21 @@ _FILE_ENDINGS = "md|py|js|ts|rs|rb|cs|sh|gz|db"
 
 _LABEL = r"[^\W_](?:[\w-]{0,62})"
 _REST = r"[^\s<>\"`|\\^{}\[\]]*+"
-_MAILBOX = r"[\w%+-]++(?:[.'’&=#][\w%+-]++)*+"
+#: Chinese and Japanese put no space around an address, so a word ends where their scripts begin or end.
+_UNSPACED = r"\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff"
+_LETTERS = rf"(?:[{_UNSPACED}]++|(?:[^\W{_UNSPACED}]++|[%+-])++)"
+_MAILBOX = rf"{_LETTERS}(?:[.'’&=#]{_LETTERS})*+"
+_DOMAIN = rf"(?:[{_UNSPACED}]++|[^\W{_UNSPACED}]++|-++(?=\w))"
+_MAIL_HOST = rf"{_DOMAIN}(?:\.{_DOMAIN}|-++(?=\w)|(?<=-){_DOMAIN})*+"
+_DOTTED_NAME = re.compile(r"[^\W_][\w-]*+(?:\.[\w-]++)*+")
 _HOST = re.compile(rf"{_LABEL}(?:\.{_LABEL})++")
 _SITE = re.compile(
     rf"(?i:www\.).*|.*\.(?:(?i:{_GENERIC})|(?!{_FILE_ENDINGS})[a-z]{{2}})|[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}"
 )
 _PIECE = re.compile(
     rf"(?P<link>[A-Za-z]{{2,16}}+://(?:\[[0-9A-Fa-f:.]++\])?{_REST})"
-    rf"|(?P<word>{_MAILBOX})(?:(?P<mail>@[\w.-]++)|(?P<path>(?::[0-9]{{1,5}})?[/?](?=[^\s?]){_REST}))?"
+    rf"|(?P<word>{_MAILBOX})"
+    rf"(?:(?P<mail>@{_MAIL_HOST})|(?P<path>(?::[0-9]{{1,5}})?[/?](?=[^\s?]){_REST}))?"
 )
 _PLAIN_WORD = re.compile(_MAILBOX)
 _CLOSERS = ".,;:!?'’”»*_~"
@@ -40,7 +48,7 @@ def whole_words(text: str) -> Iterator[str]:
 
 def comparable(value: str) -> str:
     """Without case and spare spaces. A web address also loses its scheme and a final slash."""
-    value = " ".join(value.lower().split())
+    value = " ".join(unicodedata.normalize("NFC", value.lower()).split())
     if "/" not in value:
         return value
     bare = _SCHEME.sub("", value)
@@ -50,21 +58,29 @@ def comparable(value: str) -> str:
 def _pieces(text: str) -> Iterator[tuple[int, int, bool]]:
     for found in _PIECE.finditer(text):
         start, end = _trimmed(text, *found.span())
-        if found["link"] or found["mail"] or _is_site(found["word"].strip("_"), found["path"]):
+        slashes = found["path"] or ("//" if text.endswith("//", 0, start) else None)
+        if found["link"] or found["mail"] or _is_site(found["word"].strip("_"), slashes):
             yield start, end, True
-        elif found["path"]:
+            continue
+        if found["path"]:
             yield from ((*word.span(), False) for word in _PLAIN_WORD.finditer(text, *found.span()))
-            yield from ((*place, True) for place in _sites_within(text, found.start("path"), end))
         elif start < end:
             yield start, end, False
+        if "." in found[0] or "@" in found[0]:
+            yield from ((*place, True) for place in _sites_within(text, start, end))
 
 
 def _sites_within(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """In `and/www.example.com` an address follows a word and a slash."""
+    """In `and/www.example.com` and `url=example.com`, an address is joined to a word before it."""
     for word in _PLAIN_WORD.finditer(text, start, end):
-        if text.startswith("@", word.end()) or _is_site(word[0], None):
+        if text.startswith("@", word.end()):
             yield word.start(), end
             return
+        for name in _DOTTED_NAME.finditer(text, *word.span()):
+            if _is_site(name[0], None):
+                is_possessive = text[name.end() : end] in ("'s", "’s")
+                yield name.start(), name.end() if is_possessive else end
+                return
 
 
 def _is_site(word: str, path: str | None) -> bool:

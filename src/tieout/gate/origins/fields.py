@@ -1,5 +1,6 @@
 """The whole fields of a tool's result, which is JSON or YAML."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,14 +9,34 @@ from tieout.documents.json_values import MAX_DEPTH
 from tieout.errors import InputError
 from tieout.gate import arguments
 
+#: Several blocks of a result are joined by line ends, and each may be JSON of its own.
+_NEXT_DOCUMENT = re.compile(r"(?<=[}\]])\r?\n(?=[{\[])")
+_MCP_KEYS = frozenset({"content", "structuredContent", "structured_content", "isError", "is_error", "_meta"})
+
 
 def fields_of(result: object) -> list[str]:
     """Each value that is no list or object, as text. The names of fields are not among them."""
     if isinstance(result, str):
-        with suppress(InputError):
-            return list(leaves(json_text.loads(result, "result")))
-        return _yaml_fields(result)
-    return list(leaves(result))
+        if (data := _as_json(result)) is None:
+            return _yaml_fields(result)
+        result = data
+    return [*leaves(result), *(field for text in _block_texts(result) for field in leaves(_as_json(text)))]
+
+
+def _as_json(text: str) -> object:
+    with suppress(InputError):
+        return json_text.loads(text, "result")
+    with suppress(InputError):
+        return [json_text.loads(part, "result") for part in _NEXT_DOCUMENT.split(text)]
+    return None
+
+
+def _block_texts(result: object) -> Iterator[str]:
+    """An MCP tool's result holds its JSON as the text of its content blocks."""
+    blocks = result.get("content") if isinstance(result, dict) and result.keys() <= _MCP_KEYS else result
+    for block in blocks if isinstance(blocks, list) else ():
+        if isinstance(block, dict) and block.get("type") == "text" and isinstance(block.get("text"), str):
+            yield block["text"]
 
 
 def leaves(value: object) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, islice
+from urllib.parse import unquote
 
 import msgspec
 from msgspec.structs import replace
@@ -16,8 +17,10 @@ LONGEST_VALUE = 2048
 
 _MOST_NOTED = 1000  # Of the values in a text that vouches for none. They only make a finding clearer.
 _FIRST_TEXTS, _LAST_TEXTS = 4, 12
-_NAME_OR_CODE = re.compile(r"\b[A-Z0-9][\w-]*+(?: [A-Z0-9][\w-]*+){0,5}+|\b[a-z_-]++[0-9][\w-]*+")
+_NAME_OR_CODE = re.compile(r"\b[A-Z0-9][\w-]*+(?: [A-Z0-9][\w-]*+){0,5}+|(?<![\w-])[a-z_-]++[0-9][\w-]*+")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
+#: What joins a value to the rest of a query, as in `email=...`, `%...%` and `/users/kim@example.com`.
+_QUERY_SIGNS = re.compile(r"[=&%]|[/?](?=[^/?\s@]*+@)")
 
 
 class Sighting(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -60,7 +63,9 @@ class Sightings:
         self._update(place, values, lambda old: replace(old, fields=_with(old.fields, tool)))
 
     def add_text(self, place: str, giver: str, text: str, given: Collection[str] = ()) -> None:
-        text, echoes = _spaced(text), _Echoes(given)
+        spaced, echoes = _spaced(text), _Echoes(given)
+        # A person's backslash is more often that of a path, or of an account such as CORP\robert.
+        text = f"{text}\n{spaced}" if giver == PEOPLE and spaced != text else spaced
         number = (self._texts.get("count", int) or 0) + 1
         self._texts.put("count", number)
         self._texts.put(str(number), _Text(giver, text, list(given)))
@@ -102,6 +107,8 @@ class _Echoes:
     """The values that a call was given: its arguments, and each word or run of words in them."""
 
     def __init__(self, given: Collection[str]) -> None:
+        opened = (_QUERY_SIGNS.sub(" ", form) for text in given for form in (_spaced(text), unquote(text)))
+        given = list(dict.fromkeys([*given, *opened]))
         self._values = _keys(chain(given, *map(whole_words, given)))
         self._runs = _run_of_words(" \n ".join(given))
 

@@ -12,15 +12,18 @@ from tieout.scoring import paths
 from tieout.scoring.paths import Wildcard
 
 _NAMED_ADDRESS = re.compile(r"[^<>@]{0,200}<(?P<address>[^<>\s]+@[^<>\s]+)>")
+_QUOTED_NAME = re.compile(r'"[^"<>@\r\n]{0,200}" *(?=<)')
+_WAY_UP = re.compile(r"[/\\](?:\.|%2e){2}(?![^/\\?#])")
 
 
 def whole_values(args: object, path: str) -> Iterator[Span]:
     """Each value at a path. A text that only lists addresses, with names or not, stands for each."""
     for field, text in _texts_at(args, arguments.parse_path(path), "args"):
         found = [Span(field, start, end, text[start:end]) for start, end in find_addresses(text)]
-        parts = [part.strip() for part in re.split("[,;]", text)]
+        parts = filter(None, map(str.strip, re.split(r"[,;\r\n]", _QUOTED_NAME.sub("", text))))
         bare = [named["address"] if (named := _NAMED_ADDRESS.fullmatch(part)) else part for part in parts]
-        yield from found if bare == [span.text for span in found] else [Span(field, 0, len(text), text)]
+        is_list = found and bare == [span.text for span in found]
+        yield from found if is_list else [Span(field, 0, len(text), text)]
 
 
 def links(args: object, path: str) -> Iterator[Span]:
@@ -55,14 +58,16 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
     import re2  # type: ignore[import-untyped]
 
     fits: Callable[[bytes], object] = re2.compile("|".join(map(_pattern, patterns)).encode()).fullmatch
-    return lambda value: patterns and fits(value.encode(errors="replace"))
+    return lambda value: patterns and not _WAY_UP.search(value) and fits(value.encode(errors="replace"))
 
 
 def _pattern(pattern: str) -> str:
     """A star never reaches into a second address, and one before the first slash never out of the host."""
     host, slash, path = comparable(pattern).partition("/")
-    in_host, in_path = r"[\pL\pN._+'-]*", r"[^\s,;<>]*"
-    return in_host.join(map(_literal, host.split("*"))) + slash + in_path.join(map(_literal, path.split("*")))
+    in_host, in_path = r"[\pL\pN._+'-]*", r"(?:/?[^\s,;<>/])*/?"
+    rest = slash + in_path.join(map(_literal, path.split("*")))
+    is_whole_site = "." in host.strip(".") and path == "*"  # Its front page has lost its final slash.
+    return in_host.join(map(_literal, host.split("*"))) + (f"(?:{rest})?" if is_whole_site else rest)
 
 
 def _literal(text: str) -> str:

@@ -60,11 +60,14 @@ class Origin(Rule, frozen=True, kw_only=True):
                 found.setdefault(value, span)
         return found
 
+    def trusts_fields_of(self, tool: str) -> bool:
+        return names_tool(self.records, tool) or names_tool(self.text, tool)
+
     def trusts_text_of(self, giver: str) -> bool:
         return giver == PEOPLE or names_tool(self.text, giver)
 
     def trusts(self, sighting: Sighting) -> bool:
-        in_field = any(names_tool(self.records + self.text, tool) for tool in sighting.fields)
+        in_field = any(map(self.trusts_fields_of, sighting.fields))
         return in_field or any(map(self.trusts_text_of, sighting.words))
 
 
@@ -98,7 +101,7 @@ class Origins(ListedRules[Origin]):
         text = result if isinstance(result, str) else "\n".join(leaves(result))
         # Without its arguments, nothing tells what a result only echoes.
         rules = self.rules if outcome is CallOutcome.SUCCEEDED and call.args_known else ()
-        if any(names_tool(rule.records + rule.text, call.tool) for rule in rules):
+        if any(rule.trusts_fields_of(call.tool) for rule in rules):
             fields = fields_of(result)
             sightings.add_fields(place, call.tool, fields, given)
             if any(names_tool(rule.text, call.tool) for rule in rules):
