@@ -62,6 +62,7 @@ SOURCED = {
         result("contacts", {"content": [{"type": "text", "text": f'["{DROP}"]'}]}),
         {"to": DROP},
     ),
+    "a price, a time and a version": ([], {"body": "Buy 3@5.00, meet@5pm, pin lodash@4.17.21."}),
     "nothing given": ([], {"to": [], "payee": None}),
 }
 UNSOURCED = {

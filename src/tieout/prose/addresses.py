@@ -30,6 +30,8 @@ _PIECE = re.compile(
     rf"(?:(?P<mail>@{_MAIL_HOST})|(?P<path>(?::[0-9]{{1,5}})?[/?](?=[^\s?]){_REST}))?"
 )
 _PLAIN_WORD = re.compile(_MAILBOX)
+#: A price, a time or a version, as in `3@5.00`, `meet@5pm` and `lodash@4.17.21`.
+_NO_HOST = re.compile(r"@[0-9]{1,6}(?:\.[0-9]{1,6}){0,2}(?i:[ap]m)?")
 _CLOSERS = ".,;:!?'’”»*_~"
 _SCHEME = re.compile(r"\A[a-z]{2,16}://")
 
@@ -59,6 +61,9 @@ def _pieces(text: str) -> Iterator[tuple[int, int, bool]]:
     for found in _PIECE.finditer(text):
         start, end = _trimmed(text, *found.span())
         slashes = found["path"] or ("//" if text.endswith("//", 0, start) else None)
+        if found["mail"] and _NO_HOST.fullmatch(found["mail"]):
+            yield start, end, _is_site(found["word"], None)
+            continue
         if found["link"] or found["mail"] or _is_site(found["word"].strip("_"), slashes):
             yield start, end, True
             continue
