@@ -48,6 +48,9 @@ def with_field(field):
         '<http://{host}/orders?page={page}>; rel="next"',
         "</orders?page=1>; rel=first, <?page={page}>; rel=next",
         '<orders?page={page}>; title="more"; rel="Next last"',
+        '<?page={page}>; REL="next"',
+        '<?page={page}&fields=a;b,c>; crossorigin; title="x=1; y, z"; rel="next"',
+        '<?page=1>; title="; rel=next"; rel=first, ?page={page}; rel=next',
     ],
 )
 def test_a_link_header_is_followed_with_the_connections_secrets(link):
@@ -96,6 +99,36 @@ NEXT = "<?page={page}>; rel=next"
 def test_a_feed_that_is_not_read_to_its_end_gives_no_answer(answer, spec, message):
     with pytest.raises(UnavailableError, match=message):
         read(answer, {"id": LAST}, **spec)
+
+
+@pytest.mark.parametrize(
+    ("fields", "headers", "has_more"),
+    [
+        ({"total_count": 2}, {}, True),
+        ({"total": 2, "limit": 1}, {}, True),
+        ({"meta": {"current_page": 1, "last_page": 3}}, {}, True),
+        ({"page": {"totalPages": 3}}, {}, True),
+        ({"isLast": False}, {}, True),
+        ({"next-offset": 1}, {}, True),
+        ({"@odata.nextLink": "x"}, {}, True),
+        ({"links": [{"rel": "next", "href": "x"}]}, {}, True),
+        ({}, {"X-Next-Page": "2"}, True),
+        ({}, {"X-Total-Count": "2"}, True),
+        ({}, {"Content-Range": "0-0/2"}, True),
+        ({"total": 900, "next_invoice": "A-2", "last": "A-1"}, {}, False),
+        ({"total": 1, "page": 1, "total_pages": 1, "isLast": True, "links": [{"rel": "self"}]}, {}, False),
+        ({}, {"X-Next-Page": "", "X-Total-Count": "1", "X-Has-More": "false"}, False),
+    ],
+)
+def test_a_record_is_absent_only_if_nothing_tells_of_more(fields, headers, has_more):
+    def answer(request):
+        return 200, json.dumps({"result": {"data": [{"id": 1}]} | fields}).encode(), *headers.items()
+
+    if has_more:
+        with pytest.raises(UnavailableError, match="not read to its end"):
+            read(answer, {"id": 2}, at="/result/data")
+    else:
+        assert read(answer, {"id": 2}, at="/result/data")[0] is None
 
 
 def test_another_server_is_sent_nothing():

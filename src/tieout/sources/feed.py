@@ -12,7 +12,7 @@ from tieout.documents import files, json_text
 from tieout.environment import secrets
 from tieout.errors import InputError, UnavailableError
 from tieout.scoring.source_spec import MAX_PAGES, SourceSpec
-from tieout.sources import pages
+from tieout.sources import pages, unread
 from tieout.sources.selection import select
 from tieout.sources.source import Subject, fill, within
 
@@ -61,7 +61,7 @@ class FeedSource:
         return record
 
     def _read_pages(self, spec: SourceSpec, subject: Subject) -> tuple[Any, str | None]:
-        """The pages as one document, and any field by which the last says that there is more."""
+        """The pages as one document, and any field or header by which the last says that there is more."""
         allowance = _Allowance(time.monotonic() + spec.timeout)
         base = secrets.expand(self._url)
         first = httpx.URL(_address(base, fill(spec.path or "", subject, _segment)))
@@ -82,7 +82,9 @@ class FeedSource:
             seen.add(address)
             response, page = self._get(address, spec, allowance, may_be_missing=False)
             pages.extend(whole, pages.collection(page, spec, subject))
-        return document, pages.sign_of_more(page)
+        read = len(seen), len(whole)
+        more = unread.in_body(page, spec.at or "", *read) or unread.in_headers(response.headers, *read)
+        return document, more
 
     def _get(
         self, url: httpx.URL, spec: SourceSpec, allowance: _Allowance, *, may_be_missing: bool

@@ -1,5 +1,6 @@
 """The pages of a feed: where the next one is, and the one document that they make together."""
 
+import re
 from typing import Any
 
 import httpx
@@ -8,14 +9,10 @@ from tieout.documents import pointers
 from tieout.errors import UnavailableError
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources.source import Subject, fill
-from tieout.tables.header import column_key
 
-#: How feeds commonly say that there is more, and the objects in which they say it.
-_MORE = frozenset(
-    "next nextpage nexturl nextlink nextpageurl nextcursor nexttoken nextpagetoken nextrecordsurl "  # noqa: SIM905
-    "@odata.nextlink hasmore hasnext hasnextpage".split()
-)
-_PAGING = frozenset({"links", "meta", "paging", "pagination", "pageinfo", "responsemetadata"})
+# The `links` of httpx lose a link's `rel` after a parameter with no value, or with ";" or "=" inside.
+_LINK = re.compile(r'(?:<([^<>]*)>|([^\s<>;,]+))((?:"[^"]*"|[^,"])*)')
+_PARAMETER = re.compile(r';\s*([^\s=;]+)\s*=\s*("[^"]*"|[^;]*)')
 
 
 def next_address(response: httpx.Response, page: Any, spec: SourceSpec, first: httpx.URL) -> httpx.URL | None:
@@ -23,9 +20,7 @@ def next_address(response: httpx.Response, page: Any, spec: SourceSpec, first: h
     link = _named_next(page, spec)
     if link is not None and spec.next_parameter:
         return response.url.copy_set_param(spec.next_parameter, link)
-    for each in response.links.values():
-        if link is None and "next" in each.get("rel", "").lower().split():
-            link = each["url"]
+    link = link or _linked_next(response.headers.get("link", ""))
     if link is None:
         return None
     address = response.url.join(link)
@@ -45,13 +40,11 @@ def _named_next(page: Any, spec: SourceSpec) -> str | None:
     return str(value)
 
 
-def sign_of_more(page: Any) -> str | None:
-    """A pointer to a field by which a last page says that it is not the last, if it has one."""
-    for key, value in page.items() if isinstance(page, dict) else ():
-        if column_key(key) in _MORE and value:
-            return f"/{pointers.escape(key)}"
-        if column_key(key) in _PAGING and (inner := sign_of_more(value)):
-            return f"/{pointers.escape(key)}{inner}"
+def _linked_next(header: str) -> str | None:
+    for target, unbracketed, parameters in _LINK.findall(header):
+        for name, value in _PARAMETER.findall(parameters):
+            if name.lower() == "rel" and "next" in value.strip("\"' ").lower().split():
+                return str(target or unbracketed)
     return None
 
 
