@@ -95,6 +95,21 @@ def test_an_assumed_encoding_accuses_nobody_and_names_the_option(source):
     assert source(content, ', encoding = "windows-1250"')({"owner": "Dvořák"}, id=1).status == "CERTIFIED"
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,owner\n1,Müller\n".encode() + "2,Café\n".encode("cp1252"),
+        "id,owner\n2,Café\n".encode("cp1252") + (b"3," + b"x" * 9999 + b"\n") * 110 + "1,Müller\n".encode(),
+        "id,owner\n1,Müller\n2,Café".encode()[:-1],
+        b"\xef\xbb\xbf" + "id,owner\n1,Müller\n".encode("cp1252"),
+    ],
+    ids=["appended to", "far apart", "cut off", "falsely marked"],
+)
+def test_a_file_that_is_only_partly_utf_8_is_refused(source, content):
+    verdict = source(content)({"owner": "Müller"}, id=1)
+    assert verdict.status == "UNVERIFIED" and "part of it is UTF-8" in verdict.reason
+
+
 def test_a_misspelt_must_match_field_is_unverified_and_a_wrong_critical_one_is_warned_of(source):
     names = [f"f{number}" for number in range(60)]
     content, state = f"id,total,{','.join(names)}\n1,5{',1' * 60}\n", dict.fromkeys(names, 1) | {"total": 9}

@@ -20,8 +20,6 @@ def is_plain(data: bytes) -> bool:
 
 def of_table(sample: bytes) -> str | None:
     """The codec of a file with this part in it, or None if the part fits none that is read unasked."""
-    if is_plain(sample):
-        return UTF_8  # The library takes longer to import than most commands take to run.
     from charset_normalizer import from_bytes
 
     # It is asked which encodings fit, and not which text looks likeliest: tables are not prose.
@@ -34,6 +32,7 @@ def of_table(sample: bytes) -> str | None:
         preemptive_behaviour=False,
     )
 
+    # The order alone cannot tell UTF-16 without a byte order mark, whose bytes fit the others too.
     def rank(name: str) -> tuple[bool, int, str]:
         start = sample[:4].decode(name, "replace")[:2]
         return "\0" in start, _PREFERENCE[name], start
