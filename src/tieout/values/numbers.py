@@ -157,6 +157,8 @@ def read_in_prose(digits: str, *, point_groups: bool) -> Decimal:
 
 
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+#: The dash of "CHF 12.-", "12,- €" and "Rs. 12/-" stands for no cents, and is no minus.
+_NO_CENTS = re.compile(r"(?<=[0-9])([.,/])[-–—]{1,2}(?![0-9])")
 _DIGITS_AND_DASHES = frozenset("0123456789-−–")
 
 
@@ -188,6 +190,7 @@ def read_claimed(text: str) -> Decimal | None:
         return Decimal(text)
     if len(text) > _LONGEST or not may_be_a_number(text):
         return None
+    text = _NO_CENTS.sub(lambda found: ",00" if found[1] == "," else ".00", text.replace("US $", "US$"))
     masked, units = mask_units(text, loosely=True)
     for decimal in ("point", "comma"):
         if _claimed(decimal).fullmatch(masked):

@@ -102,6 +102,10 @@ _OPEN_TIMES = frozenset({_S.OPEN_DAY, _S.OPEN_TIME})
 #: Every date and time has one of these, so other text is spared their patterns.
 _MAY_BE_A_TIME = re.compile(r"[0-9]{4}|[0-9][:/]|[0-9] ?[AaPp]\.?[Mm]|[ -][0-9]{2}\b", re.ASCII)
 _LONGEST_UNCOMMON = 200
+_LOUD_ORDINAL = re.compile(r"(?<=[0-9])(?:ST|ND|RD|TH)\b")
+#: As the `date` command writes it: Wed Mar 4 10:00:00 UTC 2026.
+_YEAR_LAST = re.compile(r"^([A-Za-z ]+ [0-9]{1,2}) ([0-9:]{8}(?: UTC| GMT)?) ([0-9]{4})$")
+_NAMED_OFFSET = re.compile(r"(?:UTC|GMT)([-+])([0-9]{1,2})((?::?[0-9]{2})?)$")
 
 
 def pattern_of(spellings: Collection[Spelling]) -> str:
@@ -205,10 +209,19 @@ def is_open_time(text: str) -> bool:
 
 def read_evident_time(text: str) -> str | None:
     """ISO 8601 text for a date that needs no other cell to settle it, and None for any other text."""
+    text = _tidied(text) if _may_be_a_time(text) else text
     spelling = time_spelling(text)
     if spelling is None or _is_open(text, spelling):
         return None
     return date_grammar.read_date(text.strip(), "mdy" if spelling in (_S.MDY_DAY, _S.MDY_TIME) else "dmy")
+
+
+def _tidied(text: str) -> str:
+    """A date without what typesetting and programs add, in the form that the grammar has."""
+    text = " ".join(text.replace("\u2011", "-").split())
+    text = _LOUD_ORDINAL.sub("", text)
+    text = _YEAR_LAST.sub(r"\1 \3 \2", text)
+    return _NAMED_OFFSET.sub(lambda found: f"{found[1]}{found[2]:0>2}{found[3]}", text)
 
 
 def _is_open(text: str, spelling: Spelling) -> bool:
