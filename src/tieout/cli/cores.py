@@ -68,6 +68,7 @@ def _start(work: Callable[[Any], Any], cores: int, stack: ExitStack) -> "Process
     except (OSError, RuntimeError):
         for worker in multiprocessing.active_children():
             worker.kill()
+            worker.join()
         return None
     finally:
         gc.unfreeze()
