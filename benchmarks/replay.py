@@ -1,4 +1,4 @@
-"""Replay and scan on one core against parsing the same files with `json`, and memory on ten times as much.
+"""Replay against parsing the same files with `json`, and its memory on ten times as much.
 
 With the folder of tau-bench's data in the variable TAU (see docs/replay.md), it replays those
 transcripts. Without, it repeats the airline example, whose every conversation moves money.
@@ -10,7 +10,6 @@ import tempfile
 from itertools import zip_longest
 from pathlib import Path
 
-import tieout
 from harness import ROOT, TIEOUT, duration, process, report, side_by_side
 from tieout.gate.evaluator import Evaluator
 from tieout.replays import run
@@ -24,13 +23,9 @@ def speed(name, jobs, parse, at_most=None):
     def replay():
         assert all(run.replay_logs(evaluator, [str(log)], run.Setting()).findings for evaluator, log in jobs)
 
-    def scan():
-        assert tieout.scan(log for _, log in jobs).counts.replies
-
-    *ours, bare = side_by_side(replay, scan, lambda: [parse(log.read_bytes()) for _, log in jobs], rounds=5)
-    for command, seconds in zip(("replay", "scan"), ours, strict=True):
-        detail = f"{duration(seconds)} against {duration(bare)}"
-        report(f"{command} {name}: times json's parsing", seconds / bare, detail, at_most=at_most)
+    ours, bare = side_by_side(replay, lambda: [parse(log.read_bytes()) for _, log in jobs], rounds=5)
+    detail = f"{duration(ours)} against {duration(bare)}"
+    report(f"replay {name}: times json's parsing", ours / bare, detail, at_most=at_most)
 
 
 def messages_of(conversations):
