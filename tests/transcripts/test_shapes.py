@@ -8,6 +8,7 @@ import tieout
 from support.policies import answered, made, write_policy
 
 CAP = 'budget = [{ id = "cap", tools = ["refund"], sum = "amount", limit = 100 }]'
+CUT = '[{"role": "assistant", "parts": [{"type": "text", "content": "One mom'
 USER = {"role": "user", "content": "Refund it."}
 
 
@@ -35,6 +36,11 @@ def done(item, **more):
     return {"type": "response.output_item.done", "item": item, **more}
 
 
+def span(attributes):
+    pairs = [{"key": key, "value": {"stringValue": value}} for key, value in attributes.items()]
+    return {"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "t", "attributes": pairs}]}]}]}
+
+
 def readable(amount):
     args = {"amount": amount}
     text = json.dumps(args)
@@ -45,6 +51,9 @@ def readable(amount):
     return {
         "both lists of calls": [USER, made("look", {}) | {"function_call": {"name": "refund", "args": args}}],
         "invocations beside parts": [USER, says("", parts=["Done."], toolInvocations=[invoked])],
+        "a whole copy beside one that is cut off": span(
+            {"gen_ai.output.messages": CUT, "gen_ai.completion": json.dumps([made("refund", args)])}
+        ),
         "a bare message": answer({"message": made("refund", args), "done": True}),
         "events after a comment": answer(f": processing\n\n{events}"),
         "events with ids": answer(f"id: 1\n{events}"),
@@ -79,6 +88,8 @@ UNREADABLE = {
     "wrapped calls": [USER, made("multi_tool_use.parallel", {"tool_uses": [{"parameters": BIG}]})],
     "tools that were used": {"messages": [USER, says("Ok.")], "tools": [{"name": "refund", "args": BIG}]},
     "a response that is cut off": answer('{"id": "1", "choices": [{"message": {"role": "assis'),
+    "a span's answer that is cut off": span({"gen_ai.output.messages": CUT}),
+    "a span's request that is cut off": span({"gen_ai.input.messages": CUT, "gen_ai.completion": "Ok."}),
     "a message beside a delta": answer([{"choices": [{"delta": {}, "message": made("refund", BIG)}]}]),
     "arguments without an item": answer(
         [done(says("Ok.")), {"type": "response.function_call_arguments.done", "output_index": 1}]

@@ -223,8 +223,8 @@ def _model_step(exchange: Exchange, span: Span) -> Step:
     requests, responses = (
         [decoded(each) for each in side if each] for side in (exchange.requests, exchange.responses)
     )
-    request = next((each for each in requests if type(each) is not dict or steps.message_key(each)), None)
-    response = next((each for each in responses if steps.reply_in(each)), None)
+    request = next(filter(_is_request, requests), None)
+    response = next((each for each in responses if not steps.is_cut_off(each) and steps.reply_in(each)), None)
     kind = StepKind.RECAP if exchange.sums_up else StepKind.REQUEST
     step = steps.read_exchange(request, response, span.line, kind)
     for other in responses:
@@ -237,4 +237,11 @@ def _model_step(exchange: Exchange, span: Span) -> Step:
         instructions=step.about.instructions or steps.instructions_in(exchange.settings),
         tools=steps.tools_in(exchange.settings) | step.about.tools,
     )
+    lacking = [*(requests if request is None else ()), *(responses if response is None else ())]
+    if any(map(steps.is_cut_off, lacking)):
+        step.about = replace(step.about, unread=(f"the span {span.name[:60]!r}, whose messages are cut off",))
     return step
+
+
+def _is_request(copy: Any) -> bool:
+    return bool(steps.message_key(copy)) if type(copy) is dict else not steps.is_cut_off(copy)

@@ -29,7 +29,10 @@ _HARMLESS_KEYS = frozenset({"context"}).union(*(each.harmless_keys for each in F
 _REPLIES = [each.reply for each in FORMATS if each.reply]
 _STREAMS = [(each.is_chunk, each.stream) for each in FORMATS if each.is_chunk and each.stream]
 _EVENT_STREAM = re.compile(r"\s*+(?:(?:id|retry)?:.*+\s++)*+(?:data|event):")
-_BODY = re.compile(r'\s*+\{.*?"(?:choices|candidates|role)"\s*:', re.DOTALL)
+_BODY = re.compile(
+    r'\s*+[\[{].*?"(?:role|messages|contents?|parts|choices|candidates|generations|created_at)"\s*:',
+    re.DOTALL,
+)
 
 
 class StepKind(Enum):
@@ -123,9 +126,14 @@ def _sides(record: Item) -> tuple[Item, Any]:
         response = decoded(first(response, "body", "chunks", "stream")) or response
     if response is None and (output := record.get("output")) is not None and reply_in(record) is None:
         response = output
-    if type(response) is str and _BODY.match(response) and decoded(response) is response:
+    if is_cut_off(response):
         raise ValueError("the response is JSON that is cut off or damaged")
     return request, record if response is None else response
+
+
+def is_cut_off(body: Any) -> bool:
+    """Whether a text is the JSON of a request or response that a logger cut short, and so no one's words."""
+    return type(body) is str and _BODY.match(body) is not None and decoded(body) is body
 
 
 def _is_continued(request: Item) -> bool:
