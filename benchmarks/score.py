@@ -7,6 +7,7 @@ import json
 import random
 import sys
 import tempfile
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
@@ -27,17 +28,20 @@ from parts.claims import pair, reworded
 def against_deepdiff():
     from deepdiff import DeepDiff
 
-    for fields, all_off in ((50, False), (500, False), (50, True)):
-        claim, record = pair(fields)
-        if all_off:
-            claim = reworded(claim)
+    claim, record = pair(50)
+    all_off = reworded(claim), record
+    for name, fields, (claim, record) in (
+        ("fields", 50, pair(50)),
+        ("fields", 500, pair(500)),
+        ("fields, all a little off", 50, all_off),
+        ("such fields, as decimals", 50, json.loads(json.dumps(all_off), parse_float=Decimal)),
+    ):
         ours = partial(tieout.score, claim, record)
         theirs = partial(DeepDiff, record, claim, math_epsilon=0.2, ignore_string_case=True)
         assert (len(ours().fields), len(ours().wrong), len(theirs()["values_changed"])) == (fields, 2, 2)
         mine, other = in_processor_time(ours, theirs)
         detail = f"{duration(mine)} against {duration(other)}"
-        work = f"score {fields} fields{', all a little off' if all_off else ''}"
-        report(f"{work}: times as fast as DeepDiff", other / mine, detail, at_least=15)
+        report(f"score {fields} {name}: times as fast as DeepDiff", other / mine, detail, at_least=15)
 
 
 def growth():

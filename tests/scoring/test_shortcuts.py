@@ -2,6 +2,7 @@
 
 import math
 import random
+from decimal import Decimal
 
 import msgspec
 import pytest
@@ -21,7 +22,8 @@ def assert_alike(claim, record, options=""):
     ("option", "limit"),
     [("relative", 0.001), ("relative", 1e-15), ("relative", 0), ("absolute", 0.005), ("absolute", 1e-18)],
 )
-def test_floats_around_the_edge_of_a_tolerance(option, limit):
+@pytest.mark.parametrize("kind", [float, Decimal])
+def test_numbers_around_the_edge_of_a_tolerance(option, limit, kind):
     chance, outcomes = random.Random(1), set()
     records = [0.0, 5e-324, 1e-12, 1.7e308, math.inf, math.nan]
     records += [round(chance.uniform(-9, 9), 2) * 10.0 ** chance.randrange(-12, 17) for _ in range(15)]
@@ -29,7 +31,7 @@ def test_floats_around_the_edge_of_a_tolerance(option, limit):
         for share in (0, 0.5, -0.998, 0.9999, 1, -1, 1.0001):
             claim = record + share * limit * (abs(record) if option == "relative" else 1)
             for near in (claim, math.nextafter(claim, math.inf), math.nextafter(claim, -math.inf)):
-                outcomes.add(assert_alike(near, record, f"{option} = {limit}").match)
+                outcomes.add(assert_alike(kind(repr(near)), kind(repr(record)), f"{option} = {limit}").match)
     assert outcomes == {True, False}
 
 
@@ -48,6 +50,19 @@ def test_floats_around_the_edge_of_a_tolerance(option, limit):
 def test_text_in_another_case_keeps_its_rule(record, rule):
     field = assert_alike(record.swapcase(), record)
     assert (field.rule, field.match) == (rule, True)
+
+
+@pytest.mark.parametrize(
+    ("claim", "record", "matches"),
+    [
+        ("1000.5", "1000", False),
+        ("1000", "1000.5", True),
+        ("1e400", "2e400", False),
+        ("1e400", "1e400", True),
+    ],
+)
+def test_decimals_that_are_whole_or_past_any_float(claim, record, matches):
+    assert assert_alike(Decimal(claim), Decimal(record)).match is matches
 
 
 @pytest.mark.parametrize("claim", [True, False])

@@ -1,6 +1,7 @@
 """Walks a claim and a record together, and gives one comparison for each field that counts."""
 
 import math
+from decimal import Decimal
 from typing import Any
 
 from tieout.documents import json_text
@@ -68,8 +69,9 @@ class Walk:
                     if "-" not in found if said == found else matching.is_same_wording(said, found):
                         append(Field(here, True, child.weight, said, found, "string", None, child.must_match))
                         continue
-                elif kind is float:
-                    if said - found == 0 or child.margin.surely_covers(said, found):
+                elif kind is float or (kind is Decimal and _have_points(said, found)):
+                    is_equal = said == found and math.isfinite(found)
+                    if is_equal or child.margin.surely_covers(float(said), float(found)):
                         limit = child.float_tolerance
                         append(Field(here, True, child.weight, said, found, "float", limit, child.must_match))
                         continue
@@ -234,6 +236,11 @@ class Walk:
                 self._omitted(item, child, here, depth + 1, named)
         elif named and not node.optional:
             self.one_sided(value, node, path, depth, Reason.OMITTED)
+
+
+def _have_points(claim: Decimal, record: Decimal) -> bool:
+    """Whether both stay decimals when they are made plain."""
+    return type(outermost(claim)) is type(outermost(record)) is Decimal
 
 
 def _children(value: Any, node: Node, path: str, depth: int) -> list[tuple[Any, Node, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from tieout.errors import EvidenceError, NotFoundError
 from tieout.evidence import merkle
@@ -40,6 +40,7 @@ _HEAD = Direct(
 )
 _INSERT = Direct(entries.insert())
 _WHOLE = select(*entries.c["position", "kind", "time", "previous", "digest", "envelope"])
+_AT = Direct(_WHOLE.where(entries.c.position == bindparam("index")))
 LISTED = select(*entries.c["position", "kind", "time", "agent", "status", "summary"])
 
 
@@ -85,18 +86,19 @@ def insert(db: Connection, rows: list[dict[str, Any]]) -> None:
 
 
 def get(db: Connection, index: int) -> Entry:
-    found = between(db, index, index + 1) if 0 <= index < _MAX_INDEX else []
+    found = _AT.rows(db, index=index) if 0 <= index < _MAX_INDEX else []
     if not found:
         raise NotFoundError(f"the ledger has no entry {index}")
-    return found[0]
+    return _entry(*found[0])
 
 
 def between(db: Connection, start: int, end: int) -> list[Entry]:
     query = _WHOLE.where(entries.c.position >= start, entries.c.position < end).order_by(entries.c.position)
-    return [
-        Entry(index, kind, time, previous, digest, decode(envelope, Envelope))
-        for index, kind, time, previous, digest, envelope in db.execute(query)
-    ]
+    return [_entry(*found) for found in db.execute(query)]
+
+
+def _entry(index: int, kind: str, time: str, previous: str, digest: str, envelope: bytes) -> Entry:
+    return Entry(index, kind, time, previous, digest, decode(envelope, Envelope))
 
 
 def has_reached(db: Connection, time: str, *, after: int) -> bool:
