@@ -192,6 +192,16 @@ def test_the_encoding_option_serves_the_file_that_needs_it(drill, name, encoding
     assert tieout.drill(plan="plan.toml").status == "pass"
 
 
+def test_ids_that_start_like_a_currency_stay_text(drill):
+    ids = "id,v\nPHP7,RM100\nCOP7,RM200\n"
+    assert not drill(ids, ids)
+    assert len(drill(ids, ids.replace("RM", ""))) == 2
+    assert not drill("id,v\n1,RM100\n2,RM2.50\n", "id,v\n1,100\n2,2.5\n")
+    assert not drill("id,v\n1,100\n", "id,v\n1,RM100\n")
+    many = "id,v\n" + "".join(f"{n},RM{n}\n" for n in range(100))
+    assert not drill(f'{many}100,"RM1,200.50"\n', f"{many}100,1200.5\n".replace("RM", ""))
+
+
 def test_a_difference_in_text_of_an_assumed_encoding_names_the_option(drill, cli):
     [reason] = drill("id,v\n1,Dvořák\n", "id,v\n1,Dvořák\n".encode("cp1250")).values()
     assert "option encoding" in reason

@@ -119,8 +119,10 @@ def kind_of(census: Census, decimal: str | None = None) -> ColumnType:
         or len({_SHOWS["decimal"].get(spelling) for spelling in seen} - {None}) > 1
     ):
         return "text"
+    if seen - {Spelling.INTEGER} == {Spelling.LETTERED}:  # No other cell shows that these are amounts.
+        return "text"
     if seen <= NUMBERS:
-        return "integer" if seen <= _WHOLE[decimal] else "float"
+        return "integer" if seen - {Spelling.LETTERED} <= _WHOLE[decimal] else "float"
     if seen <= TIMES:
         return "date" if seen <= DAYS else "timestamp"
     if seen == {Spelling.TIME_OF_DAY}:

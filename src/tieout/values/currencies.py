@@ -45,6 +45,8 @@ _MINOR_DIGITS = {
 }
 
 CODE = "|".join(sorted(CODES))
+#: The codes and signs that look like the start of an id.
+IN_CAPITALS = "|".join([CODE, *(sign for sign in _SIGN_MEANINGS if re.fullmatch("[A-Z]+", sign))])
 #: The signs that are one character, the commonest first.
 SIGNS = "$€£¥₹₩₺₪₽₴฿₱₫₦₸"
 COMMON_SIGNS = SIGNS[:5]

@@ -10,7 +10,7 @@ from decimal import Decimal
 from enum import Enum
 from functools import cache
 
-from tieout.values import date_grammar, numbers
+from tieout.values import currencies, date_grammar, numbers
 from tieout.values.date_grammar import CLOCK, COMMON_CLOCK, DAY, MONTH, after_weekday, in_order
 from tieout.values.numbers import LEAD, MASK, commonly_dressed, grouped
 
@@ -22,6 +22,7 @@ class Spelling(Enum):
 
     INTEGER = "42"
     WHOLE = "$12, (12) or 1 200"
+    LETTERED = "RM100 or COP26, which may be an amount or an id"
     OPEN_POINT = "1.234"
     OPEN_COMMA = "1,234"
     GROUPED_BY_COMMA = "1,234,567"
@@ -87,9 +88,10 @@ _FULL = {
     _S.TIME_OF_DAY: date_grammar.TIME_OF_DAY,
     _S.ERROR: r"#(?:N/A|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC)!|NAME\?)|Err:[0-9]{3}",
     _S.DASH: numbers.MINUS,
+    _S.LETTERED: f"(?:{currencies.IN_CAPITALS}){numbers.UNGROUPED}",
 }
 
-_WITH_EITHER = {_S.INTEGER, _S.WHOLE, _S.OPEN_POINT, _S.OPEN_COMMA, _S.POWER, _S.NOT_FINITE}
+_WITH_EITHER = {_S.INTEGER, _S.WHOLE, _S.LETTERED, _S.OPEN_POINT, _S.OPEN_COMMA, _S.POWER, _S.NOT_FINITE}
 _WITH_MARK = {
     "point": _WITH_EITHER | {_S.POINT, _S.GROUPED_BY_COMMA},
     "comma": _WITH_EITHER | {_S.COMMA, _S.GROUPED_BY_POINT},
@@ -151,6 +153,8 @@ def spelling_of(cell: str) -> Spelling | None:
         return spelling
     cell = cell.strip(PADDING)
     masked, units = numbers.mask_units(cell)
+    if units and _full(_S.LETTERED).fullmatch(cell):
+        return _S.LETTERED
     if units or masked.endswith(("%", ")", "-")):
         spelling = next((spelling for spelling in _DIGITS if _full(spelling).fullmatch(masked)), _S.TEXT)
     if spelling is _S.TEXT and (len(cell) == 1 or cell.startswith(("#", "Err:")) or _may_be_a_time(cell)):
