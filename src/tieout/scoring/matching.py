@@ -153,7 +153,7 @@ def _rule_for_text(text: str) -> str:
         return "string"
     is_dressed = text.endswith("%") or numbers.mask_units(text)[1]
     if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:
-        return "amount"
+        return "string" if spellings.is_open_amount(text) else "amount"
     if date_grammar.read_time_of_day(text):
         return "time"
     may_be_a_date = _TWO_NUMBERS.search(text)  # It has at least a day and a year.

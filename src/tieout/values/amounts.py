@@ -12,12 +12,10 @@ from operator import attrgetter
 import msgspec
 
 from tieout.values import number_words
-from tieout.values.currencies import CODE, SIGN, SIGNS, meaning
+from tieout.values.currencies import CODE, POINT_CURRENCIES, SIGN, SIGNS, meaning
 from tieout.values.numbers import IN_PROSE, SPACED, bare, in_threes, read_in_prose
 
 _LARGEST = 10**15
-#: Where these are paid, a point is always the decimal mark, and a space does not usually group digits.
-_POINT_CURRENCIES = frozenset({"USD", "GBP", "INR", "JPY"})
 _WITH_CENTS = meaning("$") | meaning("€")
 
 _GAP = r"[*_`]{0,3}[ \u00a0\u202f]?[*_`]{0,3}"
@@ -168,9 +166,7 @@ def _written(found: re.Match[str]) -> Amount | Unread:
     start = found.start() if parts["sign"] else found.start("unit" if "code" in parts else "number")
     if not _is_whole(found, start) or not _is_one_number(found, currencies):
         return Unread(start, found.end())
-    value = read_in_prose(
-        parts["number"], point_groups=not (parts["scale"] or currencies & _POINT_CURRENCIES)
-    )
+    value = read_in_prose(parts["number"], point_groups=not (parts["scale"] or currencies & POINT_CURRENCIES))
     if parts["scale"]:
         value *= number_words.SCALES[parts["scale"].strip().lower()]
     return _amount(found, value, _sign(parts["sign"] or parts.get("inner")), currencies, start)
@@ -218,7 +214,7 @@ def _is_one_number(found: re.Match[str], currencies: frozenset[str]) -> bool:
         return False
     is_doubtful = found.re is _LEADING and digits[-4:-3] == " " and " 0" not in digits and not found["code"]
     return not (
-        is_doubtful and currencies & _POINT_CURRENCIES and _A_WORD_FOLLOWS.match(found.string, found.end())
+        is_doubtful and currencies & POINT_CURRENCIES and _A_WORD_FOLLOWS.match(found.string, found.end())
     )
 
 

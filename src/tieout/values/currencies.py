@@ -39,6 +39,8 @@ _MEANINGS: dict[str, frozenset[str]] = {
         }.items()
     },
 }  # fmt: skip
+#: Where these are paid, a point is always the decimal mark, and a space does not usually group digits.
+POINT_CURRENCIES = frozenset({"USD", "GBP", "INR", "JPY"})
 _MINOR_DIGITS = {
     **dict.fromkeys(("JPY", "KRW", "VND", "CLP", "ISK", "UGX", "XOF", "XAF"), 0),
     **dict.fromkeys(("KWD", "BHD", "OMR", "JOD", "TND"), 3),

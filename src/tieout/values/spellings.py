@@ -205,6 +205,14 @@ def is_open_number(text: str) -> bool:
     return spelling_of(text) in (_S.OPEN_POINT, _S.OPEN_COMMA)
 
 
+def is_open_amount(text: str) -> bool:
+    """Whether text is like 1.200 €, in a currency whose users may mean a thousand and more by it."""
+    return spelling_of(text) is _S.OPEN_POINT and any(
+        currencies.meaning(unit).isdisjoint(currencies.POINT_CURRENCIES)
+        for unit in numbers.mask_units(text)[1]
+    )
+
+
 def is_open_time(text: str) -> bool:
     """Whether text is a date that could be another: 03/04/2026, or 13/04/26, whose year may be first."""
     spelling = time_spelling(text)
