@@ -8,8 +8,10 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import quantiles
+from unittest import mock
 
 from harness import ROOT, duration, report
 
@@ -60,6 +62,30 @@ def compare(name, local, remote, server):
     report(f"{name}: share of the rate in process", inside / served, detail, at_least=0.5)
 
 
+def ceiling(name, database, work):
+    """Writers take turns, so one ledger takes no more than fit into a second of holding its lock.
+
+    The quickest tenth counts, because those are the writes that other load did not interrupt.
+    """
+    writing, held, whole = database.writing, [], []
+
+    @contextmanager
+    def timed():
+        start = time.perf_counter()
+        with writing() as db:
+            yield db
+        held.append(time.perf_counter() - start)
+
+    with mock.patch.object(database, "writing", timed):
+        for _ in range(ROUNDS * EACH):
+            start = time.perf_counter()
+            work()
+            whole.append(time.perf_counter() - start)
+    locked, in_all = (quantiles(seconds, n=10)[0] for seconds in (held, whole))
+    detail = f"{duration(locked)} of {duration(in_all)}; at most {1 / locked:,.0f} a second"
+    report(f"{name}: share of its time under the ledger's lock", locked / in_all, detail)
+
+
 def measure(name, folder, database):
     (folder / "orders").mkdir(parents=True)
     (folder / "orders/policy.toml").write_text(POLICY)
@@ -73,6 +99,8 @@ def measure(name, folder, database):
         remote = [gate.conversation(f"remote {n}", agent="trader") for n, gate in enumerate(remote)]
         compare(f"HTTP, {name}, conversations", local, remote, server)
         assert desk.verify().entries["gate"] == 4 * ROUNDS * CLIENTS * EACH
+        gate = desk.workspace.gate("orders")
+        ceiling(f"a decision, {name}", desk.runtime.database, lambda: gate.check(ORDER))
 
 
 if __name__ == "__main__":
