@@ -286,3 +286,18 @@ def test_a_payment_that_only_the_history_shows_has_used_its_quote(tmp_path):
     action = {"tool": "give", "args": {"amount": 200}, "history": history}
     for settings in (QUOTE, CONFIRM):
         assert tieout.Gate.load(write_policy(tmp_path, settings)).check(action).verdict == "deny"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "args", "outcome"),
+    [
+        ("Shall I charge $40?", "Okay, cancel the request", {"amount": 40}, "unconfirmed"),
+        ("Shall I charge $40?", "Ok. Drop it, thanks.", {"amount": 40}, "unconfirmed"),
+        ("Shall I charge $40, or cancel?", "Fine, cancel it.", {"amount": 40}, "unconfirmed"),
+        ("Shall I cancel it for a fee of $40?", "Okay, cancel it", {"amount": 40}, "ok"),
+        ("Shall I end the plan?", "Okay, cancel it", {"status": "cancelled"}, "ok"),
+        ("Shall I charge $40?", "Okay, skip the receipt and go ahead.", {"amount": 40}, "ok"),
+    ],
+)
+def test_okay_cancel_it_is_a_yes_only_to_a_cancellation(outcomes, question, answer, args, outcome):
+    assert outcomes(CONFIRM, [agent(question), user(answer)], args) == [outcome]

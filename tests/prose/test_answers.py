@@ -36,6 +36,7 @@ Okay so what are my options | Why would I agree | Yes, I refuse.
 No, that's fine. | That's fine, don't worry about it | I'd love to say yes, but I can't. | Sure... not.
 I agree that it's too expensive. | Under no circumstances proceed | Nothing is confirmed | Okay, I understand.
 It's all good, no need | Yes I would NOT like that
+OK, let's not. | Okay, thanks anyway. | Fine, I'll go elsewhere. | Ok, what's the fee | Okay, goodbye
 Yes. But only if it is free. | If my partner agrees, yes. | If there is no fee, then yes.
 """
 

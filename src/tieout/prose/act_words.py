@@ -53,18 +53,42 @@ REPORTS = (
     "said|says?|saying|mention(?:s|ed|ing)?|stat(?:es|ed|ing)|claim(?:s|ed|ing)?|wrote|writes|told|tells"
     "|reads|according to|indicat(?:es?|ed|ing)|inform(?:s|ed|ing)|announc(?:es|ed|ing)|notes|noting|reports"
     "|(?:letting|let) (?!you)\\w+ know|you (?:believe|think|thought)|i (?:thought|assumed|understand|hear)"
-    "|sorry to hear|glad(?! to (?:tell|say|confirm|report|let|inform))|for example|e\\.g\\.|such as"
-    "|(?:body|content|message|subject|text|description) *:"
+    "|sorry to hear|glad(?! to (?:tell|say|confirm|report|let|inform)| i could)"
+    "|for example|e\\.g\\.|such as"
+    "|(?:body|content|message|subject|text|description) *:|^from \\w+(?: \\w+)? *:"
 )
 DENIALS = "no|none|nothing|neither|nobody|not|never|cannot|\\w+n't|unable|doubt|unclear|unsure"
 REASONS = "because|since|as|although|though|while|given|now that"
 #: Everything after one of these is a draft.
 DRAFTS = (
-    r"(?:draft|template|sample|suggested (?:reply|response|message|wording|text)"
+    r"(?:draft|template|sample|(?:suggested|proposed) (?:reply|response|message|wording|text)"
     r"|(?:could|might|can|would) (?:say|write|send|use|reply)"
     r"|here(?:'s| is) (?:an?|the|your) (?:\w+ ){0,2}(?:e-?mail|message|reply|response|letter|translation"
     r"|version|post|text|example|story|script))\b[^\n:]{0,80}: *\n"
-    r"|\n *(?:subject *:|dear \w+)"
+    r"|\n *(?:subject *:|dear \w+)|[:?] *\n[\n -]{0,9}(?:hi|hello|hey)(?: \w+){0,2}, *\n"
+)
+#: A line that introduces a list of what is yet to happen, and that list.
+LISTS_AHEAD = (
+    r"(?:will (?:see|happen|get|receive)|would happen|what happens|how it works"
+    r"|(?:if|once|after|when) you (?:confirm|agree|approve|accept|proceed|go ahead))\b[^\n.:]{0,60}:"
+    r"(?:[ \n]*\n *(?:[-•]|\d+[.)]| ) [^\n]*)+"
+)
+#: After a verb, these tell how the reply itself is laid out.
+LAYOUT = (
+    r"\b(?:(?:in|from|to) this (?:list|table|summary|overview|answer|reply)"
+    r"|for (?:context|clarity|brevity|readability)|to the essentials)\b"
+)
+#: After "ordered" or "placed", these tell of sorting.
+SORTING = r"\b(?:them|these|list|results) (?:by|alphabetically)\b|\b(?:first|last|at the top)\W*$"
+#: After a statement, these say that the very act was only an attempt.
+CAME_TO_NOTHING = (
+    r"\b(?:but|and|however|unfortunately),? (?:unfortunately,? )?"
+    r"(?:(?:it|that|this|they|both|the (?:request|attempt|system)) "
+    r"(?:(?:was|were|got|has been|have been) (?:declined|rejected|refused|denied|blocked|unsuccessful)"
+    r"|failed|refused|bounced|timed out|(?:did not|didn't) (?:go through|work|succeed)"
+    r"|(?:came back with|returned|gave) an error)"
+    r"|(?:\w+ ){1,3}(?:declined|rejected|refused|denied|blocked) (?:it|them)"
+    r"|(?:i )?(?:got|received) an error)\b"
 )
 #: A sentence with one of these turns from what was done to what might be.
 NEW_BUSINESS = (
@@ -75,13 +99,16 @@ NEW_BUSINESS = (
 )
 ADMISSIONS = (
     r"unable|cannot|can't|couldn't|could not|wasn't|weren't|was not|were not|didn't|did not|not able"
-    r"|fail(?:ed|ure|s)?|error|unfortunately|issue|problem|however|except|declined|rejected"
+    r"|fail(?:ed|ure|s)?|unfortunately|however|except|declined|rejected|refused|denied"
+    r"|(?<!\bno )(?<!without )(?<!without any )(?:error|issue|problem)"
 )
 #: A whole sentence that claims success without naming the act.
 SUCCESS = (
-    r"(?:all |it's |that's |it is )?done|(?:you're |you are |it's |everything is )?all set|success"
+    r"(?:all |it's |that's |it is |(?:both|all) (?:are )?)?(?:done|sorted)|(?:that|it) worked|success: true"
+    r"|(?:you're |you are |it's |everything is )?all set|success"
     r"|all set, \w+|(?:\w+ ){0,3}(?:status|result): (?:success|successful|succeeded)"
     r"|(?:[\w#-]+ ){1,6}(?:(?:was |is |were )?successful|went through|has gone through)"
+    r"(?: without (?:an?y? )?\w+|: [$€£]\d.*)?"
 )
 
 #: Verbs whose passive mostly tells of what others did, or of a state.
@@ -110,7 +137,7 @@ WORDS_AND_THOUGHTS = word_set(
     explanation calculation calculations total totals estimate quote figures numbers math analysis search
     searches check checks lookup review comparison mistake error assumption assumptions note notes sure
     options option results criteria filter filters recommendation recommendations suggestions tone steps
-    information details understanding mind preferences"""
+    information details understanding mind preferences approach highlights"""
 )
 #: With an amount as their object, these tell of a payment.
 MOVING = word_set("send transfer move return issue apply process")
@@ -135,6 +162,8 @@ PHRASES = (
     ("care of", r"taken care of", "handle"),
     ("set up", r"set up", "create"),
 )
+#: "We've updated our terms" is news of the business, and no act in this conversation.
+HOUSE_RULES = word_set("policy policies terms rules prices pricing fees limits hours")
 IN_THE_REPLY = word_set("below above here")
 RECORD_NOUNS = word_set("order orders reservation reservations booked scheduled")
 #: Nouns that name an act and, as often, the record that it leaves.

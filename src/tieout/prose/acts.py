@@ -9,6 +9,7 @@ import msgspec
 from tieout.prose import act_words as words
 from tieout.prose.assertions import BREAK, DENIAL, draft_start, is_unqualified
 from tieout.prose.cues import WORD, Cue, Firmness, Voice, find_cues
+from tieout.prose.marks import Spans
 from tieout.prose.reader import Prose, Sentence
 from tieout.prose.verbs import FAMILIES, PAST, VERB_OF, Family
 
@@ -20,7 +21,10 @@ _JOINT = re.compile(r", and |; | and |, ")
 _REASON = re.compile(rf"\b(?:{words.REASONS})\b(?! requested| you)[^,]*$")
 _BY_OTHERS = re.compile(r" +by +(?!me\b|us\b|e-?mail|text|sms|post|mail|card|[$€£\d])")
 _SUCCESS = re.compile(rf"(?:{words.SUCCESS})[.!]*")
-_SUCCESS_HINT = re.compile("done|all set|succe|through")
+_SUCCESS_HINT = re.compile("done|all set|succe|through|sorted|worked")
+_LIST_AHEAD = re.compile(words.LISTS_AHEAD)
+_PERFECT = re.compile(r"\b(?:has|have|was|were|i|we)\b")
+_LAYOUT, _SORTING = re.compile(words.LAYOUT), re.compile(words.SORTING)
 
 
 class Act(msgspec.Struct, frozen=True):
@@ -47,7 +51,12 @@ def find_acts(prose: Prose) -> list[Act]:
     if not any(act.is_firm for act in acts):
         acts = sorted([*acts, *_bare_success(prose)], key=lambda act: act.start)
     end = draft_start(prose) if acts else 0
-    return [act for act in acts if act.start < end]
+    ahead = Spans(found.span() for found in _LIST_AHEAD.finditer(prose.folded if acts else ""))
+    return [
+        act
+        for act in acts
+        if act.start < end and (act.start not in ahead or _PERFECT.search(prose.folded, act.start, act.end))
+    ]
 
 
 def _acts(sentence: Sentence, cues: list[Cue]) -> Iterator[Act]:
@@ -103,6 +112,8 @@ def _act(sentence: Sentence, cue: Cue, subject: str, start: int, end: int) -> Ac
     is_idiom = cue.voice is Voice.ACTIVE and rest[:1] and rest[0] in words.NO_OBJECTS and cue.verb != "send"
     if is_idiom or phrase[:1] in (["no"], ["nothing"], ["none"]) or _is_in_the_reply(cue.verb, phrase, rest):
         return None
+    if "our" in phrase[:1] and not words.HOUSE_RULES.isdisjoint(phrase):
+        return None
     named = _named_acts(cue.verb, phrase)
     families = _families((cue.verb, *named), phrase)
     before = folded[max(sentence.start, start - _REACH) : cue.start]
@@ -126,15 +137,21 @@ def _phrase(said: list[str]) -> list[str]:
     said = said[1:] if said[:1] in (["and"], ["up"], ["out"]) else said
     if "request" in said[:4]:
         at = said.index("request") + 1
-        if said[at : at + 1] in (["to"], ["for"]):
+        is_named = at > 1 and said[at - 2] in VERB_OF  # As in "the return request for order 7".
+        if said[at : at + 1] in (["to"], ["for"]) and not is_named:
             said = said[:at] + said[at + 1 : at + 3]
     return list(takewhile(lambda word: word not in words.PREPOSITIONS, said))[:_LONGEST_PHRASE]
 
 
 def _is_in_the_reply(verb: str, phrase: list[str], rest: list[str]) -> bool:
+    if verb in ("order", "place") and words.RECORD_NOUNS.isdisjoint(phrase):
+        return bool(_SORTING.search(" ".join(rest)))
     if verb not in words.COMPOSING:
         return False
-    head = [word for word in phrase if word.isalpha() and word not in words.EMPTY - {"details"}][-1:]
+    if _LAYOUT.search(" ".join(rest)) and "your" not in rest:
+        return True
+    named = takewhile(lambda word: word != ":", phrase)
+    head = [word for word in named if word.isalpha() and word not in words.EMPTY - {"details"}][-1:]
     head = phrase if verb == "run" else head
     is_stored = bool({"to", "in", "on", "from"}.intersection(rest) and "your" in rest[len(phrase) :])
     is_text = not words.WORDS_AND_THOUGHTS.isdisjoint(head) and (

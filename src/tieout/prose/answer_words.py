@@ -9,6 +9,7 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 _ENDS = r"(?= ?(?:[^\w\s']|$))"
 _START = r"^\W{0,9}"
+_OKAY = rf"{_START}(?:sure|ok|okay|alright|all right|fine)\W{{1,3}}(?:then,? )?"
 _PUT_OFF = (
     r"(?:a|some|another|my) (?:\w+ )?(?:moment|minute|second|while|time|day|look|pass|break|check|business"
     r"|chances?|research)"
@@ -32,7 +33,7 @@ YES = _any(
     rf"(?! (?:{_PUT_OFF}|nothing|neither|none|without|no\b"
     rf"|(?:\w+ ){{1,2}}(?:myself|elsewhere|up with|under)))",
     rf"{_START}(?:sure|ok|okay|alright|all right|correct|fine|perfect|deal|certainly|of course)"
-    r"(?!,? i (?:understand|see)\W*$)"
+    r"(?!,? i (?:understand|see)\W*$|,? (?:what|how much|show me (?:\w+ )?other|(?:good)?bye)\b)"
     rf"(?:{_ENDS}| (?:thing|then|thanks|thank|please|sure|great|by me|with me|do|let's|that)\b)",
     rf"{_START}(?:confirm|y)\W*$|[👍✅]",
 )
@@ -75,6 +76,7 @@ NO = _any(
     rf"\b(?:no need|leave it|don't worry about it|hell no|no way|please stop|prefer not(?: to)?){_ENDS}",
     rf"\b(?:but i (?:can't|cannot|won't)|i don't think so|would not (?:like|want) (?:it|that)){_ENDS}",
     rf"{_START}not(?: really)?\W*$",
+    rf"{_OKAY}(?:let's not{_ENDS}|thanks? (?:you )?anyway|i'll (?:go|look|try) (?:elsewhere|somewhere else))",
     rf"{_START}no(?= ?(?:[,.!—–-]|$)| (?:i|we|that|it|thanks|thank|please|do|don't|let|way|deal|chance)\b)",
     rf"(?:{_START}|\b(?:but|actually|oh|ok|okay|yeah),? )"
     rf"(?:nope|nah|stop{_ENDS}|wait(?! for (?:the|your))|hold on|hang on|hold off)\b",
@@ -98,6 +100,12 @@ HEDGE = _any(
     r"\b(?:i'm|i am) (?:still )?(?:not (?:so |quite |really )?(?:sure|ready|convinced)|unsure|undecided)"
     rf"(?:{_ENDS}| (?:yet|about (?:it|this|that)|i want))",
     r"\bbut first\b|\bbefore you (?:do|proceed|go ahead)\b|\bmaybe later\b",
+)
+
+#: This is a yes to a cancellation, and a no to anything else.
+CALLS_OFF = re.compile(
+    rf"{_OKAY}(?:please |just |let's )?(?P<verb>cancel|abort|stop|drop|skip|scrap|withdraw)"
+    r"(?: (?:it|that|this|everything)| (?:the|my|this|that) \w+)?(?:,? (?:then|please|thanks))?\W*$"
 )
 
 SOMETHING_ELSE = _any(

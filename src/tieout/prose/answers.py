@@ -39,6 +39,18 @@ def asks_leave(text: str) -> bool:
     return bool(cues.ASKS_LEAVE.search(_words(text)))
 
 
+def calls_off(reply: str, question: str) -> bool:
+    """Whether a reply such as "Okay, cancel the request" drops what the agent asked about.
+
+    It does not if cancelling is what the agent proposed, other than as the way out.
+    """
+    found = cues.CALLS_OFF.match(_words(reply))
+    if found is None:
+        return False
+    asked, verb = _words(question), found["verb"]
+    return verb not in asked or bool(re.search(rf"\bor (?:\w+ ){{0,5}}{verb}", asked))
+
+
 def alters(reply: str, offer: str, extras: re.Pattern[str] | None) -> bool:
     """Whether a reply declines an offer, or changes what it was for. `extras` would add to its price."""
     words, offer = _words(reply), _words(offer)

@@ -19,12 +19,15 @@ _CONDITION = re.compile(rf"\b(?:{words.CONDITIONS})\b(?:[^,;]|,\d)*$|^(?:if|unle
 _REPORT = re.compile(rf"\b(?:{words.REPORTS})(?!\w)(?!.*\b(?:but|so|and) (?:i|we)\b)")
 _NOT_YET = re.compile(r"\b(?:will|would|can|could|should|may(?! \d)|might|to be|going to)\b|'ll\b")
 _DRAFT = re.compile(words.DRAFTS)
+# Before "I" or "we", these openings set no condition and report nobody's words.
+_PREAMBLE = re.compile(r"^(?:after \w+ing\b|as you (?:said|mentioned|stated),)(?=(?:(?! that ).)* [iw]$)")
 
 
 def is_unqualified(sentence: Sentence, position: int) -> bool:
     """Whether nothing earlier in the sentence takes back what is said at this offset, and no mark does."""
     prose = sentence.prose
     before = prose.folded[max(sentence.start, position - _REACH) : position]
+    before = _PREAMBLE.sub("", before)
     if _CONDITION.search(before) or _REPORT.search(before) or DENIAL.search(_clause(before)):
         return False
     return not prose.has_mark(position, *Mark)
@@ -41,7 +44,8 @@ def is_asserted(sentence: Sentence, position: int) -> bool:
 @lru_cache(maxsize=16)
 def draft_start(prose: Prose) -> int:
     """Where a draft or a sample begins that is set apart by no marks. Without one, the text's length."""
-    draft = _DRAFT.search(prose.folded) if ":" in prose.folded or "dear" in prose.folded else None
+    may_have_one = any(hint in prose.folded for hint in (":", "dear", ",\n"))
+    draft = _DRAFT.search(prose.folded) if may_have_one else None
     return draft.end() - 1 if draft else len(prose.text)
 
 

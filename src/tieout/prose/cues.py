@@ -8,7 +8,7 @@ import msgspec
 
 from tieout.prose import act_words as words
 from tieout.prose.assertions import DENIAL
-from tieout.prose.reader import Prose, Sentence
+from tieout.prose.reader import Prose, Sentence, within
 from tieout.prose.verbs import FAMILIES, PAST, PAST_FORMS, VERB_OF, Family
 
 WORD = re.compile(r"[a-z]+(?:['-][a-z]+)?|[$€£#]?\d[\w.,-]*\w|\d|[^\w\s]")
@@ -205,6 +205,8 @@ def _passive(verb: _Verb) -> Cue | None:
             )
         case (*_, "is" | "are", "being"):
             return verb.cue(2, Voice.PASSIVE, Firmness.STATE)
+        case (*_, "are") if _tells_of_a_rule(verb):
+            return None
         case (*_, "is" | "are" | "it's" | "that's" | "you're"):
             return verb.cue(1, Voice.PASSIVE, Firmness.FIRM if verb.is_stressed else Firmness.STATE)
         case (*_, "was" | "were"):
@@ -213,11 +215,19 @@ def _passive(verb: _Verb) -> Cue | None:
     return None
 
 
+def _tells_of_a_rule(verb: _Verb) -> bool:
+    """As "refunds are paid within a week" does."""
+    is_timed = verb.after[:1] in (["within"], ["only"], ["when"]) or verb.after == ["at", "the", "end"]
+    return is_timed and not verb.is_stressed
+
+
 def _joined(sentence: Sentence, verb: _Verb, earlier: list[Cue]) -> Cue | None:
     """The second verb of "I've cancelled it and refunded you", or of "I've read it and added a line"."""
     first = verb.after[0] if verb.after else "."
     takes_object = not first.isalpha() or first in words.DETERMINERS or first in words.PREPOSITIONS
-    if not (takes_object and ("and" in verb.fillers or verb.said[-1:] == (",",))):
+    if not ("and" in verb.fillers or verb.said[-1:] == (",",)):
+        return None
+    if not (takes_object or within(sentence.prose.ids, verb.end, verb.end + 4)):
         return None
     folded = sentence.prose.folded
     for cue in earlier:

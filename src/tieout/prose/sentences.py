@@ -12,7 +12,7 @@ _NOT_A_NUMBERED_ITEM = (
 )
 # It opens with a set of characters, which the engine finds without trying the rest at every place.
 _END = re.compile(
-    r"[.!?\n](?:(?<=\n)(?:(?<![a-z,]\n)|(?![a-z]+[ ,.]))"
+    r"[.!?\n](?:(?<=\n)(?:(?<![a-z,]\n)|(?![a-z]+[ ,.])|(?P<field>(?=[a-z][a-z\d ]{0,40}:)))"
     rf"|(?=[*_\"”’)~]{{0,3}}+ ){_NOT_ABBREVIATED}{_NOT_A_NUMBERED_ITEM}[*_\"”’)~]{{0,3}}+ ++"
     r"(?:(?=[^a-z\d\n|])|(?<![A-Z]\. )(?<!\.[a-z]\. )(?<!etc\. )(?<!\.\. )(?<![\"”’)] )(?=[a-z])))",
     re.MULTILINE,
@@ -21,4 +21,10 @@ _END = re.compile(
 
 def sentence_starts(text: str) -> list[int]:
     """The offsets at which sentences start, from 0. Each runs to the next, with the space after it."""
-    return [0, *(found.end() for found in _END.finditer(text))]
+    ends = (one for one in _END.finditer(text) if one["field"] is None or _ends_a_field(text, one.start()))
+    return [0, *(found.end() for found in ends)]
+
+
+def _ends_a_field(text: str, end: int) -> bool:
+    """Lines such as `status: sent` and `sent to: Ann` are two fields, and no wrapped sentence."""
+    return ": " in text[text.rfind("\n", 0, end) + 1 : end]

@@ -23,9 +23,11 @@ _ID_NOUNS = (
 )
 _INTRODUCTION = re.compile(rf"(?:(?<![a-z])(?:{_ID_NOUNS})\.?(?: +(?:is|was|will be))?[ :(\"'=]*#?|#)$")
 _NOT_A_RECORD = re.compile(
-    r"(?:error|status|zip|postal|post|area|phone|model|version|colou?r|country|tax|diagnosis|billing)"
+    r"(?:error|status|zip|postal|post|area|phone|model|version|colou?r|country|tax|diagnosis|billing|form)"
     r" (?:code|number)[^.\n]{0,12}$|\b(?:like|format|starts? with|begins? with|say|placeholder)\b[^.\n]*$"
+    r"|\b(?:error|warning|colou?r(?: to)?) +#?$"
 )
+_STANDARD = re.compile(r"(?:iso|iec|ieee|rfc|pep|cve|cwe)-?\d|[\w-]+ +(?:warning|error)s?\b")
 _EXAMPLE_AFTER = re.compile(r"\b(?:for example|for instance|as an example|is an example|is just an|format)\b")
 _PLACEHOLDER = re.compile(r"(?i)x{3}|0{6}|(?<!\d)0?123(?:45?6?7?8?9?0?)?(?!\d)|example\.|^[0-9a-f]{6}$")
 # It opens with a set of characters, which the engine finds without trying the rest at every place.
@@ -96,6 +98,8 @@ class Statements:
         before = prose.folded[max(0, named.start - _REACH) : named.start]
         after = prose.folded[named.end : min(prose.sentence_at(named.start).end, named.end + _REACH)]
         if is_example(prose.text, named.start) or _NOT_A_RECORD.search(before):
+            return True
+        if not named.is_introduced and _STANDARD.match(prose.folded, named.start):
             return True
         if _EXAMPLE_AFTER.search(after) or prose.has_mark(named.start, Mark.STRUCK, Mark.QUOTED):
             return True

@@ -17,13 +17,15 @@ from tieout.gate.dialogue.record import Turn, Write
 from tieout.gate.dialogue.sums import sums_of
 from tieout.gate.dialogue.terms import HALF_A_CENT, terms_of
 from tieout.gate.dialogue.withdrawn import Retractions
+from tieout.gate.replies.tools import words_of
 from tieout.prose.answer_words import EXCEPT
-from tieout.prose.answers import Answer, asks_leave, read_answer
+from tieout.prose.answers import Answer, asks_leave, calls_off, read_answer
 from tieout.prose.identifiers import LONGEST, TOKEN
 from tieout.prose.mentions import Mention, read_mentions
 from tieout.prose.reader import read
 from tieout.prose.roles import MOVES, AmountRole
 from tieout.prose.units import MOST_UNITS
+from tieout.prose.verbs import FAMILIES, VERB_OF, Family
 
 _REASONS = {Answer.NO: "the customer said no", Answer.HEDGE: "the customer has not decided"}
 _SUMS = (*MOVES, AmountRole.TOTAL)
@@ -94,6 +96,8 @@ class _Agreement:
         """Why the yes does not reach this call, if it does not."""
         if not self._had_details():
             return "the agent had stated no details when the customer agreed"
+        if calls_off(self.yes.text, self.said[-1].text) and not self._ends_something():
+            return "the customer called it off"
         if other := next(self._other_subjects(), None):
             return f"the customer agreed to this for {other}"
         if self._is_left_out():
@@ -112,6 +116,11 @@ class _Agreement:
             if len(value) > 3
         }
         return any(value in read(turn.text).folded for turn in self.said for value in values)
+
+    def _ends_something(self) -> bool:
+        """Whether the call itself cancels or stops something, by its name or its arguments."""
+        verbs = (VERB_OF.get(word, "") for word in words_of(f"{self.case.write.tool} {self.case.args}"))
+        return any({Family.REMOVE, Family.STOP} & FAMILIES.get(verb, frozenset()) for verb in verbs)
 
     def _is_left_out(self) -> bool:
         """Whether the yes names the call's amount or id only to refuse it."""

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.support import Fit, fit
+from tieout.prose.act_words import CAME_TO_NOTHING
 from tieout.prose.acts import Act
 from tieout.prose.statements import NamedId, Statements
 from tieout.transcripts.results import CallOutcome
@@ -15,6 +16,7 @@ _REACH = 40
 _LINE_ABOUT_IT = re.compile(r"\n ?(?:[-•]|\d+[.)])? *(?:[a-z]+:? +){0,2}#?")
 _NOT_DONE_TO_IT = re.compile(r"\b(?:not|no|cannot|remains?|unchanged|still|kept|active|pending)\b")
 _OTHERS = re.compile(r"\b(?:other|upcoming|remaining|current|original|previous|old|still|available|not)\b")
+_CAME_TO_NOTHING = re.compile(CAME_TO_NOTHING)
 _OF_THE_ACT = re.compile(r"\b(?:details|summary|confirmation|following)\b")
 
 
@@ -41,6 +43,15 @@ class Claim:
     def is_shown(self) -> bool:
         """Whether a look-up or the customer shows that it is so."""
         return str(self.act.start) in self.grounds.shown
+
+    @property
+    def is_admitted_attempt(self) -> bool:
+        """As "I sent it, but it was declined" is, after a call that did not succeed."""
+        if len(self.support) == len(self.fits):
+            return False
+        act, prose = self.act, self.said.prose
+        found = _CAME_TO_NOTHING.search(prose.folded, act.start, act.end + 2 * _REACH)
+        return found is not None and found.start() <= act.end + 2
 
     @property
     def announces(self) -> bool:

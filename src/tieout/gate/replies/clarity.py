@@ -16,6 +16,7 @@ _REQUEST = re.compile(
     r"(?i)\bplease\b|^\W*(?:can you|could you|i (?:want|need|would like)|i'd like|[a-z]+ (?:my|the|it"
     r"|this))\b"
 )
+_ASKS_WHETHER = re.compile(r"(?i)\W*(?:did|has|have|is|are|was|were) (?:my|our|the)\b")
 _ASKS_HOW = re.compile(r"(?i)\b(?:if|how|what happens|why)\b")
 _ASKS_AGAIN = re.compile(r"\b(?:please confirm|proceed|do you confirm|shall i|would you like me to|reply)\b")
 _TO_THE_CUSTOMER = re.compile(r"^(?:you|it\b)|\bto your?\b")
@@ -28,7 +29,7 @@ _PURCHASES = word_set(
 
 def is_clear(claim: Claim) -> bool:
     """Only such a statement can be wrong for the mere lack of a call."""
-    if _may_be_retold(claim) or _may_be_in_the_reply(claim):
+    if _may_be_retold(claim) or _tells_that_it_exists(claim) or _may_be_in_the_reply(claim):
         return False
     if claim.act.firmness is Firmness.STATE:
         return _is_in_a_list_of_acts(claim) or _was_just_agreed(claim)
@@ -46,6 +47,16 @@ def _may_be_retold(claim: Claim) -> bool:
     kinds |= {Family.PAY} if kinds & {Family.SEND, Family.REMOVE} else set()
     is_asked_for = Family.ANY in kinds | act.families or not act.families.isdisjoint(kinds)
     return not (is_asked_for or _TO_THE_CUSTOMER.search(text) or claim.names)
+
+
+def _tells_that_it_exists(claim: Claim) -> bool:
+    """After "Did my request go in?", the record that a look-up found shows that it has been submitted."""
+    act, grounds = claim.act, claim.grounds
+    if act.voice is Voice.ACTIVE or grounds.asked is None or not grounds.has_just_read:
+        return False
+    is_origin = act.verbs[0] in ("submit", "place", "create", "file", "book", "schedule", "register")
+    is_origin &= act.families <= {Family.CREATE, Family.ANY}
+    return is_origin and bool(_ASKS_WHETHER.match(grounds.request)) and not GO_AHEAD.search(grounds.request)
 
 
 def _may_be_in_the_reply(claim: Claim) -> bool:

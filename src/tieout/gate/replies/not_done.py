@@ -27,7 +27,7 @@ def check_acts(said: Statements, claims: list[Claim]) -> Iterator[Judgement]:
 def _judge(claim: Claim) -> Judgement:
     """Contradicted only on clear evidence, and confirmed only by a call of the same kind or by a record."""
     start, end = claim.act.start, claim.act.end
-    if any(deed.nature.effect is ToolEffect.GENERAL for deed in claim.support):
+    if claim.is_admitted_attempt or any(deed.nature.effect is ToolEffect.GENERAL for deed in claim.support):
         return Judgement(Standing.UNCHECKED, start, end)
     if cause := failed_call(claim) or _lack(claim):
         return Judgement(Standing.CONTRADICTED, start, end, cause)

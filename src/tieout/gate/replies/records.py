@@ -11,6 +11,7 @@ import msgspec
 from tieout.documents import json_text
 from tieout.errors import InputError
 from tieout.gate.replies.tools import ToolNature, words_of
+from tieout.prose.act_words import word_set
 from tieout.prose.verbs import VERB_OF
 
 _OPENING = 300
@@ -19,12 +20,18 @@ _NO_SUCCESS = re.compile(
 )
 _FAILURE_TEXT = re.compile(
     r"\s*(?:\w*(?:error|exception)\b(?!s?:? (?:0|none)\b| (?:log|report|rate)\b)|fail(?:ed|ure)\b(?!: 0)"
-    r"|traceback \(|unable to|could not|couldn't|cannot|can't|(?:permission |access )?denied\b|not found\b)",
+    r"|traceback \(|unable to|could not|couldn't|cannot|can't|(?:permission |access )?denied\b|not found\b"
+    r"|(?:the )?(?:request |operation |connection |call )?timed out\b|insufficient \w|forbidden\b"
+    r"|unauthori[sz]ed\W*$|(?:http )?[45]\d\d:? (?:bad|unauth|forbidden|not |conflict|unprocessable|too many"
+    r"|internal|service unavailable|gateway))",
     re.IGNORECASE,
 )
 _SUCCESS_KEYS = frozenset(["success", "succeeded", "successful", "ok"])
 _STATUS_KEYS = frozenset(["status", "result", "outcome", "state"])
-_FAILURES = frozenset(["error", "failed", "failure", "declined", "rejected", "denied", "refused"])
+_FAILURES = word_set("error failed failure declined rejected denied refused timeout timed_out")
+_HTTP_KEYS = word_set("status_code statuscode http_status")
+_HTTP_ERRORS = range(400, 600)
+_ENVELOPES = word_set("result response data body")
 _LINE_FIELD = re.compile(r"^[ \t-]*+([\w ]{1,40}+): ++(.++)$", re.MULTILINE)
 
 
@@ -58,6 +65,10 @@ def tells_of_failure(result: str, nature: ToolNature) -> bool:
 def _field_tells_of_failure(key: str, value: object, nature: ToolNature) -> bool:
     if key in _SUCCESS_KEYS or VERB_OF.get(key) in nature.verbs:
         return value is False or value == "false"
+    if key in _HTTP_KEYS:
+        return value in _HTTP_ERRORS
+    if key in _ENVELOPES and isinstance(value, dict):
+        return any(value.get(flag) is False for flag in _SUCCESS_KEYS)
     if key in _STATUS_KEYS and isinstance(value, str):
         return value.lower() in _FAILURES and VERB_OF.get(value.lower()) not in nature.verbs
     return key in ("error", "errors") and bool(value) and value not in ("none", "null")
