@@ -44,8 +44,9 @@ def test_a_changed_currency_is_a_difference(drill, profile, uncommon):
     pairs = [("$100", "¥100"), ("€25", "$25"), ("25 €", "£25"), ("$5", "$5.00"), ("$5", "5"), ("5", "€5")]
     if uncommon:
         pairs += [("USD 5", "EUR 5"), ("R$ 5", "$5"), ("5 kr", "SEK 5"), ("US$5", "$ 5"), ("€(5)", "-5 EUR")]
+        pairs += [("5%", "$0.05"), ("$0.05", "5%"), ("5%", "0.05")]
     faults = drill(*(column(*side) for side in zip(*pairs, strict=True)), profile=profile)
-    assert wrong_rows(faults) == ([0, 1, 2, 6, 7] if uncommon else [0, 1, 2])
+    assert wrong_rows(faults) == ([0, 1, 2, 6, 7, 11, 12] if uncommon else [0, 1, 2])
 
 
 def test_a_changed_currency_in_a_key_is_a_difference(drill):

@@ -38,6 +38,8 @@ def score(claim, record, fields="", version=2):
         ("12 euros", "€12", "", False, True),
         ("12%", 0.12, "", False, True),
         ("12%", 12, "", False, False),
+        ("5%", "$0.05", "", False, False),
+        ("$0.05", "5%", "", False, False),
         ("1.234", 1234, "", False, False),
         ("7", "007", "", False, False),
         ("March 4, 2026", "2026-03-04", "", False, True),

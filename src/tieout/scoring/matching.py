@@ -11,7 +11,7 @@ import msgspec
 from tieout.documents.json_values import EXACT, exact
 from tieout.scoring.result import RULES_VERSION, Reason
 from tieout.values import date_grammar, instants, numbers, numbers_v1, spellings
-from tieout.values.numbers import Money
+from tieout.values.numbers import Money, Percentage
 
 FieldType = Literal["float", "integer", "timestamp", "date", "string", "exact", "boolean"]
 
@@ -82,7 +82,7 @@ def number(value: object, version: int = RULES_VERSION) -> Decimal | None:
     """A finite number, or text such as "$1,234.50" that is one."""
     if isinstance(value, str):
         return numbers.read_claimed(value) if version > 1 else numbers_v1.read_claimed(value)
-    if type(value) is Money:
+    if type(value) is Money or type(value) is Percentage:
         return value
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         return None
@@ -177,7 +177,7 @@ def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: ins
     if said is None:
         is_same_text = tolerance.version > 1 and type(claim) is type(record) is str
         return None if is_same_text and fold(claim) == fold(record) else Reason.WRONG_TYPE
-    if type(said) is Money and numbers.currencies_differ(said, found):
+    if isinstance(said, Money | Percentage) and numbers.units_differ(said, found):
         return Reason.DIFFERS
     if said == found:
         return None

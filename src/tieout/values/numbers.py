@@ -55,13 +55,15 @@ class Money(Decimal):
         return f"{self.unit}{digits}" if self.unit[-1] in currencies.SIGNS else f"{digits} {self.unit}"
 
 
-def currencies_differ(first: object, second: object) -> bool:
-    """Whether both are money, in currencies that cannot be the same. A `$` may be any dollar."""
-    return (
-        isinstance(first, Money)
-        and isinstance(second, Money)
-        and currencies.meaning(first.unit).isdisjoint(currencies.meaning(second.unit))
-    )
+class Percentage(Decimal):
+    """The fraction that a number with a per cent sign stands for."""
+
+
+def units_differ(first: object, second: object) -> bool:
+    """Whether two numbers have units that cannot be the same. A `$` may be any dollar, but not a `%`."""
+    if isinstance(first, Money) and isinstance(second, Money):
+        return currencies.meaning(first.unit).isdisjoint(currencies.meaning(second.unit))
+    return {type(first), type(second)} == {Money, Percentage}
 
 
 def in_threes(mark: str) -> str:
@@ -138,7 +140,7 @@ def undress(masked: str, units: list[str], decimal: str) -> int | Decimal | None
     except (ValueError, ArithmeticError):
         return None
     if "%" in masked:
-        return EXACT.scaleb(number, -2)
+        return Percentage(EXACT.scaleb(number, -2))
     if not units:
         return number
     if currencies.meaning(units[0]).isdisjoint(currencies.meaning(units[-1])):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tieout.documents.json_values import EXACT
 from tieout.scoring.matching import number
 from tieout.scoring.result import Field
-from tieout.values.numbers import currencies_differ
+from tieout.values.numbers import units_differ
 from tieout.values.plurals import counted
 
 _ROUNDED = Context(prec=28, Emax=MAX_EMAX, Emin=MIN_EMIN)
@@ -27,7 +27,7 @@ def of_number(field: Field) -> Deviation | None:
     if field.match or field.rule not in ("float", "integer", "amount"):
         return None
     claimed, recorded = number(field.claim), number(field.record)
-    if claimed is None or recorded is None or claimed == recorded or currencies_differ(claimed, recorded):
+    if claimed is None or recorded is None or claimed == recorded or units_differ(claimed, recorded):
         return None
     difference = EXACT.subtract(claimed, recorded)
     share = _ROUNDED.divide(_ROUNDED.scaleb(difference, 2), recorded.copy_abs()) if recorded else None

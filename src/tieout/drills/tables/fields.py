@@ -17,7 +17,7 @@ from tieout.scoring.result import Reason
 from tieout.scoring.walk import Walk
 from tieout.tables.columns import ColumnType
 from tieout.values.instants import Zone
-from tieout.values.numbers import currencies_differ
+from tieout.values.numbers import units_differ
 from tieout.values.spellings import Spelling
 
 #: The rules inside an object or a list when there is no profile.
@@ -71,7 +71,7 @@ class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
         if self.tolerance is None:
             is_equal = identity(claim, self.kind, zone) == identity(record, self.kind, zone)
             if is_equal and self.kind in ("integer", "float"):
-                is_equal = not currencies_differ(matching.number(claim), matching.number(record))
+                is_equal = not units_differ(matching.number(claim), matching.number(record))
             return None if is_equal else Reason.DIFFERS
         rule = matching.rule_for(record, self.tolerance.type or ("string" if self.kind == "text" else None))
         return matching.mismatch(claim, record, rule, self.tolerance, zone)
