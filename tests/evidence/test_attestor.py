@@ -104,3 +104,11 @@ def test_evidence_of_later_rules_is_unchecked_rather_than_tampered(desk, monkeyp
     monkeypatch.setattr(verdict, "RULES_VERSION", 0)
     with pytest.raises(tieout.UnavailableError, match="upgrade"):
         tieout.verify(bundle, desk.workspace.trust())
+
+
+def test_it_signs_no_kind_of_entry_that_it_cannot_work_out_again(desk, resign):
+    _, attestor, trust, profiles = resign({})
+    [stored] = desk.workspace.entries(kind="profile", limit=1)
+    envelope = msgspec.convert(desk.workspace.bundle(stored.index)["entry"]["envelope"], dsse.Envelope)
+    with pytest.raises(EvidenceError, match="does not sign profile entries"):
+        signing.attest(envelope, attestor, trust, profiles)

@@ -11,7 +11,7 @@ import tieout
 from support.desk import Desk
 from support.forger import Forger
 from tieout.documents import json_text
-from tieout.evidence import dsse, entries, keys, records, signing
+from tieout.evidence import dsse, entries, keys, public_keys, records, signing
 from tieout.evidence.kinds.review import Ruling
 
 LONG_AGO, FAR_AHEAD = "2001-01-01T00:00:00.000000Z", "2999-01-01T00:00:00.000000Z"
@@ -383,3 +383,9 @@ def test_a_key_file_is_whole_and_never_printed(honest, tmp_path):
     with pytest.raises(tieout.InputError, match="never to standard output"):
         tieout.Signer.create("trader", "-")
     assert repr(honest.trader) == f"Signer('trader', key {honest.trader.key_id})"
+
+
+@pytest.mark.parametrize("text", ["", "not base64!", "AAAA"])
+def test_a_public_key_of_another_length_is_refused(text):
+    with pytest.raises(tieout.InputError, match="32 bytes"):
+        public_keys.public_bytes(text)
