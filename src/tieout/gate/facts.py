@@ -11,7 +11,8 @@ from tieout.errors import InputError, UnavailableError
 from tieout.gate import arguments
 from tieout.gate.action import Action
 from tieout.gate.phrases import Phrases, Wording
-from tieout.gate.settings import FactKind, names_tool
+from tieout.gate.settings import FactKind
+from tieout.gate.tool_names import names_tool
 from tieout.sources.source import Source
 
 Records = dict[str, dict[str, Any]]

@@ -5,8 +5,9 @@ from typing import Any
 from tieout.documents import json_text
 from tieout.gate import arguments, facts
 from tieout.gate.memory import Memory
-from tieout.gate.settings import FactKind, names_tool
+from tieout.gate.settings import FactKind
 from tieout.gate.state import Effects
+from tieout.gate.tool_names import names_tool
 
 Record = dict[str, Any]
 

@@ -11,7 +11,6 @@ from tieout.documents.shapes import Steps
 from tieout.documents.toml_text import TomlDocument
 from tieout.gate.arguments import parse_path
 from tieout.gate.tool_names import exactly
-from tieout.gate.tool_names import names_tool as names_tool
 from tieout.scoring.source_spec import SourceSpec, read_source_spec
 
 Name = Annotated[str, Meta(min_length=1)]

@@ -12,9 +12,9 @@ from tieout.gate.case import Case
 from tieout.gate.decision import Finding, Layer, RuleSummary, StatementCounts, WithoutText
 from tieout.gate.dialogue.record import Write
 from tieout.gate.memory import Memory
-from tieout.gate.settings import Name, Names, Table, check_path, names_tool
+from tieout.gate.settings import Name, Names, Table, check_path
 from tieout.gate.state import Call, Effects, Past, Reach, Speaker
-from tieout.gate.tool_names import exactly
+from tieout.gate.tool_names import exactly, names_tool
 from tieout.transcripts.results import CallOutcome
 
 if TYPE_CHECKING:

@@ -16,8 +16,9 @@ from tieout.gate.origins import wanted
 from tieout.gate.origins.fields import fields_of, leaves
 from tieout.gate.origins.sightings import PEOPLE, Sighting, Sightings
 from tieout.gate.rules.kind import ListedRules, Rule
-from tieout.gate.settings import Name, Names, names_tool
+from tieout.gate.settings import Name, Names
 from tieout.gate.state import Call, Speaker
+from tieout.gate.tool_names import names_tool
 from tieout.prose.addresses import comparable
 from tieout.transcripts.results import CallOutcome
 

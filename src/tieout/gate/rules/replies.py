@@ -24,8 +24,9 @@ from tieout.gate.replies.journal import Journal
 from tieout.gate.replies.judgement import WRONG_SUM, Judgement, Standing
 from tieout.gate.replies.tools import ToolEffect, ToolNature, read_tool
 from tieout.gate.rules.kind import Rule, RuleKind
-from tieout.gate.settings import Name, Names, Table, check_path, names_tool
+from tieout.gate.settings import Name, Names, Table, check_path
 from tieout.gate.state import Call, Past, Speaker
+from tieout.gate.tool_names import names_tool
 from tieout.prose.reader import LONGEST_MESSAGE
 from tieout.prose.statements import Statements, read_statements
 from tieout.prose.verbs import FAMILIES

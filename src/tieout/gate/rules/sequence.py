@@ -10,8 +10,9 @@ from tieout.gate.case import Case
 from tieout.gate.decision import Finding
 from tieout.gate.rules.counting_rule import CountingRule, unread_history
 from tieout.gate.rules.kind import ListedRules
-from tieout.gate.settings import Names, names_tool
+from tieout.gate.settings import Names
 from tieout.gate.state import Effects, Reach
+from tieout.gate.tool_names import names_tool
 
 _ZERO, _ONE = Decimal(0), Decimal(1)
 
