@@ -126,5 +126,6 @@ def test_doubles_in_parquet(tmp_path, column):
     sides = tmp_path / "a.parquet", tmp_path / "b.parquet"
     for path, rows in zip(sides, (records, claims), strict=True):
         texts = write_csv(path.with_suffix(".csv"), rows)
-        duckdb.connect().read_csv(str(texts), dtype=["bigint", "double"]).write_parquet(str(path))
+        with duckdb.connect() as db:
+            db.read_csv(str(texts), dtype=["bigint", "double"]).write_parquet(str(path))
     assert_agreement(tmp_path, sides, records, claims, profile_of([column]))

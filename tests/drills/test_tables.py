@@ -99,7 +99,8 @@ def test_a_table_as_people_save_it_gives_the_clean_files_counts(drill, tmp_path,
         workbook(saved, "Due")
     else:
         (tmp_path / "clean.csv").write_text(CLEAN, "utf-8")
-        duckdb.connect().read_csv("clean.csv", dtype={"zip": "varchar"}).write_parquet(name)
+        with duckdb.connect() as db:
+            db.read_csv("clean.csv", dtype={"zip": "varchar"}).write_parquet(name)
     assert counts(drill(CLEAN, saved)) == counts(drill(saved, CLEAN)) == (3, 0, 0, 0)
     assert counts(drill(saved, CLEAN.replace("8.25", "8.26").replace("007", "7"))) == (3, 0, 0, 2)
 
