@@ -43,6 +43,7 @@ RIGHTS = {
     "GET /v1/checkpoint": PEOPLE,
     "GET /v1/ledger": PEOPLE,
     "GET /v1/gates/{policy}": f"agent {PEOPLE}",
+    "GET /v1/gates/{policy}/limits": PEOPLE,
     "POST /v1/gates/{policy}/check": "agent admin",
     "POST /v1/gates/{policy}/add": "agent admin",
     "POST /v1/gates/{policy}/sync": "agent admin",
