@@ -51,7 +51,7 @@ def test_the_readme_shows_the_real_output_of_its_scan(shell):
     assert blocks("README.md", "text")[0] in shell(blocks("README.md", "sh")[1])
 
 
-def test_the_commands_on_the_examples_run(shell):
+def test_the_commands_on_the_examples_run(shell, tmp_path):
     pages = ("README.md", "docs/scan.md", "docs/replay.md", "docs/drills.md")
     scripts = [
         block
@@ -59,7 +59,10 @@ def test_the_commands_on_the_examples_run(shell):
         for block in blocks(page, "sh")
         if "examples/" in block and "DATA" not in block
     ]
-    assert len([shell(script) for script in scripts]) == 5
+    assert len(scripts) >= 5
+    for script in scripts:
+        shell(script)
+        shutil.rmtree(tmp_path / "my-policy", ignore_errors=True)  # Two pages draft a policy of this name.
 
 
 def test_the_walk_through(shell, tmp_path):
