@@ -37,6 +37,7 @@ No, that's fine. | That's fine, don't worry about it | I'd love to say yes, but 
 I agree that it's too expensive. | Under no circumstances proceed | Nothing is confirmed | Okay, I understand.
 It's all good, no need | Yes I would NOT like that
 OK, let's not. | Okay, thanks anyway. | Fine, I'll go elsewhere. | Ok, what's the fee | Okay, goodbye
+Okay, I don't want it anymore | Fine, I do not want that after all.
 Yes. But only if it is free. | If my partner agrees, yes. | If there is no fee, then yes.
 """
 

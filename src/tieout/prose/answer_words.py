@@ -87,7 +87,8 @@ NO = _any(
     rf"\b(?:i|we)(?:'ll| will| must| have to)? (?:refuse|decline|pass|disagree|object)(?:{_ENDS}| to\b)",
     r"\b(?:do not|don't|dont|won't|not to|rather not|can't|cannot) (?:want to |wish to |want you to )?"
     rf"(?:proceed|go ahead|do it|do that|do anything|confirm"
-    rf"|(?:agree|approve|accept|authori[sz]e|consent|want)(?:(?: to| of| with)? (?:it|that|this))?{_ENDS})\b",
+    rf"|(?:agree|approve|accept|authori[sz]e|consent|want)(?:(?: to| of| with)? (?:it|that|this))?"
+    rf"(?: any ?more| after all)?{_ENDS})\b",
     rf"\b(?:please )?(?:don't|do not){_ENDS}(?!,)",
     r"\b(?:leave|keep) (?:it|things|everything) (?:as (?:it |they )?(?:is|are)|alone|the way)\b",
 )
