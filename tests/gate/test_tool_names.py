@@ -25,6 +25,11 @@ def test_a_prefix_or_another_case_switches_no_rule_off(gate_of, prefix):
     assert outcome(conversation.check(call("REFUND", amount=60, order=1))) == "deny: cap"
 
 
+@pytest.mark.parametrize("tool", ["refund ", " refund", "functions.refund:0", "refund:12"])
+def test_padding_or_a_calls_number_switches_no_rule_off(gate_of, tool):
+    assert outcome(gate_of(RULES).check(call(tool, amount=900, order=1))) == "deny: cap, look"
+
+
 @pytest.mark.parametrize("tool", ["partial_refund", "refund-status", "refund.list", "refunds"])
 def test_another_tool_is_not_taken_for_it(gate_of, tool):
     assert gate_of(RULES).check(call(tool, amount=900))

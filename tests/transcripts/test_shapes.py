@@ -84,6 +84,19 @@ UNREADABLE = {
     "blocks as JSON text": [USER, says(json.dumps([USE]))],
     "blocks as Python prints them": [USER, says(str([USE]))],
     "Bedrock's blocks as text": [USER, says(json.dumps([{"toolUse": {"input": BIG, "name": "refund"}}]))],
+    "a call that only LangChain's additional_kwargs has": [
+        USER,
+        {
+            "type": "ai",
+            "content": "",
+            "tool_calls": [{"id": "a", "name": "look", "args": {}}],
+            "additional_kwargs": {"tool_calls": [function("refund", json.dumps(BIG), id="b")]},
+        },
+    ],
+    "a call with a description": [
+        USER,
+        says("Ok.", steps=[{"name": "refund", "description": "Pay back.", "arguments": BIG}]),
+    ],
     "a recipient": [USER, says(json.dumps(BIG), recipient="functions.refund")],
     "wrapped calls": [USER, made("multi_tool_use.parallel", {"tool_uses": [{"parameters": BIG}]})],
     "tools that were used": {"messages": [USER, says("Ok.")], "tools": [{"name": "refund", "args": BIG}]},

@@ -14,6 +14,8 @@ Options = TypeVar("Options", bound=msgspec.Struct)
 #: What ends a prefix, as in `shop.refund` and `mcp__shop__refund`. One underscore or hyphen joins words.
 _PREFIX_END = re.compile(r"(?:[./:]|__++)++(?=.)")
 _MOST_PREFIXES = 16
+#: Some models number their calls in the name, as in `functions.refund:0`.
+_CALL_NUMBER = re.compile(r"(?<=.):[0-9]{1,9}$")
 
 
 class _ExactNames(tuple[str, ...]):
@@ -70,7 +72,7 @@ class ByTool(Mapping[str, T]):
 
 @lru_cache(maxsize=4096)
 def _spellings(tool: str) -> tuple[str, ...]:
-    """The name in lower case, and again without each further prefix."""
-    name = tool.lower()
-    starts = [found.end() for found in _PREFIX_END.finditer(name)]
-    return name, *(name[start:] for start in starts[-_MOST_PREFIXES:])
+    """The name in lower case, then without padding or a call's number, then without each further prefix."""
+    name = _CALL_NUMBER.sub("", tool.strip().lower())
+    starts = [0, *(found.end() for found in _PREFIX_END.finditer(name))]
+    return tuple(dict.fromkeys([tool.lower(), name, *(name[start:] for start in starts[-_MOST_PREFIXES:])]))

@@ -101,7 +101,8 @@ def _as_call(item: Item) -> ToolCall | None:
     inner = inside(item, "function") or item
     name = next((inner[key] for key in _NAMES if type(inner.get(key)) is str), None)
     given = first(inner, *_ARGUMENTS) if name else None
-    is_definition = "description" in inner or inside(given).get("type") in ("object", "OBJECT")
+    is_described = "description" in inner and type(decoded(inner.get("arguments"))) is not dict
+    is_definition = is_described or inside(given).get("type") in ("object", "OBJECT")
     if given is None or is_definition or item.get("type") == "constructor":
         return None
     if "arguments" not in inner and type(decoded(given)) is not dict and "tool_input" not in inner:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tieout.transcripts.fields import Item, first, inside, listed, make_call
+from tieout.transcripts.fields import Item, first, first_text, inside, listed, make_call
 from tieout.transcripts.formats.format import Format, Piece, call_part, result_part
 
 _KINDS = ("human", "ai", "system", "tool", "function", "chat")
@@ -35,6 +35,11 @@ def _message(item: Item) -> Item | None:
     ]
     if not calls:
         return message | {key: extra[key] for key in _PROVIDERS_KEYS if extra.get(key)}
+    # A call that only the provider's list has stays where it is, and is then reported as not checked.
+    known = {None, *(first_text(inside(call), "id") for call in calls)}
+    message["additional_kwargs"]["tool_calls"] = [
+        call for call in listed(extra.get("tool_calls")) if first_text(inside(call), "id") not in known
+    ]
     return message | {"tool_calls": calls}
 
 
