@@ -22,7 +22,7 @@ def _message(item: Item) -> Item | None:
     elif "additional_kwargs" not in item and not str(item.get("type")).endswith(("Message", "MessageChunk")):
         return None
     extra = inside(item, "additional_kwargs")
-    message = item | {
+    message: Item = item | {
         "role": item.get("role") or _kind(item.get("type")),
         "additional_kwargs": {key: value for key, value in extra.items() if key not in _PROVIDERS_KEYS},
         "tool_call_chunks": None,
