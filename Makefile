@@ -16,6 +16,7 @@ test: $(VENV)/.dev
 
 # Needs uv. Runs the tests with each of pyproject.toml's dependencies at the lowest version that it allows.
 # Those go in last, so that what the test tools ask for cannot raise them.
+# Schemathesis needs a newer jsonschema-rs than tieout does, so its test is left out.
 test-lowest:
 	uv venv --quiet --clear --seed --python $(PYTHON) .venv-lowest
 	uv pip compile --quiet --python .venv-lowest --all-extras --resolution lowest-direct pyproject.toml \
@@ -23,7 +24,7 @@ test-lowest:
 	uv pip install --quiet --python .venv-lowest -c requirements/pins.txt -e '.[all]' -r requirements/dev.in
 	uv pip install --quiet --python .venv-lowest -r .venv-lowest/resolved.txt
 	.venv-lowest/bin/tieout install-opa
-	.venv-lowest/bin/pytest -n auto $(ARGS)
+	.venv-lowest/bin/pytest -n auto -p no:schemathesis -k "not schemathesis" $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
