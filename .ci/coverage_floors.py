@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 #: In per cent of lines and branches. Code that runs only in a child process is not counted as reached.
-FLOOR = 85
+FLOOR = 90
 EVIDENCE = Path("src/tieout/evidence")
 
 
