@@ -74,5 +74,5 @@ class ByTool(Mapping[str, T]):
 def _spellings(tool: str) -> tuple[str, ...]:
     """The name in lower case, then without padding or a call's number, then without each further prefix."""
     name = _CALL_NUMBER.sub("", tool.strip().lower())
-    starts = [0, *(found.end() for found in _PREFIX_END.finditer(name))]
+    starts = [found.end() for found in _PREFIX_END.finditer(name)]
     return tuple(dict.fromkeys([tool.lower(), name, *(name[start:] for start in starts[-_MOST_PREFIXES:])]))

@@ -177,7 +177,7 @@ def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: ins
     if said is None:
         is_same_text = tolerance.version > 1 and type(claim) is type(record) is str
         return None if is_same_text and fold(claim) == fold(record) else Reason.WRONG_TYPE
-    if isinstance(said, Money | Percentage) and numbers.units_differ(said, found):
+    if numbers.units_differ(said, found):
         return Reason.DIFFERS
     if said == found:
         return None

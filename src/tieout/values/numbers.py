@@ -61,9 +61,11 @@ class Percentage(Decimal):
 
 def units_differ(first: object, second: object) -> bool:
     """Whether two numbers have units that cannot be the same. A `$` may be any dollar, but not a `%`."""
-    if isinstance(first, Money) and isinstance(second, Money):
-        return currencies.meaning(first.unit).isdisjoint(currencies.meaning(second.unit))
-    return {type(first), type(second)} == {Money, Percentage}
+    if not isinstance(first, Money):
+        return isinstance(first, Percentage) and isinstance(second, Money)
+    if not isinstance(second, Money):
+        return isinstance(second, Percentage)
+    return currencies.meaning(first.unit).isdisjoint(currencies.meaning(second.unit))
 
 
 def in_threes(mark: str) -> str:
