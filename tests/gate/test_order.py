@@ -5,7 +5,9 @@ import json
 import pytest
 
 import tieout
+from support.desk import Desk
 from support.policies import answered, call, made, outcome, write_policy
+from support.served import Served
 from tieout.transcripts.messages import Message, ToolCall, ToolResult
 
 RULES = """
@@ -157,3 +159,15 @@ def test_a_call_that_has_waited_behind_many_others_still_counts_once_and_can_fai
         ]
     )
     assert [chat.check(call("pay", amount=amount)).allowed for amount in (51, 50)] == [False, True]
+
+
+def test_a_server_gives_that_answer_too(policy, tmp_path):
+    desk = Desk(tmp_path, settings=f"policies.order = {json.dumps(str(policy))}\n")
+    with desk.workspace, Served(desk.workspace) as served:
+        gate = served.connect("operations", "admin").gate("order")
+        for case, expected in CASES:
+            *earlier, (tool, args, _) = steps(case)
+            chat = gate.conversation(agent="trader")
+            for name, given, error in earlier:
+                chat.record(chat.check(call(name, **given)).ticket, error or "ok", failed=bool(error))
+            assert (case, outcome(chat.check(call(tool, **args)))) == (case, expected)

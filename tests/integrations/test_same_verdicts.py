@@ -22,6 +22,8 @@ hazard = [{ id = "secrets", tools = ["pay"], phrases = ["off the books"] }]
 sequence = [
   { id = "look-first", tools = ["cancel"], after = ["look_up"], same = ["order"] },
   { id = "once", tools = ["cancel"], at_most = 1, same = ["order"] },
+  { id = "fresh", tools = ["ship"], after = ["look_up"], since = ["edit"], same = ["order"] },
+  { id = "cancelled", tools = ["edit"], not_after = ["cancel"], same = ["order"] },
 ]
 """
 
@@ -55,11 +57,20 @@ def cancel(order, rule=None, **more):
     return "cancel", {"order": order, **more}, rule
 
 
+def on(order, tool, rule=None):
+    return tool, {"order": order}, rule
+
+
 #: Each call comes with the rule that stops it, or None.
 SCENARIOS = {
     "a cap": [pay(60), pay(41, "cap"), pay(40)],
     "a phrase in an argument": [pay(1, "secrets", note="Keep it off the books."), pay(1, note="Rent.")],
     "an order of calls": [cancel("A", "look-first"), look_up("A"), cancel("B", "look-first"), cancel("A")],
+    "a look since the last edit": [
+        *(look_up("A"), on("A", "edit"), on("A", "ship", "fresh")),
+        *(look_up("A"), on("A", "ship")),
+    ],
+    "not after a call": [look_up("A"), cancel("A"), on("A", "edit", "cancelled"), on("B", "edit")],
     "a count": [look_up("A"), cancel("A"), cancel("A", "once")],
     **{
         f"a failure frees its share and opens nothing: {ending}": [
@@ -77,11 +88,12 @@ SCENARIOS = {
         for ending in ("times out", "disconnects")
     },
 }
-TOOLS = ["pay", "look_up", "cancel"]
+TOOLS = ["pay", "look_up", "cancel", "edit", "ship"]
 
 
 def rule_in(text):
-    return next((rule for rule in ("cap", "secrets", "look-first", "once") if f"({rule}" in text), None)
+    rules = ("cap", "secrets", "look-first", "once", "fresh", "cancelled")
+    return next((rule for rule in rules if f"({rule}" in text), None)
 
 
 def through_the_guard(policy, calls):
