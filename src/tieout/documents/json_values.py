@@ -81,22 +81,25 @@ def _steps_to_fault(value: Any, finite: bool) -> list[str | int]:
 
 
 def _copy(value: Any, finite: bool, depth: int) -> Any:
+    """Every action and claim passes through here, so text and ordinary integers cost no call."""
     kind = type(value)
-    if kind is str or kind is bool or value is None:
-        return value
-    value = outermost(value)
-    kind = type(value)
-    if kind is dict or kind is list:
-        if depth >= MAX_DEPTH:
-            raise ValueError(TOO_DEEP)
-        copy = value.copy()
-        for key, item in value.items() if kind is dict else enumerate(value):
-            if type(item) is not str:
-                copy[key] = _copy(item, finite, depth + 1)
-        return copy
-    if finite and kind is float and not math.isfinite(value):
-        raise ValueError(f"{value} is not a number that JSON can hold")
-    return value
+    if kind is not dict and kind is not list:
+        value = outermost(value)
+        kind = type(value)
+        if kind is not dict and kind is not list:
+            if finite and kind is float and not math.isfinite(value):
+                raise ValueError(f"{value} is not a number that JSON can hold")
+            return value
+    if depth >= MAX_DEPTH:
+        raise ValueError(TOO_DEEP)
+    copy, is_object = value.copy(), kind is dict
+    for key, item in value.items() if is_object else enumerate(value):
+        if is_object and type(key) is not str:
+            return _copy(_with_text_keys(copy), finite, depth)
+        kind = type(item)
+        if not (kind is str or item is None or (kind is int and abs(item) < _INTEGER_BOUND)):
+            copy[key] = _copy(item, finite, depth + 1)
+    return copy
 
 
 def outermost(value: Any) -> Any:

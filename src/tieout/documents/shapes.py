@@ -35,7 +35,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def dotted(steps: Sequence[str | int]) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
+    path = ""
+    for step in steps:
+        path += f"[{step}]" if isinstance(step, int) else f".{step}"
+    return path.removeprefix(".")
 
 
 def convert(value: object, kind: type[T], name: str, locate: Callable[[Steps], str] | None = None) -> T:

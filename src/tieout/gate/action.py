@@ -51,14 +51,11 @@ class _Written(Action, frozen=True, forbid_unknown_fields=True):
 
 def read_action(value: object, name: str = "action") -> tuple[Action, list[Message]]:
     """An action, and the messages of its `history`. Null stands for an absent key."""
-    try:
-        given = json_values.outermost(value)
-    except ValueError as error:
-        raise InputError(f"{name}: {error}") from error
-    if type(given) is not dict:
-        raise InputError(f'{name}: expected an object such as {{"tool": "refund", "args": {{...}}}}')
-    fields = {key: item for key, item in given.items() if item is not None and key != "history"}
-    fields = json_values.plain(fields, name, finite=True)
+    given = value.copy() if type(value) is dict else _as_object(value, name)
+    history = given.pop("history", None)
+    fields = json_values.plain(given, name, finite=True)
+    if None in fields.values():
+        fields = {key: item for key, item in fields.items() if item is not None}
     files.check_size(len(json_text.dumps(fields)), name, MAX_BYTES)
     if "now" in fields:
         fields["now"] = _instant(fields["now"], name)
@@ -70,8 +67,17 @@ def read_action(value: object, name: str = "action") -> tuple[Action, list[Messa
         action = shapes.convert(fields, _Written, name)
     if action.tool == "" or not (action.tool or action.text or action.is_reply):
         raise InputError(f"{name}: an action needs the name of a 'tool', or a 'text' or a 'reply'")
-    history = given.get("history")
     return action, [] if history is None else read_messages(history, f"{name}: history")
+
+
+def _as_object(value: object, name: str) -> dict[str, Any]:
+    try:
+        given = json_values.outermost(value)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from error
+    if type(given) is not dict:
+        raise InputError(f'{name}: expected an object such as {{"tool": "refund", "args": {{...}}}}')
+    return given.copy()
 
 
 def _as_reply(fields: dict[str, Any], name: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from tieout.scoring import paths
 from tieout.scoring.paths import Wildcard
 
 ABSENT: Any = object()
+_ZERO = Decimal(0)
 _MOST_PLACES = 40
 _SURELY_SHORT = 10**_MOST_PLACES
 
@@ -29,8 +30,10 @@ def values_at(root: object, path: str) -> list[Any]:
 
 
 def _children(value: Any, step: paths.Step) -> list[Any]:
-    if type(value) is dict and step is not Wildcard.ITEM:
-        return list(value.values()) if step is Wildcard.KEY else [value.get(step, ABSENT)]
+    if type(value) is dict and type(step) is str:
+        return [value.get(step, ABSENT)]
+    if type(value) is dict and step is Wildcard.KEY:
+        return list(value.values())
     if type(value) is list and step is Wildcard.ITEM:
         return value
     return [value[step] if type(value) is list and type(step) is int and step < len(value) else ABSENT]
@@ -55,14 +58,15 @@ def ids_at(root: object, path: str) -> list[str]:
 
 def amount_at(root: object, path: str) -> Decimal | None:
     """The sum of the numbers at a path, or None if any is absent, negative or not a number."""
-    total = Decimal(0)
+    total = _ZERO
     for value in values_at(root, path):
-        if type(value) not in (int, float, Decimal) or value < 0:
-            return None
-        number = exact(value)
-        if not (type(value) is int and value < _SURELY_SHORT) and _is_too_long(number):
-            return None  # No sum of money, and it would make the running total enormous.
-        total = EXACT.add(total, number)
+        if not (type(value) is int and 0 <= value < _SURELY_SHORT):
+            if type(value) not in (int, float, Decimal) or value < 0:
+                return None
+            value = exact(value)
+            if _is_too_long(value):
+                return None  # No sum of money, and it would make the running total enormous.
+        total = EXACT.add(total, value)
     return total
 
 

@@ -132,11 +132,10 @@ class Blocked(TieoutError):
 
 
 def strictest(findings: Iterable[Finding]) -> GateVerdict:
-    verdicts = {finding.verdict for finding in findings if not finding.shadow}
-    return (
-        GateVerdict.DENY
-        if GateVerdict.DENY in verdicts
-        else GateVerdict.REVIEW
-        if verdicts
-        else GateVerdict.ALLOW
-    )
+    verdict = GateVerdict.ALLOW
+    for finding in findings:
+        if not finding.shadow:
+            if finding.verdict is GateVerdict.DENY:
+                return finding.verdict
+            verdict = GateVerdict.REVIEW
+    return verdict

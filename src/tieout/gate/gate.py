@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from tieout.documents.files import StrPath
-from tieout.gate.action import Action
+from tieout.gate.action import Action, read_action
 from tieout.gate.case import Case
 from tieout.gate.clock import Reading, microseconds, this_machine
 from tieout.gate.conversation import Conversation
@@ -70,9 +70,12 @@ class Gate:
         Nothing is remembered, except that an allowed call keeps its share of the limits that are `per`
         agent or `per` all.
         """
-        checked, messages = _ANYONE.read(action)
+        checked, messages = read_action(action)
         evaluator, (blank, past) = self._evaluator, self._shared.blank
-        if not messages and not self._shared.is_used and blank.policy is evaluator.policy:
+        is_alone = not messages and not self._shared.is_used and blank.policy is evaluator.policy
+        if not is_alone or past is None or evaluator.policy.program:  # Otherwise nothing reads the time.
+            checked = _ANYONE.complete(checked)
+        if is_alone:
             return evaluator.evaluate(checked, blank, None, {}, past)[0]
         spending = Spending(shared=self._shared.tallies, shares_history=False, clock=_reading)
         history = History(evaluator.policy, State(), spending=spending)

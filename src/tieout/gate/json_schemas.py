@@ -29,7 +29,7 @@ class Schema:
         if self._validator.is_valid(value):
             return None
         errors = islice(self._validator.iter_errors(value), _MOST_ERRORS)
-        return "; ".join(f"{shapes.dotted([*place, *e.instance_path])}: {e.message:.200}" for e in errors)
+        return "; ".join([f"{shapes.dotted([*place, *e.instance_path])}: {e.message:.200}" for e in errors])
 
 
 def _refuse(uri: str) -> Any:

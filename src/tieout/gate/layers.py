@@ -22,7 +22,9 @@ def decide(policy: Policy, case: Case) -> Decision:
     """Every kind of rule runs, and the strictest finding is the verdict."""
     if case.action.unchecked:
         return Decision(GateVerdict.REVIEW, (), (_NOT_GATED,), policy.digest)
-    findings = [finding for kind in policy.rule_kinds for finding in kind.check(case)]
+    findings: list[Finding] = []
+    for kind in policy.rule_kinds:
+        findings += kind.check(case)
     if len(findings) > 1:
         errors = [finding for finding in findings if finding.rule == "engine-error"]
         for repeated in errors[1:]:  # Each kind that asked Rego reports that it gave no answer.
@@ -31,8 +33,7 @@ def decide(policy: Policy, case: Case) -> Decision:
     statements = None
     if case.action.is_reply:
         statements = next(filter(None, (kind.statements(case) for kind in policy.rule_kinds)), None)
-    verdict = strictest(findings) if findings else GateVerdict.ALLOW
-    return Decision(verdict, policy.layers, tuple(findings), policy.digest, statements=statements)
+    return Decision(strictest(findings), policy.layers, tuple(findings), policy.digest, statements=statements)
 
 
 def _place(finding: Finding) -> tuple[bool, bool, int, str, str]:

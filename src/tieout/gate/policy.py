@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 K = TypeVar("K", bound=RuleKind)
 
 _TIMEOUT, _APPROVAL_LIFE = 1.0, 3600.0
+_VERDICTS = {verdict.value: verdict for verdict in GateVerdict}
 
 
 class Policy:
@@ -102,7 +103,7 @@ class Policy:
         return Finding(
             layer,
             rule.id,
-            GateVerdict(rule.verdict),
+            _VERDICTS[rule.verdict],
             rule.message or f"The action breaks the rule {rule.id}.",
             self._sources[rule.id],
             detail,

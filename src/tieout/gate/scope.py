@@ -32,15 +32,19 @@ class Scope(msgspec.Struct, frozen=True):
     def read(
         self, value: object, clock: Callable[[], dt.datetime] = timestamps.utc_now
     ) -> tuple[Action, list[Message]]:
-        """An action within this scope, and the messages of its history. Only this reads the clock."""
+        """An action within this scope, and the messages of its history."""
         action, messages = read_action(value)
         if self.agent and action.agent not in (None, self.agent):
             raise NotPermittedError(f"action: agent: only {self.agent!r} may act here")
         if not self.trusted and (action.context or action.now):
             raise NotPermittedError("action: an agent may not give its own 'context' or 'now'")
+        return self.complete(action, clock), messages
+
+    def complete(self, action: Action, clock: Callable[[], dt.datetime] = timestamps.utc_now) -> Action:
+        """With this scope's agent and context, and with a time. Only this reads the clock."""
         return msgspec.structs.replace(
             action,
             agent=self.agent or action.agent,
             context=action.context | self.context,
             now=action.now or timestamps.stamp(clock()),
-        ), messages
+        )

@@ -34,7 +34,7 @@ class CountingRule(Rule, frozen=True, kw_only=True, dict=True):
         window = None if self.window is None else round(durations.seconds(self.window) * SECOND)
         return Reach(self.id, self.per, window)
 
-    @property
+    @cached_property
     def extent(self) -> str:
         """Its reach in words, to follow a limit: " for this agent in 24h"."""
         whose = {"conversation": "", "agent": " for this agent", "all": " for all agents"}[self.per]

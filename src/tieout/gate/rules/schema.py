@@ -1,7 +1,10 @@
 """[schemas]: a call's arguments must fit the JSON Schema of its tool."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding, GateVerdict, Layer
@@ -19,14 +22,22 @@ class Schemas(RuleKind):
         given = policy.contents.schemas.items()
         schemas = {tool: Schema(schema, policy.document, ("schemas", tool)) for tool, schema in given}
         self._schemas = ByTool(schemas, exact=policy.settings.exact_names)
+        self._for_tool = lru_cache(maxsize=1024)(self._schema_and_finding)
         self.layers = (Layer.POLICY,) if schemas else ()
 
-    def check(self, case: Case) -> Iterator[Finding]:
-        action, policy = case.action, self.policy
-        schema = self._schemas.get(action.tool or "")
-        if schema and (detail := schema.misfit(action.args, "args")):
-            message = f"The arguments do not fit the schema of {action.tool}."
-            source, shadow = policy.source(*schema.steps), policy.in_shadow("bad-arguments")
-            yield Finding(
-                Layer.POLICY, "bad-arguments", GateVerdict.DENY, message, source, detail, shadow=shadow
-            )
+    def check(self, case: Case) -> Iterable[Finding]:
+        if found := self._for_tool(case.action.tool or ""):
+            schema, finding = found
+            if detail := schema.misfit(case.action.args, "args"):
+                return (msgspec.structs.replace(finding, detail=detail),)
+        return ()
+
+    def _schema_and_finding(self, tool: str) -> tuple[Schema, Finding] | None:
+        """A tool's schema, and all of the finding that does not depend on the arguments."""
+        if (schema := self._schemas.get(tool)) is None:
+            return None
+        message = f"The arguments do not fit the schema of {tool}."
+        source, shadow = self.policy.source(*schema.steps), self.policy.in_shadow("bad-arguments")
+        return schema, Finding(
+            Layer.POLICY, "bad-arguments", GateVerdict.DENY, message, source, shadow=shadow
+        )
