@@ -10,6 +10,7 @@ import pytest
 
 import tieout
 from support import workbooks
+from tieout.drills.tables.formats.books import marks
 
 
 @pytest.fixture
@@ -114,6 +115,73 @@ def test_a_workbook_equals_its_own_csv(drill, tmp_path, kind):
         changed = changed.replace(old, new)
     expected = {("id=001", field) for field in SHEET[0][1:]}
     assert drill(changed, book).keys() == drill(book, changed).keys() == expected
+
+
+@pytest.mark.parametrize("kind", workbooks.KINDS)
+def test_a_unit_in_a_cells_format_counts(drill, tmp_path, kind):
+    def book(name, *cells):
+        return workbooks.KINDS[kind](tmp_path / f"{name}.{kind}", [["id", "v"], *map(list, enumerate(cells))])
+
+    yen, dollars = "[$JPY] #,##0", "[$USD] #,##0.00"
+    first = book("a", (100, yen), (-1.234, dollars), (1.1 * 3, dollars), (0.05, "0%"), 7)
+    assert not drill(column("100", "-1.234", "3.3", "0.05", "7"), first)
+    assert not drill(first, column("¥100", "($1.234)", "$3.30", "5%", "€7"))
+    wrong = column("$100", "-€1.234", "£3.30", "$0.05", "7")
+    assert wrong_rows(drill(first, wrong)) == wrong_rows(drill(wrong, first)) == [0, 1, 2, 3]
+    second = book("b", (100, dollars), -1.234, (3.3, dollars), (0.05, dollars), (7, yen))
+    assert wrong_rows(drill(first, second)) == [0, 3]
+
+
+@pytest.mark.parametrize(
+    ("number_format", "shown"),
+    [
+        ('"¥"#,##0;[Red]"¥"\\-#,##0', "¥5"),
+        ("#,##0.00\\ [$€-407]", "€5"),
+        ('_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$5"),
+        ("#,##0\\ \\k\\r", "5 kr"),
+        ("[$R-1C09]\\ #,##0.00", "R 5"),
+        ("[Blue]£General", "£5"),
+        ("0.0%", "500%"),
+        *((other, None) for other in ("#,##0.00\\ _€", "[$-409]0.0", '0.0" kg"', '0.0"%"', "General", "@")),
+    ],
+)
+def test_the_unit_of_a_number_format(number_format, shown):
+    mark = marks.of_format(number_format)
+    assert (mark and mark(5).shown) == shown
+
+
+@pytest.mark.parametrize("word", ["n/a", "NULL", "—", "see note 4"])
+@pytest.mark.parametrize("place", [0, 99])
+def test_a_stray_word_leaves_its_column_numbers_or_dates(drill, word, place):
+    for ours, theirs, wrong in [("50%", "0.5", "5"), ("4 March 2026", "2026-03-04", "2026-04-03")]:
+        baseline, export = [ours] * 100, [theirs] * 100
+        baseline[place] = export[place] = word
+        assert not drill(column(*baseline), column(*export))
+        export[place], export[50] = "", wrong
+        assert wrong_rows(drill(column(*baseline), column(*export))) == sorted([place, 50])
+
+
+def test_when_words_make_a_column_text(drill, cli):
+    assert not drill(column("n/a", "n/a", "1.50"), column("n/a", "n/a", "1.5"))
+    for others in (["red", "blue"], ["1.2.3"], ["007"], ["A17"]):
+        assert wrong_rows(drill(column("1.10", *others), column("1.1", *others))) == [0]
+    assert not drill(column("03/04/2026", "n/a"), column("03/04/2026", "n/a"))
+    assert "--dates" in cli("drill", "baseline.csv", "export.csv", "--key", "id", "--out", "r.json").stderr
+    assert not drill(column("03/04/2026", "n/a"), column("2026-04-03", "n/a"), dates="dmy")
+
+
+def test_points_with_the_month_first(drill):
+    assert not drill(column("04.13.2026"), column("2026-04-13"))
+    both, iso = column("04.13.2026", "04.03.2026"), column("2026-04-13", "2026-04-03")
+    assert not drill(iso, both, dates="mdy") and not drill(both, iso, dates="mdy")
+    with pytest.raises(tieout.InputError, match="--dates"):
+        drill(both, iso)
+
+
+def test_rand_and_ids_that_look_like_it(drill):
+    assert wrong_rows(drill(column("R 120.00", "R5.50", "R 7"), column("120", "ZAR 5.5", "$7"))) == [2]
+    assert wrong_rows(drill(column("R1.10", "R1.2"), column("R1.1", "R1.2"))) == [0]
+    assert wrong_rows(drill(column("TOP 10", "CAD-5"), column("10", "-5"))) == [0, 1]
 
 
 def test_lengths_of_time_and_codes_with_dashes(drill, tmp_path):

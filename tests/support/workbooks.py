@@ -1,6 +1,7 @@
 """Small workbooks of each kind. A cell is a value, or a value and its number format."""
 
 import datetime as dt
+import re
 import zipfile
 from functools import cache
 from xml.sax.saxutils import escape
@@ -64,6 +65,10 @@ def _ods_cell(value, number_format):
         typed = f'office:value-type="date" office:date-value="{value}"'
     elif isinstance(value, dt.time):
         typed = f'office:value-type="time" office:time-value="PT{value:%HH%MM%SS}"'
+    elif currency := re.match(r"\[\$([A-Z]{3})\]", number_format or ""):
+        typed = f'office:value-type="currency" office:currency="{currency[1]}" office:value="{value}"'
+    elif "%" in (number_format or ""):
+        typed = f'office:value-type="percentage" office:value="{value}"'
     else:
         typed = f'office:value-type="float" office:value="{value}"'
         shown = shown.zfill(len(number_format)) if set(number_format or "x") == {"0"} else shown

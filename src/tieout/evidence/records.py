@@ -11,10 +11,11 @@ from tieout.documents.json_values import MAX_DEPTH, TOO_DEEP, outermost, parse_d
 from tieout.errors import EvidenceError, InputError
 from tieout.evidence import entries
 from tieout.scoring.scorer import NOTHING
-from tieout.values.numbers import Money, read_claimed
+from tieout.values.numbers import PER_CENT, Quantity, read_claimed
 
 _NOT_FINITE = "not finite"
-_MONEY = "with a currency"  # A table's cell, which is kept as text such as "$12.50".
+#: A table's cell with a unit, which is kept as text such as "$12.50" or "5%".
+_MONEY, _PERCENTAGE = _WITH_A_UNIT = "with a currency", "with a per cent sign"
 
 
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -40,19 +41,19 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
                     parent[key] = float(parent[key])
                 except (LookupError, TypeError, ValueError) as error:
                     raise EvidenceError(f"the record has no NaN or infinity at {pointer[:80]!r}") from error
-        return self._with_money(holder[0])
+        return self._with_units(holder[0])
 
-    def _with_money(self, value: Any) -> Any:
+    def _with_units(self, value: Any) -> Any:
         """A table's row with its amounts as numbers again. In a list of rows they stay text."""
-        if _MONEY not in self.types.values() or type(value) is not dict:
+        if type(value) is not dict or not any(kind in _WITH_A_UNIT for kind in self.types.values()):
             return value
         return {
-            key: _money(cell) if self.types.get(_pointer([key])) == _MONEY else cell
+            key: _quantity(cell) if self.types.get(_pointer([key])) in _WITH_A_UNIT else cell
             for key, cell in value.items()
         }
 
 
-def _money(cell: object) -> object:
+def _quantity(cell: object) -> object:
     amount = read_claimed(cell) if isinstance(cell, str) else None
     return cell if amount is None else amount
 
@@ -71,8 +72,8 @@ def capture(value: object | None) -> Record:
 def _as_json(original: object, path: list[str], types: dict[str, str]) -> Any:
     if type(original) is str or original is None:
         return original
-    if type(original) is Money:
-        types[_pointer(path)] = _MONEY
+    if type(original) is Quantity:
+        types[_pointer(path)] = _PERCENTAGE if original.unit == PER_CENT else _MONEY
         return original.text
     value = outermost(original)
     kind = type(value)

@@ -10,8 +10,8 @@ import msgspec
 
 from tieout.documents.json_values import EXACT, exact
 from tieout.scoring.result import RULES_VERSION, Reason
-from tieout.values import date_grammar, instants, numbers, numbers_v1, spellings
-from tieout.values.numbers import Money, Percentage
+from tieout.values import currencies, date_grammar, instants, numbers, numbers_v1, spellings
+from tieout.values.numbers import Quantity
 
 FieldType = Literal["float", "integer", "timestamp", "date", "string", "exact", "boolean"]
 
@@ -20,7 +20,8 @@ SECONDS = Decimal(5)
 NEAR_ZERO = Decimal("1e-9")
 
 _LONGEST_VALUE = 120
-_TWO_NUMBERS = re.compile("[0-9][^0-9]+[0-9]")
+_TWO_NUMBERS = re.compile(r"\d\D+\d")
+_ENDS_WITH_A_NAME = re.compile(rf"[0-9] (?:{currencies.NAME}|per ?cent)$", re.IGNORECASE)
 
 
 class Tolerance(msgspec.Struct, frozen=True):
@@ -82,7 +83,7 @@ def number(value: object, version: int = RULES_VERSION) -> Decimal | None:
     """A finite number, or text such as "$1,234.50" that is one."""
     if isinstance(value, str):
         return numbers.read_claimed(value) if version > 1 else numbers_v1.read_claimed(value)
-    if type(value) is Money or type(value) is Percentage:
+    if type(value) is Quantity:
         return value
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         return None
@@ -97,7 +98,7 @@ def fold(text: str) -> str:
 
 
 def as_text(value: object) -> str:
-    if type(value) is Money:
+    if type(value) is Quantity:
         return value.text
     return str(value).lower() if isinstance(value, bool) else str(value)
 
@@ -142,7 +143,7 @@ def rule_for(record: Any, given: FieldType | None, version: int = RULES_VERSION)
         return instants.kind_of(record) or (_rule_for_text(record) if version > 1 else "string")
     if isinstance(record, bool):
         return "boolean"
-    is_whole = isinstance(record, int) or (type(record) is Money and record.as_tuple().exponent == 0)
+    is_whole = isinstance(record, int) or (type(record) is Quantity and record.as_tuple().exponent == 0)
     return "integer" if is_whole else "float"
 
 
@@ -151,7 +152,9 @@ def _rule_for_text(text: str) -> str:
     text = text.strip()
     if len(text) > _LONGEST_VALUE or not numbers.may_be_a_number(text):
         return "string"
-    is_dressed = text.endswith("%") or numbers.mask_units(text)[1]
+    if text[-1].isalpha() and _ENDS_WITH_A_NAME.search(text) and type(number(text)) is Quantity:
+        return "amount"
+    is_dressed = text.endswith(("%", "％")) or numbers.mask_units(text)[1]
     if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:
         return "string" if spellings.is_open_amount(text) else "amount"
     if date_grammar.read_time_of_day(text):
@@ -177,7 +180,7 @@ def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: ins
     if said is None:
         is_same_text = tolerance.version > 1 and type(claim) is type(record) is str
         return None if is_same_text and fold(claim) == fold(record) else Reason.WRONG_TYPE
-    if numbers.units_differ(said, found):
+    if numbers.units_differ(said, found) or (rule == "amount" and _lacks_the_letters(said, record)):
         return Reason.DIFFERS
     if said == found:
         return None
@@ -186,6 +189,11 @@ def mismatch(claim: Any, record: Any, rule: str, tolerance: Tolerance, zone: ins
         if EXACT.subtract(said, found).copy_abs() <= limit:
             return None
     return Reason.WRONG_TYPE if rule == "exact" and said[0] != found[0] else Reason.DIFFERS
+
+
+def _lacks_the_letters(said: Decimal, record: str) -> bool:
+    """A bare 100 does not show that RM100 is money, where a claim with a currency does."""
+    return type(said) is not Quantity and spellings.may_be_an_id(record)
 
 
 def read(value: Any, rule: str, tolerance: Tolerance, zone: instants.Zone) -> Any:

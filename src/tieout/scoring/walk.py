@@ -10,7 +10,7 @@ from tieout.scoring import matching, pairing, paths
 from tieout.scoring.result import Field, Reason
 from tieout.scoring.rules import Node
 from tieout.values.instants import Zone, as_utc
-from tieout.values.numbers import Money
+from tieout.values.numbers import Quantity
 
 #: How many trial comparisons the pairing of unordered items may take, beyond 20 for each item.
 MAX_TRIALS = 200_000
@@ -34,7 +34,7 @@ class Walk:
         self.trials = MAX_TRIALS
 
     def compare(self, claim: Any, record: Any, node: Node, path: str, depth: int) -> None:
-        claim, record = outermost(claim), record if type(record) is Money else outermost(record)
+        claim, record = outermost(claim), record if type(record) is Quantity else outermost(record)
         kind, other = type(claim), type(record)
         if kind is dict and other is dict:
             self._objects(claim, record, node, path, depth)
@@ -270,7 +270,7 @@ def _shape(value: Any, node: Node) -> str:
 def _shown(value: Any) -> Any:
     """JSON has no NaN or infinity, so a result shows them by name."""
     kind = type(value)
-    if kind is Money:
+    if kind is Quantity:
         return value.text
     if kind is float and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"

@@ -7,7 +7,7 @@ from tieout.errors import UnavailableError
 from tieout.scoring.matching import as_text, number
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources.source import Subject, fill, parameter
-from tieout.values.numbers import Money
+from tieout.values.numbers import Quantity
 
 
 def select(document: Any, spec: SourceSpec, subject: Subject) -> object | None:
@@ -57,7 +57,7 @@ def is_same_id(cell: object, value: object) -> bool:
     """Ids are exact, but 7 and "7" are one id: a CSV file cannot say which it holds."""
     if cell is None or value is None:
         return cell is value
-    if (type(cell) is Money and str(cell) == value) or as_text(cell) == as_text(value):
+    if (type(cell) is Quantity and str(cell) == value) or as_text(cell) == as_text(value):
         return True
     are_text = isinstance(cell, str) or isinstance(value, str)
     return not are_text and number(cell) is not None and number(cell) == number(value)

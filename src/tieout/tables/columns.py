@@ -1,5 +1,6 @@
 """A column's type and conventions, from the spellings that all its cells have between them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any, Literal
@@ -9,7 +10,7 @@ import msgspec
 from tieout.documents import encodings
 from tieout.errors import InputError
 from tieout.values import date_grammar, spellings
-from tieout.values.numbers import DecimalMark, Money
+from tieout.values.numbers import DecimalMark, Quantity
 from tieout.values.spellings import DAYS, NUMBERS, PADDING, TIMES, Spelling
 
 ColumnType = Literal["integer", "float", "boolean", "date", "timestamp", "time", "text"]
@@ -41,7 +42,11 @@ _OPEN = {
     "decimal": (Spelling.OPEN_COMMA, Spelling.OPEN_POINT),
     "dates": (Spelling.OPEN_DAY, Spelling.OPEN_TIME),
 }
-_IN_ANY_COLUMN = {Spelling.UNCOMMON, Spelling.ERROR, Spelling.DASH}
+_IN_ANY_COLUMN = {Spelling.UNCOMMON, Spelling.ERROR, Spelling.DASH, Spelling.ABSENT}
+_POINTED_MDY = (Spelling.POINTED_MDY_DAY, Spelling.POINTED_MDY_TIME)
+#: Text such as 007, 1.2.3 or A17 is no stray word: it shows that the numbers beside it are codes too.
+CODE = r"[ ]*[-A-Za-z.]*[0-9][-0-9A-Za-z.]*[ ]*"
+_WORDS = (Spelling.TEXT, Spelling.ABSENT)
 _QUESTIONS = {
     "decimal": ("which mark is the decimal one", "point", "comma"),
     "dates": ("whether the day or the month comes first", "dmy", "mdy"),
@@ -85,8 +90,8 @@ class Form(msgspec.Struct, frozen=True):
         number = spellings.read_number(cell, self.decimal)
         if self.kind == "float" and isinstance(number, int):
             return Decimal(f"{number}.0")
-        if self.kind == "float" and isinstance(number, Money) and number.as_tuple().exponent == 0:
-            return Money(f"{number}.0", number.unit)
+        if self.kind == "float" and isinstance(number, Quantity) and number.as_tuple().exponent == 0:
+            return Quantity(f"{number}.0", number.unit)
         return cell if number is None else number
 
 
@@ -95,7 +100,7 @@ def take_census(cells: Iterable[str | None], *, until_text: bool = False) -> Cen
     census: Census = {}
     for cell in filter(None, dict.fromkeys(cells)):
         spelling = spellings.common_spelling_of(cell)
-        if spelling is Spelling.TEXT and (spelling := spellings.spelling_of(cell)) is not Spelling.TEXT:
+        if spelling is Spelling.TEXT and (spelling := spellings.spelling_of(cell)) not in _WORDS:
             census.setdefault(Spelling.UNCOMMON, cell)
         if spelling:
             census.setdefault(spelling, cell)
@@ -106,9 +111,29 @@ def take_census(cells: Iterable[str | None], *, until_text: bool = False) -> Cen
 
 def only_common(census: Census) -> Census:
     """The census that a column would have if every uncommon cell were text."""
-    if Spelling.UNCOMMON not in census:
+    if Spelling.UNCOMMON not in census and Spelling.ABSENT not in census:
         return census
     return {spellings.common_spelling_of(cell) or Spelling.TEXT: cell for cell in census.values()}
+
+
+def without_strays(census: Census) -> Census:
+    """The census in which a column's text stands in place of values, as `n/a` does."""
+    return {Spelling.ABSENT if each is Spelling.TEXT else each: cell for each, cell in census.items()}
+
+
+def may_have_strays(census: Census) -> bool:
+    """Whether a column has text, beside values that are more than the digits of an id."""
+    return (
+        Spelling.TEXT in census
+        and not re.fullmatch(CODE, census[Spelling.TEXT])
+        and census.keys() - _IN_ANY_COLUMN != {Spelling.TEXT, Spelling.INTEGER}
+        and kind_of(without_strays(census)) != "text"
+    )
+
+
+def are_few(words: int, filled: int) -> bool:
+    """Whether so many cells of text are few enough to be strays among a column's filled cells."""
+    return 2 * words <= filled
 
 
 def kind_of(census: Census, decimal: str | None = None) -> ColumnType:
@@ -158,30 +183,61 @@ def choose_forms(
         if not (option := options[column]):
             forms[column] = Form(kind)
             continue
-        question, usual, other = _QUESTIONS[option]
-        doubtful = [census[spelling] for spelling in _OPEN[option] if spelling in census]
-        elsewhere = in_file & {usual, other}
-        choice = getattr(given, option)
-        if len(shown[column]) == 1:
-            [choice] = shown[column]
-        elif shown[column]:
-            doubtful = list(shown[column].values())
-        elif not doubtful:
-            choice = usual
-        elif option == "decimal" and point_is_usual and Spelling.OPEN_COMMA not in census:
-            choice = choice if "comma" in elsewhere else "point"
-        elif not choice and len(elsewhere) == 1:
-            [choice] = elsewhere
-        if not choice:
-            raise InputError(
-                f"{name}: column {column!r} is ambiguous: {' beside '.join(map(repr, doubtful)):.100} "
-                f"does not show {question}; set the option {option} to {usual} or {other} "
-                f'(--{option} {usual} for a drill, {option} = "{usual}" in TOML)'
-            )
-        forms[column] = Form(
-            kinds.get(column) or kind_of(census, choice if option == "decimal" else None), **{option: choice}
+        choice, doubtful = _choose(
+            option, census, shown[column], getattr(given, option), in_file, point_is_usual
         )
+        if choice:
+            kind = kinds.get(column) or kind_of(census, choice if option == "decimal" else None)
+            forms[column] = Form(kind, **{option: choice})
+        elif Spelling.ABSENT in census and column not in kinds:  # With words in it, it can be read as text.
+            forms[column] = Form("text")
+        else:
+            raise InputError(f"{name}: {ambiguity(column, option, doubtful)}")
     return forms
+
+
+def ambiguity(column: str, option: str, cells: Iterable[str]) -> str:
+    """Why a column with these cells can be read in two ways, and what settles it."""
+    question, usual, other = _QUESTIONS[option]
+    return (
+        f"column {column!r} is ambiguous: {' beside '.join(map(repr, cells)):.100} "
+        f"does not show {question}; set the option {option} to {usual} or {other} "
+        f'(--{option} {usual} for a drill, {option} = "{usual}" in TOML)'
+    )
+
+
+def why_text(column: str, census: Census) -> str | None:
+    """For a column that was read as text, the doubt that kept it from being numbers or dates, if any."""
+    option = _option(kind_of(census))
+    cells = (cell for spelling, cell in census.items() if spelling not in _IN_ANY_COLUMN)
+    return option and ambiguity(column, option, cells)
+
+
+def _choose(
+    option: str,
+    census: Census,
+    shown: dict[str, str],
+    given: str | None,
+    in_file: set[str],
+    point_is_usual: bool,
+) -> tuple[str | None, list[str]]:
+    """A column's value for an option, or None, and the cells that leave it in doubt."""
+    _, usual, other = _QUESTIONS[option]
+    if option == "dates" and (pointed := [census[each] for each in _POINTED_MDY if each in census]):
+        # Any other date with points is read with the day first, which these cells put in doubt.
+        others = [census[each] for each in (Spelling.DAY, Spelling.TIME) if each in census]
+        if others or "dmy" in shown:
+            return "m.d.y" if given == "mdy" else given, [pointed[0], *others, *shown.values()]
+        return "mdy", []
+    doubtful = [census[spelling] for spelling in _OPEN[option] if spelling in census]
+    elsewhere = in_file & {usual, other}
+    if shown:
+        return next(iter(shown)) if len(shown) == 1 else given, list(shown.values())
+    if not doubtful:
+        return usual, []
+    if option == "decimal" and point_is_usual and Spelling.OPEN_COMMA not in census:
+        return given if "comma" in elsewhere else "point", doubtful
+    return given or (elsewhere.pop() if len(elsewhere) == 1 else None), doubtful
 
 
 def _option(kind: ColumnType) -> str | None:

@@ -1,19 +1,18 @@
 """A CSV or TSV file as plain values, for tables that fit in memory. Drills read it by the same rules."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import msgspec
 
 from tieout.documents import files
-from tieout.errors import InputError
 from tieout.tables import columns, delimited
-from tieout.tables.columns import Conventions, Form
-from tieout.values.spellings import Spelling, spelling_of
+from tieout.tables.columns import Census, Conventions, Form
+from tieout.values.spellings import PADDING, Spelling, spelling_of
 
 MAX_BYTES = 64 * files.MIB
 
@@ -64,27 +63,21 @@ def read_rows(path: files.StrPath, given: Conventions, expected: Collection[str]
 def _forms(
     by_column: Mapping[str, list[str]], given: Conventions, name: str, *, point_is_usual: bool
 ) -> dict[str, Form]:
-    """An `n/a` or a row of units must not turn a column's amounts into text, which a true claim fails."""
-    censuses = {column: columns.take_census(cells, until_text=True) for column, cells in by_column.items()}
-    forms = columns.choose_forms(censuses, given, name, point_is_usual=point_is_usual)
-    for column, cells in by_column.items():
-        if Spelling.TEXT in censuses[column] and (values := _without_strays(cells)):
-            with suppress(InputError):  # A column that is in doubt stays text.
-                census = {column: columns.take_census(values)}
-                form = columns.choose_forms(censuses | census, given, name, point_is_usual=point_is_usual)[
-                    column
-                ]
-                forms[column] = form if census[column].keys() != {Spelling.INTEGER} else forms[column]
-    return forms
+    censuses = {column: _census(cells) for column, cells in by_column.items()}
+    return columns.choose_forms(censuses, given, name, point_is_usual=point_is_usual)
 
 
-def _without_strays(cells: list[str]) -> list[str]:
-    """The cells that are more than text, unless text is the most or there is a code such as 007."""
-    counts = Counter(cell for cell in cells if cell.strip())
-    values, spare = [], counts.total() / 2
+def _census(cells: list[str]) -> Census:
+    """A row of units or a note must not turn a column's amounts into text, which a true claim fails."""
+    census = columns.take_census(cells, until_text=True)
+    if Spelling.TEXT not in census:
+        return census
+    counts = Counter(cell for cell in cells if cell.strip(PADDING))
+    values, words, filled = [], 0, counts.total()
     for cell, count in counts.items():
         if spelling_of(cell) is not Spelling.TEXT:
             values.append(cell)
-        elif (spare := spare - count) < 0 or cell.strip().isdigit():
-            return []
-    return values
+        elif not columns.are_few(words := words + count, filled) or re.fullmatch(columns.CODE, cell):
+            return census
+    whole = columns.take_census(values) | {Spelling.TEXT: census[Spelling.TEXT]}
+    return columns.without_strays(whole) if columns.may_have_strays(whole) else census

@@ -7,6 +7,7 @@ import datetime as dt
 import re
 from functools import cache
 
+from tieout.values import languages
 from tieout.values.numbers import SPACES
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
@@ -18,6 +19,16 @@ def _any_name(names: list[str], *others: str) -> str:
 
 
 MONTH_NAME, WEEKDAY_NAME = _any_name(MONTHS, "sept"), _any_name(WEEKDAYS, "tues", "thurs", "thur")
+#: Python folds the case of ASCII alone here, and RE2 of all letters, so the others are spelt in each case.
+_FOREIGN_MONTHS = {
+    spelt: number
+    for name, number in languages.MONTHS.items()
+    for spelt in ([name] if name.isascii() else [name, name.title(), name.upper()])
+}
+_FOREIGN_MONTH = (
+    f"(?:(?i:{'|'.join(sorted(filter(str.isascii, _FOREIGN_MONTHS)))})"
+    rf"|{'|'.join(sorted(name for name in _FOREIGN_MONTHS if not name.isascii()))})\.?"
+)
 MONTH, DAY = "(?:0?[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"
 YEAR, ANY_YEAR = "[0-9]{4}", "(?:[0-9]{4}|[0-9]{2})"
 ORDINAL = f"{DAY}(?:st|nd|rd|th)?"
@@ -51,7 +62,7 @@ COMMON_EVIDENT_DAY = "|".join(
         f"{YEAR}-{MONTH}-{DAY}",
         f"{YEAR}/{MONTH}/{DAY}",
         rf"{YEAR}\.{MONTH}\.{DAY}",
-        rf"{DAY}\. ?{MONTH}\. ?{YEAR}",  # Nobody who writes points puts the month first.
+        rf"{DAY}\. ?{MONTH}\. ?{YEAR}",  # Few who write points put the month first.
         rf"{ORDINAL}\.?[ -]{MONTH_NAME},?[ -]{ANY_YEAR}",
         f"{MONTH_NAME} {ORDINAL},? {YEAR}",
         *(in_order(same, same) for same in [*(f"0?{n}" for n in range(1, 10)), "10", "11", "12"]),
@@ -65,8 +76,12 @@ EVIDENT_DAY = "|".join(
         f"{MONTH_NAME}[-/ ]{DAY}[-/,]{YEAR}",
         f"{YEAR}[-/ ]{MONTH_NAME}[-/ ]{DAY}",
         f"{YEAR}[年년] ?{MONTH}[月월] ?{DAY}[日일]",
+        rf"{DAY}(?:er|\.?[º°]|\.)?(?: de | |-|/)(?:{_FOREIGN_MONTH}|{MONTH_NAME})"
+        rf"(?:(?: del? |,? |/){YEAR}(?: г\.?| года| r\.)?|[- ][0-9]{{2}}|-{YEAR})",
     ]
 )
+#: 04.13.2026, which shows that its writer puts the month first even with points.
+POINTED_MDY = rf"{MONTH}\.(?:1[3-9]|2[0-9]|3[01])\.{YEAR}"
 
 
 def after_weekday(day: str) -> str:
@@ -100,7 +115,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def read_date(text: str, order: str) -> str | None:
     """ISO 8601 text for text that fits the pattern of a day, with or without a clock.
 
-    `order` is "dmy" or "mdy". A day that no calendar has, or that is not the weekday named, gives None.
+    `order` is "dmy" or "mdy", or "m.d.y" if the month is first in a date with points too. A day that no
+    calendar has, or that is not the weekday named, gives None.
     """
     clock = _compiled(f"{CLOCK}$").search(text)
     weekday = _compiled(f"{WEEKDAY_NAME},? ").match(text)
@@ -126,13 +142,23 @@ def read_time_of_day(text: str) -> str | None:
 def _day(text: str, order: str) -> dt.date:
     parts = re.findall("[0-9]+", text)
     if len(parts) == 2:
-        [name] = _compiled(MONTH_NAME).findall(text)
         year, day = parts if len(parts[0]) == 4 else reversed(parts)
-        return dt.date(full_year(year), month_number(name), int(day))
+        return dt.date(full_year(year), _named_month(text), int(day))
     if len(parts[0]) == 4:
         return dt.date(*map(int, parts))
-    day, month = parts[:2] if order == "dmy" or "." in text else reversed(parts[:2])
+    if "." in text:
+        order = "mdy" if int(parts[1]) > 12 or (order == "m.d.y" and int(parts[0]) <= 12) else "dmy"
+    day, month = parts[:2] if order == "dmy" else reversed(parts[:2])
     return dt.date(full_year(parts[2]), int(month), int(day))
+
+
+def _named_month(text: str) -> int:
+    if ". listopada" in text.lower():  # Poland's November, but written so it is Croatia's October.
+        raise ValueError(text)
+    for word in re.findall(r"[^\W\d_]+", text):
+        if number := _FOREIGN_MONTHS.get(word) or _FOREIGN_MONTHS.get(word.lower()):
+            return number
+    return month_number(_compiled(MONTH_NAME).findall(text)[0])
 
 
 def _clock(clock: re.Match[str]) -> str:

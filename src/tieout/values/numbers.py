@@ -10,10 +10,11 @@ from functools import cache
 from typing import Literal, Self
 
 from tieout.documents.json_values import EXACT, MAX_DIGITS, parse_decimal
-from tieout.values import currencies
+from tieout.values import currencies, number_words
 
 DecimalMark = Literal["point", "comma"]
 
+PER_CENT = "%"
 SPACES = " \u00a0\u202f"
 #: The digits before the first group mark.
 LEAD = "[1-9][0-9]{0,2}"
@@ -38,34 +39,35 @@ _ONLY_DIGITS = str.maketrans("−–(", "---", f"{SPACES})%")
 _LONGEST = 2 * MAX_DIGITS
 
 
-class Money(Decimal):
-    """A number that was written with a currency. Wherever values are made plain, it is the bare number."""
+class Quantity(Decimal):
+    """A number that was written with a currency or a per cent sign. Made plain, it is the bare number.
+
+    The value of 5% is 0.05.
+    """
 
     unit: str
 
     def __new__(cls, amount: Decimal | int | str, unit: str = "") -> Self:
-        money = super().__new__(cls, amount)
-        money.unit = unit
-        return money
+        quantity = super().__new__(cls, amount)
+        quantity.unit = unit
+        return quantity
 
     @property
     def text(self) -> str:
         """A spelling that `read_claimed` reads back, whatever marks the original had."""
+        if self.unit == PER_CENT:
+            return f"{EXACT.scaleb(self, 2):f}{PER_CENT}"
         digits = f"{self:f}"
+        if self.unit == "R":
+            return f"R {digits}"
         return f"{self.unit}{digits}" if self.unit[-1] in currencies.SIGNS else f"{digits} {self.unit}"
-
-
-class Percentage(Decimal):
-    """The fraction that a number with a per cent sign stands for."""
 
 
 def units_differ(first: object, second: object) -> bool:
     """Whether two numbers have units that cannot be the same. A `$` may be any dollar, but not a `%`."""
-    if not isinstance(first, Money):
-        return isinstance(first, Percentage) and isinstance(second, Money)
-    if not isinstance(second, Money):
-        return isinstance(second, Percentage)
-    return currencies.meaning(first.unit).isdisjoint(currencies.meaning(second.unit))
+    if type(first) is not Quantity or type(second) is not Quantity or first.unit == second.unit:
+        return False
+    return currencies.could_mean(first.unit).isdisjoint(currencies.could_mean(second.unit))
 
 
 def in_threes(mark: str) -> str:
@@ -111,9 +113,22 @@ def dash(unit: str = currencies.UNIT) -> str:
 MASK = "\ue000"
 
 
+#: The rand's R, in front of what looks like an amount. R1.2 is a version, or a paragraph's number.
+_RAND = rf"(?<![\w.])R(?=[{SPACES}]+[-−(]?[0-9]|-?[0-9](?![0-9]*[.,](?:[0-9]|[0-9]{{4,}})(?![0-9])))"
+
+
+def in_rand(digits: str) -> str:
+    """The pattern of the usual way to write rand, with a space. RE2 cannot tell the others from ids."""
+    return f"-?R[{SPACES}]-?(?:{digits})"
+
+
 @cache
 def _units(*, loosely: bool) -> re.Pattern[str]:
-    return re.compile(f"(?i:{currencies.NAME}|{currencies.UNIT})" if loosely else currencies.UNIT)
+    if loosely:
+        return re.compile(
+            f"(?i:{currencies.NAME})|{currencies.RARER_CODE}|(?i:{currencies.COMMON_UNIT})|{_RAND}"
+        )
+    return re.compile(f"{currencies.UNIT}|{_RAND}")
 
 
 def mask_units(text: str, *, loosely: bool = False) -> tuple[str, list[str]]:
@@ -141,13 +156,13 @@ def undress(masked: str, units: list[str], decimal: str) -> int | Decimal | None
         number = int(digits) if digits.lstrip("+-").isdigit() else parse_decimal(digits)
     except (ValueError, ArithmeticError):
         return None
-    if "%" in masked:
-        return Percentage(EXACT.scaleb(number, -2))
+    if PER_CENT in masked:
+        return Quantity(EXACT.scaleb(number, -2), PER_CENT)
     if not units:
         return number
-    if currencies.meaning(units[0]).isdisjoint(currencies.meaning(units[-1])):
+    if currencies.could_mean(units[0]).isdisjoint(currencies.could_mean(units[-1])):
         return None
-    return Money(number, min(units, key=lambda unit: len(currencies.meaning(unit))))
+    return Quantity(number, min(units, key=lambda unit: len(currencies.could_mean(unit))))
 
 
 def read_in_prose(digits: str, *, point_groups: bool) -> Decimal:
@@ -163,7 +178,19 @@ def read_in_prose(digits: str, *, point_groups: bool) -> Decimal:
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 #: The dash of "CHF 12.-", "12,- €" and "Rs. 12/-" stands for no cents, and is no minus.
 _NO_CENTS = re.compile(r"(?<=[0-9])([.,/])[-–—]{1,2}(?![0-9])")
-_DIGITS_AND_DASHES = frozenset("0123456789-−–")
+_DIGITS_AND_DASHES = frozenset("0123456789-−–０１２３４５６７８９")
+_WORD_AND_NUMBER = re.compile(f"(?:{currencies.WORD_CODE}) ?[0-9]+")
+_PER_CENT_IN_WORDS = re.compile("per ?cent$", re.IGNORECASE)
+#: A letter alone may be a unit of measure, as in 5m, so it scales only an amount of money.
+_SCALE = re.compile(
+    r"(?<=[0-9]) ?(?:(thousand|[mb]illion|trillion|lakhs?|crores?)|(k|m|mn|bn))\b", re.I | re.A
+)
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0x2009: " ", 0x2007: " "}
+
+
+def narrowed(text: str) -> str:
+    """Text with ASCII for the full-width digits and marks of East Asian keyboards, and for thin spaces."""
+    return text if text.isascii() else text.translate(_NARROW)
 
 
 @cache
@@ -185,7 +212,7 @@ def may_be_a_number(text: str) -> bool:
 
 
 def read_claimed(text: str) -> Decimal | None:
-    """Text that is one number, such as "$1,234.50", "1.234,50 €" or "15%". With a currency it is `Money`.
+    """Text that is one number, such as "$1,234.50", "1.234,50 €" or "15%". With a unit it is a `Quantity`.
 
     No other cell can settle what 1,234 and 1.234 mean, so they are read as in English.
     """
@@ -194,10 +221,29 @@ def read_claimed(text: str) -> Decimal | None:
         return Decimal(text)
     if len(text) > _LONGEST or not may_be_a_number(text):
         return None
+    if _WORD_AND_NUMBER.fullmatch(text := narrowed(text)):
+        return None
     text = _NO_CENTS.sub(lambda found: ",00" if found[1] == "," else ".00", text.replace("US $", "US$"))
-    masked, units = mask_units(text, loosely=True)
+    masked, units = mask_units(_PER_CENT_IN_WORDS.sub(PER_CENT, text), loosely=True)
+    number = _read_masked(masked, units)
+    return _read_scaled(masked, units) if number is None else number
+
+
+def _read_masked(masked: str, units: list[str]) -> Decimal | None:
     for decimal in ("point", "comma"):
         if _claimed(decimal).fullmatch(masked):
             number = undress(masked, units, decimal)
             return Decimal(number) if isinstance(number, int) else number
     return None
+
+
+def _read_scaled(masked: str, units: list[str]) -> Decimal | None:
+    """Such as "1.2 million" or "$5k"."""
+    scale = _SCALE.search(masked)
+    if not scale or PER_CENT in masked or not (scale[1] or units):
+        return None
+    number = _read_masked(masked[: scale.start()] + masked[scale.end() :], units)
+    if number is None:
+        return None
+    scaled = EXACT.multiply(number, number_words.SCALES[scale[0].strip().lower()])
+    return Quantity(scaled, number.unit) if type(number) is Quantity else scaled

@@ -5,12 +5,13 @@ the full patterns, so a drill gives them to DuckDB only for a column that has sh
 """
 
 import re
+import unicodedata
 from collections.abc import Collection
 from decimal import Decimal
 from enum import Enum
 from functools import cache
 
-from tieout.values import currencies, date_grammar, numbers
+from tieout.values import currencies, date_grammar, languages, numbers
 from tieout.values.date_grammar import CLOCK, COMMON_CLOCK, DAY, MONTH, after_weekday, in_order
 from tieout.values.numbers import LEAD, MASK, commonly_dressed, grouped
 
@@ -40,9 +41,12 @@ class Spelling(Enum):
     DMY_TIME = "13/04/2026 12:00"
     MDY_DAY = "04/13/2026"
     MDY_TIME = "04/13/2026 12:00"
+    POINTED_MDY_DAY = "04.13.2026"
+    POINTED_MDY_TIME = "04.13.2026 12:00"
     TIME_OF_DAY = "1:30 PM"
     ERROR = "#N/A"
     DASH = "-"
+    ABSENT = "n/a, or another word that stands in place of a value"
     TEXT = "anything else"
     #: No cell's own spelling. It notes of a column that some cell fits only a full pattern.
     UNCOMMON = "R$ 12, 15% or Wed, 4 Mar 2026"
@@ -85,11 +89,18 @@ _COMMON = {
 #: The full patterns of all but numbers, whose currencies Python and DuckDB find in different ways.
 _FULL = {
     **{spelling: after_weekday(day) for spelling, day in _dates(date_grammar.EVIDENT_DAY, CLOCK).items()},
+    _S.POINTED_MDY_DAY: date_grammar.POINTED_MDY,
+    _S.POINTED_MDY_TIME: date_grammar.POINTED_MDY + CLOCK,
     _S.TIME_OF_DAY: date_grammar.TIME_OF_DAY,
     _S.ERROR: r"#(?:N/A|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC)!|NAME\?)|Err:[0-9]{3}",
     _S.DASH: numbers.MINUS,
-    _S.LETTERED: f"(?:{currencies.IN_CAPITALS}){numbers.UNGROUPED}",
+    _S.LETTERED: f"(?:(?:{currencies.IN_CAPITALS})-?|(?:{currencies.RARER_CODE}|R)[- ]?){numbers.UNGROUPED}",
 }
+_ABSENT = (
+    r"(?i:n/[ad]|n\.?a\.?|k\.a\.|null|\(null\)|<na>|nat|none|nil|tb[acd]|unknown"
+    r"|missing|not (?:available|applicable))"
+    r"|\\N|\?|—|---?|\.\.\.?"
+)
 
 _WITH_EITHER = {_S.INTEGER, _S.WHOLE, _S.LETTERED, _S.OPEN_POINT, _S.OPEN_COMMA, _S.POWER, _S.NOT_FINITE}
 _WITH_MARK = {
@@ -97,13 +108,19 @@ _WITH_MARK = {
     "comma": _WITH_EITHER | {_S.COMMA, _S.GROUPED_BY_POINT},
 }
 NUMBERS = frozenset(_WITH_MARK["point"] | _WITH_MARK["comma"])
-DAYS = frozenset({_S.DAY, _S.OPEN_DAY, _S.DMY_DAY, _S.MDY_DAY})
-TIMES = DAYS | {_S.TIME, _S.OPEN_TIME, _S.DMY_TIME, _S.MDY_TIME}
+DAYS = frozenset({_S.DAY, _S.OPEN_DAY, _S.DMY_DAY, _S.MDY_DAY, _S.POINTED_MDY_DAY})
+TIMES = DAYS | {_S.TIME, _S.OPEN_TIME, _S.DMY_TIME, _S.MDY_TIME, _S.POINTED_MDY_TIME}
 _OPEN_TIMES = frozenset({_S.OPEN_DAY, _S.OPEN_TIME})
 
 #: Every date and time has one of these, so other text is spared their patterns.
 _MAY_BE_A_TIME = re.compile(r"[0-9]{4}|[0-9][:/]|[0-9] ?[AaPp]\.?[Mm]|[ -][0-9]{2}\b", re.ASCII)
 _LONGEST_UNCOMMON = 200
+_IS_ABSENT = re.compile(_ABSENT, re.ASCII)
+#: What other languages put before a date, and between it and its time.
+_FOREIGN_START = re.compile(
+    r"^(?:(?:le|am|el|il|den) )?(?:([^\W\d]+(?:-feira)?),? )?(?:(?:le|den) )?(?=[0-9])", re.I
+)
+_FOREIGN_CLOCK = re.compile(r",? (?:à|às|um|om|a las?|alle(?: ore)?|kl\.?|в) (?=[0-9]{1,2}:)")
 _LOUD_ORDINAL = re.compile(r"(?<=[0-9])(?:ST|ND|RD|TH)\b")
 #: As the `date` command writes it: Wed Mar 4 10:00:00 UTC 2026.
 _YEAR_LAST = re.compile(r"^([A-Za-z ]+ [0-9]{1,2}) ([0-9:]{8}(?: UTC| GMT)?) ([0-9]{4})$")
@@ -113,10 +130,12 @@ _NAMED_OFFSET = re.compile(r"(?:UTC|GMT)([-+])([0-9]{1,2})((?::?[0-9]{2})?)$")
 def pattern_of(spellings: Collection[Spelling]) -> str:
     """A pattern for a cell, without padding, that has any of these spellings other than text."""
     choices = [_COMMON[spelling] for spelling in spellings if spelling in _COMMON]
+    if _S.ABSENT in spellings:
+        choices.append(_ABSENT)
     if _S.UNCOMMON in spellings:
         choices += [_FULL[spelling] for spelling in spellings if spelling in _FULL]
         if digits := "|".join(_DIGITS[spelling] for spelling in spellings if spelling in _DIGITS):
-            choices.append(numbers.dressed(digits))
+            choices += [numbers.dressed(digits), numbers.in_rand(digits)]
         if _S.WHOLE in spellings:
             choices.append(numbers.dash())
     return "|".join(f"(?:{choice})" for choice in choices)
@@ -152,6 +171,11 @@ def spelling_of(cell: str) -> Spelling | None:
     if spelling is not _S.TEXT or len(cell) > _LONGEST_UNCOMMON:
         return spelling
     cell = cell.strip(PADDING)
+    if _IS_ABSENT.fullmatch(cell):
+        return _S.ABSENT
+    if (narrow := numbers.narrowed(cell)) != cell:
+        spelling = spelling_of(narrow)
+        return spelling if spelling in NUMBERS or spelling in TIMES else _S.TEXT
     masked, units = numbers.mask_units(cell)
     if units and _full(_S.LETTERED).fullmatch(cell):
         return _S.LETTERED
@@ -168,7 +192,7 @@ def _may_be_a_time(text: str) -> bool:
 
 def read_number(cell: str, decimal: str) -> int | float | Decimal | None:
     """The number in a cell whose decimal mark is "point" or "comma", or None if it holds none."""
-    is_padded, cell = cell.endswith(" "), cell.strip(PADDING)
+    is_padded, cell = cell.endswith(" "), numbers.narrowed(cell).strip(PADDING)
     spelling = spelling_of(cell.removeprefix("+"))
     if spelling is _S.DASH:  # An accounting format pads its zero to line up. A bare dash may mean "none".
         return 0 if is_padded else None
@@ -181,14 +205,14 @@ def read_number(cell: str, decimal: str) -> int | float | Decimal | None:
 
 
 def read_time(cell: str, dates: str) -> str | None:
-    """A cell's date or time as ISO 8601 text, or None if it holds none. `dates` is "dmy" or "mdy"."""
-    cell = cell.strip(PADDING)
+    """A cell's date or time as ISO 8601 text, or None if it holds none. `dates` is the order."""
+    cell = numbers.narrowed(cell).strip(PADDING)
     return date_grammar.read_date(cell, dates) if spelling_of(cell) in TIMES else None
 
 
 @cache
 def _any_time() -> re.Pattern[str]:
-    days = f"{date_grammar.EVIDENT_DAY}|{in_order(DAY, DAY)}"
+    days = f"{date_grammar.EVIDENT_DAY}|{in_order(DAY, DAY)}|{date_grammar.POINTED_MDY}"
     return re.compile(f"{after_weekday(days)}(?:{CLOCK})?", re.ASCII)
 
 
@@ -213,6 +237,13 @@ def is_open_amount(text: str) -> bool:
     )
 
 
+def may_be_an_id(text: str) -> bool:
+    """Whether text is like RM100, which is an amount in ringgit to one reader and a room to another."""
+    return spelling_of(text) is _S.LETTERED and not (
+        text.strip()[:3] in currencies.BEST_KNOWN and "-" not in text
+    )
+
+
 def is_open_time(text: str) -> bool:
     """Whether text is a date that could be another: 03/04/2026, or 13/04/26, whose year may be first."""
     spelling = time_spelling(text)
@@ -221,6 +252,7 @@ def is_open_time(text: str) -> bool:
 
 def read_evident_time(text: str) -> str | None:
     """ISO 8601 text for a date that needs no other cell to settle it, and None for any other text."""
+    text = numbers.narrowed(text)
     text = _tidied(text) if _may_be_a_time(text) else text
     spelling = time_spelling(text)
     if spelling is None or _is_open(text, spelling):
@@ -231,9 +263,18 @@ def read_evident_time(text: str) -> str | None:
 def _tidied(text: str) -> str:
     """A date without what typesetting and programs add, in the form that the grammar has."""
     text = " ".join(text.replace("\u2011", "-").split())
+    text = _FOREIGN_START.sub(_in_english, unicodedata.normalize("NFC", text))
+    text = _FOREIGN_CLOCK.sub(" ", text).removesuffix(" Uhr")
     text = _LOUD_ORDINAL.sub("", text)
     text = _YEAR_LAST.sub(r"\1 \3 \2", text)
     return _NAMED_OFFSET.sub(lambda found: f"{found[1]}{found[2]:0>2}{found[3]}", text)
+
+
+def _in_english(start: re.Match[str]) -> str:
+    if not start[1]:
+        return ""
+    weekday = languages.WEEKDAYS.get(start[1].lower())
+    return f"{date_grammar.WEEKDAYS[weekday - 1]} " if weekday else start[0]
 
 
 def _is_open(text: str, spelling: Spelling) -> bool:

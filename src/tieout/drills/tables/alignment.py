@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from tieout.documents import shapes
-from tieout.drills.tables import shown_cells
+from tieout.drills.tables import shown_cells, strays
 from tieout.drills.tables.column_rules import ColumnRules
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.fields import ComparedField
@@ -78,10 +78,12 @@ def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
 
     engine.watcher.begin(f"finding the types of {table.name}")
     given = {name: kind for name in used if (kind := _given_kind(used[name], rules.type_of(name)))}
-    baseline_rows = _read(engine, baseline, used, kept, given)
+    baseline_rows = _read(engine, baseline, used, kept, given, warnings)
     found = {title: export.columns[title] for title in titles.values()}
     kinds = {title: used[name].form.kind for name, title in titles.items()}
-    export_rows = _read(engine, export, found, [titles[name] for name in kept if name in titles], kinds)
+    export_rows = _read(
+        engine, export, found, [titles[name] for name in kept if name in titles], kinds, warnings
+    )
 
     for side, other in ((baseline, export), (export, baseline)):
         if side.lines_above_header:
@@ -196,6 +198,7 @@ def _read(
     used: Mapping[str, Column],
     kept: Sequence[str],
     given: Mapping[str, ColumnType],
+    warnings: list[str],
 ) -> str:
     """Give each used column its form, and return the table of the kept cells."""
     spelled = {
@@ -205,6 +208,9 @@ def _read(
     count = engine.count(table)
     if count != engine.staged_rows.get(side.view, count) or not side.has_rows(count):
         raise RowsLostError(f"{side.name}: DuckDB read {count:,} rows, which is not as many as there are")
+    if side.untyped:
+        untold = {name: each for name, each in censuses.items() if name not in given and name not in kept}
+        censuses |= strays.set_aside(engine, side, used, untold)
     for name, census in censuses.items():
         if "float" in used[name].kinds and Spelling.OPEN_POINT in census:
             census.setdefault(Spelling.POINT, census[Spelling.OPEN_POINT])  # A stored number has a point.
@@ -216,6 +222,12 @@ def _read(
         stated = _forms(side, {name: columns.only_common(each) for name, each in censuses.items()}, given)
     for name, column in used.items():
         column.form = forms.get(name) or Form(given[name])
+        if (
+            column.form.kind == "text"
+            and side.untyped
+            and (doubt := columns.why_text(name, censuses.get(name, {})))
+        ):
+            warnings.append(f"{side.name}: {doubt}; until then it is compared as text")
         if name in given or not column.stated_form:
             column.stated_form = stated.get(name)
     return table
@@ -224,14 +236,17 @@ def _read(
 def _forms(side: Side, censuses: Mapping[str, Census], given: Mapping[str, ColumnType]) -> dict[str, Form]:
     kinds = dict(given)
     for name, census in censuses.items():
-        if name not in kinds and not side.untyped and not _holds_times(census):
+        if name not in kinds and not side.untyped and not _holds_values(side.columns[name], census):
             kinds[name] = "text"  # A source that has numbers of its own means "42" as text.
     return columns.choose_forms(
         censuses, side.conventions, side.name, point_is_usual=side.point_is_usual, kinds=kinds
     )
 
 
-def _holds_times(census: Census) -> bool:
+def _holds_values(column: Column, census: Census) -> bool:
+    """Whether a typed source's text is dates or times, or an `n/a` beside the source's own numbers."""
+    if Spelling.ABSENT in census and column.kinds & {"integer", "float"}:
+        return True
     return columns.kind_of(census) in ("date", "timestamp", "time")
 
 

@@ -23,8 +23,9 @@ from tieout.values.spellings import Spelling
 #: The rules inside an object or a list when there is no profile.
 EQUAL = rules.build([rules.FieldRule(path=(), weight=rules.MEDIUM, type="exact")], rules.MEDIUM)
 
-#: How Python writes a float with a point. A long whole number may be an id, and is never rounded.
-LONG_FRACTION = r"-?[0-9]{1,16}\.[0-9]{0,20}[1-9](?:e[-+][0-9]{1,3})?"
+#: How Python writes a float with a point, and any unit from its cell's format. A long whole number may be
+#: an id, and is never rounded.
+LONG_FRACTION = r"([^-0-9]*)(-?[0-9]{1,16}\.[0-9]{0,20}[1-9](?:e[-+][0-9]{1,3})?)([^0-9]*)"
 
 
 class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
@@ -86,8 +87,8 @@ class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def _readings(column: Column, cell: str | None) -> list[Any]:
-    if column.has_hidden_digits and cell and re.fullmatch(LONG_FRACTION, cell):
-        return [column.value(cell), column.value(as_shown(float(cell)))]
+    if column.has_hidden_digits and cell and (found := re.fullmatch(LONG_FRACTION, cell)):
+        return [column.value(cell), column.value(f"{found[1]}{as_shown(float(found[2]))}{found[3]}")]
     return [column.value(cell)]
 
 

@@ -58,7 +58,9 @@ def wall_time(column: Column) -> str:
         return _native_time(column)
     text = column.text
     first, second, day = (DAY, MONTH, "%d/%m/%Y") if column.form.dates == "dmy" else (MONTH, DAY, "%m/%d/%Y")
-    days = {f"{first}/{second}/{_YEAR}": day, rf"{DAY}\.{MONTH}\.{_YEAR}": "%d.%m.%Y", _ISO_DAY: "%Y-%m-%d"}
+    days = {f"{first}/{second}/{_YEAR}": day, _ISO_DAY: "%Y-%m-%d"}
+    if column.form.dates != "m.d.y":
+        days[rf"{DAY}\.{MONTH}\.{_YEAR}"] = "%d.%m.%Y"
     local = " ".join(
         f"when {fits(text, pattern + _LOCAL_CLOCK)} "
         f"then try_strptime({text}, [{', '.join(literal(start + clock) for clock in _CLOCK_FORMATS)}])"

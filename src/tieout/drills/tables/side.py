@@ -31,6 +31,8 @@ class Column(msgspec.Struct):
     has_hidden_digits: bool = False
     #: A workbook's only: the column of the view with the text of any cells that a format shows otherwise.
     shown: str | None = None
+    #: Whether any of those is a code or a length of time. If not, they only add a unit to the number.
+    shows_codes: bool = False
 
     @property
     def text(self) -> str:

@@ -10,7 +10,7 @@ from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.formats.books import book as books
 from tieout.drills.tables.formats.books.book import Book, Sheet
-from tieout.drills.tables.formats.books.marks import ErrorCell, Formatted
+from tieout.drills.tables.formats.books.marks import ErrorCell, Formatted, WithUnit
 from tieout.drills.tables.plan import File
 from tieout.drills.tables.side import Column, Side
 from tieout.errors import InputError
@@ -54,16 +54,21 @@ def read(engine: Engine, path: Path, name: str, source: File, key: Collection[st
 def _spell(column: Column, cells: Sequence[Any]) -> staging.Batch:
     """The cells as they are stored, and apart from them the text of those that are shown otherwise."""
     types = set(map(type, cells))
-    if float in types and not column.has_hidden_digits:
-        column.has_hidden_digits = any(type(c) is float and len(repr(c)) > _SHOWN_DIGITS for c in cells)
-    if not types & {ErrorCell, Formatted}:
+    stored = cells
+    if is_marked := types & {ErrorCell, Formatted, WithUnit}:
+        stored = [
+            None if type(c) is ErrorCell else c.stored if isinstance(c, Formatted) else c for c in cells
+        ]
+    if types & {float, WithUnit} and not column.has_hidden_digits:
+        column.has_hidden_digits = any(type(c) is float and len(repr(c)) > _SHOWN_DIGITS for c in stored)
+    if not is_marked:
         return {column.sql: staging.spell_all(column, cells)}
-    stored = [None if type(c) is ErrorCell else c.stored if type(c) is Formatted else c for c in cells]
     texts = zip(cells, staging.spell_all(column, stored), strict=True)
     batch = {column.sql: [str(cell) if type(cell) is ErrorCell else text for cell, text in texts]}
-    if Formatted in types:
+    if types & {Formatted, WithUnit}:
+        column.shows_codes |= Formatted in types
         column.shown = f"shown_{column.sql}"
-        batch[column.shown] = [cell.shown if type(cell) is Formatted else None for cell in cells]
+        batch[column.shown] = [cell.shown if isinstance(cell, Formatted) else None for cell in cells]
     return batch
 
 

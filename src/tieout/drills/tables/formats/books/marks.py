@@ -1,5 +1,6 @@
 """The cells of a sheet that are more than their stored value, and the limits that a sheet must keep to."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -10,6 +11,7 @@ import msgspec
 
 from tieout.documents import files
 from tieout.errors import InputError
+from tieout.values.numbers import MASK, PER_CENT, SPACES, Quantity, mask_units
 
 #: A sheet is held in memory whole, as the rectangle up to its last cell, with a copy of each cell's text.
 MAX_CELLS = 20_000_000
@@ -21,6 +23,8 @@ Mark = Callable[[Any], Any]
 Marks = dict[int, dict[int, Mark]]
 
 _CODE_FORMAT = re.compile(r'(?:0|[- ]|\\.|"[^"0]*")+')
+#: In a format: quoted text, an escaped character, a currency and locale, what shows nothing, or a character.
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*\]|\[[^]]*\]|[_*].|(General|.)', re.IGNORECASE)
 
 
 class ErrorCell(str):
@@ -37,6 +41,10 @@ class Formatted(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         return self.shown
+
+
+class WithUnit(Formatted, frozen=True):
+    """A number whose format gives it a currency or a per cent sign. `shown` has all the stored digits."""
 
 
 @lru_cache(maxsize=64)
@@ -60,6 +68,38 @@ def code(number_format: str) -> Mark | None:
         surplus = len(digits) - len(fixed) + 2  # The first zero takes the digits that have no other.
         places = [digits[:surplus], *digits[surplus:], ""]
         return Formatted(value, "".join(text + place for text, place in zip(fixed, places, strict=True)))
+
+    return mark
+
+
+@lru_cache(maxsize=256)
+def of_format(number_format: str) -> Mark | None:
+    """The mark for a number format that writes a code or a unit. None for any other."""
+    texts = [""]  # What stands between the places for digits.
+    for quoted, escaped, currency, other in _FORMAT_PART.findall(number_format):
+        if other == ";":
+            break
+        if other == PER_CENT:
+            return unit(PER_CENT)
+        if other.lower() in ("0", "#", "?", "general"):
+            texts.append("")
+        else:
+            texts[-1] += quoted + escaped + currency + other
+    edges = (text.strip(f"{SPACES}()-+") for text in (texts[0], texts[-1].lstrip(".,")))
+    # A per cent sign in quotes does not scale the number, so it is not that unit.
+    units = (unit(edge) for edge in edges if edge != PER_CENT)
+    return code(number_format) or next(filter(None, units), None)
+
+
+@lru_cache(maxsize=256)
+def unit(sign: str) -> Mark | None:
+    """The mark of a number with this currency or per cent sign. None if it is neither."""
+    if sign != PER_CENT and mask_units(f"{sign} 1")[0] != f"{MASK} 1":
+        return None
+
+    def mark(value: Any) -> Any:
+        is_number = type(value) is int or (type(value) is float and math.isfinite(value))
+        return WithUnit(value, Quantity(repr(value), sign).text) if is_number else value
 
     return mark
 

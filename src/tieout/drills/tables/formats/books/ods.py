@@ -5,6 +5,7 @@ from zipfile import ZipFile
 
 from tieout.drills.tables.formats.books import marks
 from tieout.drills.tables.formats.books.marks import Mark, Marks, XmlScan
+from tieout.values.numbers import PER_CENT, SPACES
 
 _CELLS = ("table-cell", "covered-table-cell")
 _LONGEST_SHOWN = 64
@@ -84,4 +85,6 @@ def _mark(cell: dict[str, str], shown: str) -> Mark | None:
         return marks.error(shown)
     if cell.get("office:value-type") == "float" and re.fullmatch("0[0-9][-0-9 ]*|[0-9]+(?:-[0-9]+)+", shown):
         return marks.code(re.sub("[0-9]", "0", shown))
-    return None
+    if cell.get("office:value-type") == "currency":
+        return marks.unit(cell.get("office:currency") or shown.strip(f"0123456789.,'()-{SPACES}"))
+    return marks.unit(PER_CENT) if cell.get("office:value-type") == "percentage" else None

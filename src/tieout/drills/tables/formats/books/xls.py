@@ -16,7 +16,7 @@ def scan(path: Path, name: str) -> dict[str, Marks]:
         book = xlrd.open_workbook(path, logfile=io.StringIO(), formatting_info=True, ragged_rows=True)
     except (xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, AssertionError, IndexError) as error:
         raise ValueError(str(error)) from error
-    codes = [marks.code(book.format_map[style.format_key].format_str or "") for style in book.xf_list]
+    codes = [marks.of_format(book.format_map[style.format_key].format_str or "") for style in book.xf_list]
     sheets: dict[str, Marks] = {}
     cells = text = 0
     for sheet in book.sheets():

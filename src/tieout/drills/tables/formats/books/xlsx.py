@@ -14,6 +14,8 @@ from tieout.drills.tables.formats.books.marks import Mark, Marks, XmlScan
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})([0-9]{1,10})"[^<>/]*>\s*<(?:\w+:)?(?:[vf]|is)\b')
 _SHARED_CELL = re.compile(rb't=["\']s["\'][^<>]*>(?:\s*<(?:\w+:)?v>([0-9]{1,10})<)?')
 _STRING_START = re.compile(rb"<(?:\w+:)?si[\s/>]")
+#: Built in, so a file does not spell them. The built-in currency is that of whoever opens the file.
+_PER_CENT_FORMATS = ("9", "10")
 _LONGEST_TAG = 40  # On average. What a part has beyond its tags is text.
 
 
@@ -98,13 +100,13 @@ class Xlsx:
         return has_errors
 
     def _code_styles(self) -> dict[str, Mark]:
-        """The styles whose number format writes a code, by the index that a cell gives."""
-        formats = {
-            each.get("numFmtId"): marks.code(each.get("formatCode", ""))
+        """The styles whose number format writes a code or a unit, by the index that a cell gives."""
+        formats = dict.fromkeys(_PER_CENT_FORMATS, marks.of_format("0%")) | {
+            each.get("numFmtId", ""): marks.of_format(each.get("formatCode", ""))
             for each in self._elements("/styles.xml", "{*}numFmts/*")
         }
-        styles = self._elements("/styles.xml", "{*}cellXfs/*") if any(formats.values()) else []
-        found = {str(index): formats.get(style.get("numFmtId")) for index, style in enumerate(styles)}
+        styles = self._elements("/styles.xml", "{*}cellXfs/*")
+        found = {str(index): formats.get(style.get("numFmtId", "")) for index, style in enumerate(styles)}
         return {index: mark for index, mark in found.items() if mark}
 
 
