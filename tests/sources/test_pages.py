@@ -1,6 +1,7 @@
 """A feed is read to its last page, or gives no answer."""
 
 import json
+from contextlib import nullcontext
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -115,7 +116,21 @@ def test_a_feed_that_is_not_read_to_its_end_gives_no_answer(answer, spec, messag
         ({}, {"X-Next-Page": "2"}, True),
         ({}, {"X-Total-Count": "2"}, True),
         ({}, {"Content-Range": "0-0/2"}, True),
-        ({"total": 900, "next_invoice": "A-2", "last": "A-1"}, {}, False),
+        *(({name: 2}, {}, True) for name in ("total", "count", "totalSize", "numFound", "pages", "offset")),
+        *(
+            ({name: "abc"}, {}, True)
+            for name in ("cursor", "continuationToken", "offset", "marker", "_scroll_id")
+        ),
+        ({"total": "2"}, {}, True),
+        ({"total": {"value": 2, "relation": "eq"}}, {}, True),
+        ({"paging": {"cursors": {"after": "abc"}}}, {}, True),
+        ({"done": False}, {}, True),
+        ({"weiter": "/orders?page=2"}, {}, True),
+        ({}, {"X-MS-Continuation": "abc"}, True),
+        ({"cursor": "abc", "has_more": False}, {}, False),
+        ({"pageInfo": {"endCursor": "abc", "hasNextPage": False}}, {}, False),
+        ({"count": 1, "offset": 0, "cursor": None, "limit": 50, "self": "/orders?page=1"}, {}, False),
+        ({"total": 900, "currency": "EUR", "next_invoice": "A-2", "last": "A-1"}, {}, False),
         ({"total": 1, "page": 1, "total_pages": 1, "isLast": True, "links": [{"rel": "self"}]}, {}, False),
         ({}, {"X-Next-Page": "", "X-Total-Count": "1", "X-Has-More": "false"}, False),
     ],
@@ -129,6 +144,42 @@ def test_a_record_is_absent_only_if_nothing_tells_of_more(fields, headers, has_m
             read(answer, {"id": 2}, at="/result/data")
     else:
         assert read(answer, {"id": 2}, at="/result/data")[0] is None
+
+
+def test_a_next_field_that_the_profile_misspells_is_a_sign_of_more():
+    answer = with_field(lambda page: {"links": {"following": page and f"/orders/p{page}"}})
+    for misspelt in ("/links/folowing", "/link/following", "/following"):
+        with pytest.raises(UnavailableError, match="/links/following says"):
+            read(answer, {"id": LAST}, at="/data", next=misspelt)
+    assert read(with_field(lambda page: {"name": "x"}), {"id": LAST}, at="/data", next="/more")[0] is None
+
+
+def test_a_token_or_an_offset_that_the_last_page_repeats_is_no_sign():
+    answer = with_field(
+        lambda page: {"next": page, "offset": (page or 4) - 2, "cursor": str((page or 4) - 1)}
+    )
+    assert read(answer, {"id": 9}, at="/data", next="/next", next_parameter="page")[0] is None
+
+
+@pytest.mark.parametrize(
+    ("fields", "query", "has_more"),
+    [
+        ({"limit": 2}, "", True),
+        ({}, "?per_page=2", True),
+        ({"total": 31}, "", True),
+        ({"total": 30}, "", False),
+        ({"limit": 3}, "", False),
+        ({"limit": 2, "total": 2}, "", False),
+        ({"limit": 2, "next": None}, "", False),
+    ],
+)
+def test_a_full_page_may_not_be_the_last_and_a_sum_is_no_count(fields, query, has_more):
+    def answer(request):
+        return 200, json.dumps({"data": [{"id": 1, "amount": 10}, {"id": 2, "amount": 20}]} | fields).encode()
+
+    assert read(answer, {"id": 2}, query, at="/data")[0]["amount"] == 20
+    with pytest.raises(UnavailableError, match="not read to its end") if has_more else nullcontext():
+        assert read(answer, {"id": 3}, query, at="/data")[0] is None
 
 
 def test_another_server_is_sent_nothing():

@@ -75,16 +75,23 @@ class FeedSource:
                     "the feed has further pages; point at the list that they share with at"
                 )
             return document, None
-        page, seen = document, {first}
+        page, seen, before = document, {first}, 0
         while address := pages.next_address(response, page, spec, first):
             address = _with_own_query(address, httpx.URL(base))
             _check_may_go_on(address, seen, spec)
             seen.add(address)
             response, page = self._get(address, spec, allowance, may_be_missing=False)
+            before = len(whole)
             pages.extend(whole, pages.collection(page, spec, subject))
-        read = len(seen), len(whole)
-        more = unread.in_body(page, spec.at or "", *read) or unread.in_headers(response.headers, *read)
-        return document, more
+        reading = unread.Reading(
+            pages=len(seen),
+            rows=whole,
+            rows_on_page=len(whole) - before,
+            page=page,
+            headers=response.headers,
+            query=response.url.params,
+        )
+        return document, unread.sign_of_more(reading, spec)
 
     def _get(
         self, url: httpx.URL, spec: SourceSpec, allowance: _Allowance, *, may_be_missing: bool
