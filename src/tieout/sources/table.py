@@ -39,7 +39,7 @@ def find_row(table: TableRows, wanted: dict[str, Any], name: str) -> Row | None:
 def _column(table: TableRows, column: str, name: str) -> str:
     if found := find_column(column, table.columns, name):
         return found
-    advice = ENCODING_ADVICE if table.is_assumed and not column.isascii() else None
+    advice = ENCODING_ADVICE if table.is_assumed and not "".join([column, *table.columns]).isascii() else None
     raise UnavailableError(
         f"no row has a column {column!r}; {advice or shapes.suggestion(column, table.columns)}"
     )

@@ -56,31 +56,16 @@ def _encoding(stream: BinaryIO, name: str, given: str | None) -> str:
     """A file in Unicode is read as such, so one option can serve files of which only some need it."""
     sample = _sample(stream)
     found = encodings.of_table(sample)
-    is_wide = found is not None and found.startswith(("utf_16", "utf_32"))
-    if found == encodings.UTF_8 or (is_wide and b"\0" in sample):
-        return str(found)
+    if found and (found != encodings.ASSUMED or not given):
+        return found
     if given:
         return given
-    if found == encodings.ASSUMED:
-        _refuse_a_mixture(stream, name)
-        return encodings.ASSUMED
     if b"\0" in sample:
         raise InputError(f"{name}: not a text file, where CSV was expected")
     raise InputError(
         f"{name}: neither Unicode nor Windows-1252; name its encoding with the option encoding "
         '(--encoding shift_jis for a drill, encoding = "shift_jis" in TOML), or save it as UTF-8'
     )
-
-
-def _refuse_a_mixture(stream: BinaryIO, name: str) -> None:
-    """Rows in UTF-8 fit Windows-1252 too, where their "Müller" would read as "MÃ¼ller"."""
-    stream.seek(0)
-    while block := stream.read(_HEAD) + stream.readline(_HEAD):
-        if not block.decode("utf-8", "ignore").isascii():
-            raise InputError(
-                f"{name}: part of it is UTF-8 and part is not; save it as UTF-8, or if all of it is in "
-                "one other encoding, name that with the option encoding"
-            )
 
 
 def read_layout(
