@@ -83,6 +83,46 @@ def test_a_cell_keeps_its_currency_and_its_tolerance(source):
     assert reconcile({"total": "€120"}, id="RM101").wrong[0].record == "$120.00"
 
 
+def test_a_percentage_is_no_money(source):
+    reconcile = source("id,rate\n1,5%\n2,n/a\n3,7.5%\n")
+    for rate in (0.05, "5%", "5 per cent", 0.05001):
+        assert reconcile({"rate": rate}, id=1).status == "CERTIFIED"
+    assert reconcile({"rate": "$0.05"}, id=1).status == ACCUSED
+
+
+@pytest.mark.parametrize(
+    ("cell", "right", "in_doubt", "wrong"),
+    [
+        ("2026-03-04", "4 mars 2026", "03/04/2026", "05/04/2026"),
+        ("2026-03-04", "4.3.2026", "03.04.2026", "5.3.2026"),
+        ("2026-03-04 10:00", "March 4, 2026 10:00", "3/4/26 10:00 AM", "3/4/26 11:00 AM"),
+        ("1234", "1,234", "1.234", "1.235"),
+        ("5", 5, "5%", "6%"),
+        ("5%", 0.05, 5, 6),
+        ("RM100", "MYR 100.00", 100, "$100"),
+    ],
+)
+def test_a_value_with_two_readings_accuses_nobody_if_one_is_right(source, cell, right, in_doubt, wrong):
+    reconcile = source(f"id,v\n1,{cell}\n")
+    assert reconcile({"v": right}, id=1).status == "CERTIFIED"
+    verdict = reconcile({"v": in_doubt}, id=1)
+    assert verdict.status == "UNVERIFIED" and "v may be right" in verdict.reason
+    assert reconcile({"v": wrong}, id=1).status == ACCUSED
+
+
+def test_a_doubt_does_not_excuse_another_wrong_field(source):
+    reconcile = source("id,due,paid\n1,2026-03-04,5\n")
+    assert reconcile({"due": "03/04/2026", "paid": 6}, id=1).status == ACCUSED
+
+
+def test_a_record_in_doubt_accuses_nobody(source):
+    reconcile = source(
+        "id,due,fee\n1,03/04/2026,RM100\n2,n/a,RM200\n", fields='fee = {type = "float", optional = true}'
+    )
+    assert reconcile({"due": "2026-04-03"}, id=1).status == "UNVERIFIED"
+    assert reconcile({"fee": 100}, id=1).status == "CERTIFIED"
+
+
 def test_an_assumed_encoding_accuses_nobody_and_names_the_option(source):
     content = "id,owner,total\n1,Dvořák,5\n2,Müller,5\nŘ,x,5\n".encode("cp1250")
     reconcile = source(content)
@@ -105,9 +145,9 @@ def test_an_assumed_encoding_accuses_nobody_and_names_the_option(source):
     ],
     ids=["appended to", "far apart", "cut off", "falsely marked"],
 )
-def test_a_file_that_is_only_partly_utf_8_is_refused(source, content):
+def test_a_file_that_is_only_partly_utf_8_accuses_nobody(source, content):
     verdict = source(content)({"owner": "Müller"}, id=1)
-    assert verdict.status == "UNVERIFIED" and "part of it is UTF-8" in verdict.reason
+    assert verdict.status == "UNVERIFIED" and "option encoding" in verdict.reason
 
 
 def test_a_misspelt_must_match_field_is_unverified_and_a_wrong_critical_one_is_warned_of(source):

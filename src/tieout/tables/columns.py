@@ -122,11 +122,10 @@ def without_strays(census: Census) -> Census:
 
 
 def may_have_strays(census: Census) -> bool:
-    """Whether a column has text, beside values that are more than the digits of an id."""
+    """Whether a column has text beside values of one kind."""
     return (
         Spelling.TEXT in census
         and not re.fullmatch(CODE, census[Spelling.TEXT])
-        and census.keys() - _IN_ANY_COLUMN != {Spelling.TEXT, Spelling.INTEGER}
         and kind_of(without_strays(census)) != "text"
     )
 

@@ -121,6 +121,7 @@ _FOREIGN_START = re.compile(
     r"^(?:(?:le|am|el|il|den) )?(?:([^\W\d]+(?:-feira)?),? )?(?:(?:le|den) )?(?=[0-9])", re.I
 )
 _FOREIGN_CLOCK = re.compile(r",? (?:à|às|um|om|a las?|alle(?: ore)?|kl\.?|в) (?=[0-9]{1,2}:)")
+_IN_DIGITS = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})((?:[ ,T].*)?)")
 _LOUD_ORDINAL = re.compile(r"(?<=[0-9])(?:ST|ND|RD|TH)\b")
 #: As the `date` command writes it: Wed Mar 4 10:00:00 UTC 2026.
 _YEAR_LAST = re.compile(r"^([A-Za-z ]+ [0-9]{1,2}) ([0-9:]{8}(?: UTC| GMT)?) ([0-9]{4})$")
@@ -258,6 +259,20 @@ def read_evident_time(text: str) -> str | None:
     if spelling is None or _is_open(text, spelling):
         return None
     return date_grammar.read_date(text.strip(), "mdy" if spelling in (_S.MDY_DAY, _S.MDY_TIME) else "dmy")
+
+
+def possible_times(text: str) -> list[str]:
+    """ISO 8601 text for each day or moment that a date in digits can be, by the order of its parts."""
+    text = numbers.narrowed(text).strip()
+    found = _IN_DIGITS.fullmatch(text)
+    if not found:
+        return []
+    first, _, second, last, clock = found.groups()
+    orders = [(last, second, first), (last, first, second)]
+    if len(first) == len(last) == 2:
+        orders.append((first, second, last))
+    days = (f"{date_grammar.full_year(year)}-{month}-{day}{clock}" for year, month, day in orders)
+    return list(dict.fromkeys(filter(None, map(read_evident_time, days))))
 
 
 def _tidied(text: str) -> str:

@@ -9,6 +9,7 @@ from tieout.errors import InputError, UnavailableError
 from tieout.evidence import records
 from tieout.evidence.kinds.profile import ProfileText
 from tieout.evidence.kinds.verdict import Reading, Snapshot, assess, read_too_late
+from tieout.scoring import doubts
 from tieout.scoring.result import Score, UncheckedError
 from tieout.values import timestamps
 from tieout.values.instants import Zone
@@ -78,6 +79,7 @@ def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Ou
                 snapshot = own_records.last_snapshot(db, claim.profile, claim.subject)
         if snapshot:
             result = assess(claim, profile, record, snapshot, zone)
+        doubts.check(result, profile.timezone)
         warnings = table_records.encoding_warnings(found, result)
     except UncheckedError as error:
         return Unverified(str(error))

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from msgspec.structs import replace
-
 from tieout.documents.encodings import ASSUMED
-from tieout.scoring.result import Field, Reason, Score, UncheckedError, tally
+from tieout.scoring import doubts
+from tieout.scoring.result import Field, Reason, Score, UncheckedError
 from tieout.scoring.rules import Node
 from tieout.tables.delimited import ENCODING_ADVICE
 from tieout.tables.header import column_key
@@ -58,10 +57,9 @@ def encoding_warnings(record: object, result: Score) -> list[str]:
     if not result.score or not any(row.is_assumed for row in _rows(record)[:1]):
         return []
     beyond_ascii = [field for field in result.wrong if not f"{field.path}{field.record}".isascii()]
-    doubtful = {field.path for field in beyond_ascii if _may_be_misread(field)}
-    without = tally([replace(field, match=field.match or field.path in doubtful) for field in result.fields])
-    if without.classification is not result.classification:
-        raise UncheckedError(f"{min(doubtful)} differs, but {ENCODING_ADVICE}")
+    paths = {field.path for field in beyond_ascii if _may_be_misread(field)}
+    if doubts.deciding(result, lambda field: field.path in paths):
+        raise UncheckedError(f"{min(paths)} differs, but {ENCODING_ADVICE}")
     return [f"text outside ASCII differs, and {ENCODING_ADVICE}"] if beyond_ascii else []
 
 
