@@ -28,6 +28,19 @@ def test_entities_are_linked_by_id_or_alias_and_never_invented(gate_of):
     assert outcome(gate.check(call("buy", symbols=["ox", "NONE"]))) == "deny: OX"
 
 
+@pytest.mark.parametrize(
+    "logic",
+    [
+        'deny contains {"rule": "OX"} if input[concat("", ["enti", "ties"])].OX',
+        'deny contains {"rule": "OX"} if { some part in input; part.OX }',
+        'import input as action\ndeny contains {"rule": "OX"} if action[_].OX',
+    ],
+)
+def test_rego_gets_the_entities_though_it_does_not_name_them(gate_of, logic):
+    gate = gate_of('facts.file = "graph.json"', logic=logic, files={"graph.json": {"OX": {}}})
+    assert outcome(gate.check(call("buy", symbol="ox"))) == "deny: OX"
+
+
 def test_relations_reach_through_the_graph(trading):
     order = call("place_order", symbol="QRRY", side="buy", value=5) | {"context": {"role": "analyst"}}
     assert "obsidian-trust is restricted." in trading.check(order).reason

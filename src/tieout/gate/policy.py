@@ -1,6 +1,8 @@
 """A policy, checked whole and ready to decide."""
 
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 K = TypeVar("K", bound=RuleKind)
 
 _TIMEOUT, _APPROVAL_LIFE = 1.0, 3600.0
+#: Rego can reach `input.entities` only by that name, or by using `input` other than through a named key.
+_MAY_READ_ENTITIES = re.compile(r"entities|\binput\b(?!\.\w)")
 _VERDICTS = {verdict.value: verdict for verdict in GateVerdict}
 
 
@@ -45,6 +49,9 @@ class Policy:
         self.subject_paths = sorted({money.subject for money in self.money.values() if money.subject})
         self.approval_seconds = durations.setting(document, "review", "expires", default=_APPROVAL_LIFE)
         self.rego, self.program = self._load_rego(compiled)
+        self._reads_entities = bool(settings.rego.input) or any(
+            map(_MAY_READ_ENTITIES.search, contents.modules.values())
+        )
         self._every_kind = {kind: kind(self) for kind in KINDS}
         #: The kinds of rule that this policy has.
         self.rule_kinds = [kind for kind in self._every_kind.values() if kind.layers]
@@ -62,6 +69,7 @@ class Policy:
         self.judges_words = any(kind.judges_words for kind in self.rule_kinds)
         #: The kinds that remember something of every text.
         self.hearing = [kind for kind in self.rule_kinds if type(kind).hear is not RuleKind.hear]
+        self.is_write = lru_cache(maxsize=1024)(self._is_write)
 
     def kind(self, wanted: type[K]) -> K:
         """The policy's rules of one kind, which may be none."""
@@ -87,9 +95,15 @@ class Policy:
     def ask_rego(self, case: Case) -> dict[str, Any] | EngineError:
         """Rego's answer, which also holds the amounts that [money] asks for. Call it through `case.once`."""
         try:
-            return self.program.evaluate(json_text.dumps(case.document())) if self.program else {}
+            return self.run_rego(case.document())
         except EngineError as error:
             return error
+
+    def run_rego(self, document: dict[str, Any]) -> dict[str, Any]:
+        """Rego's answer for this `input`. Raises EngineError."""
+        if not self._reads_entities:  # They repeat the facts, and parsing takes much of Rego's time.
+            document = document | {"entities": {}}
+        return self.program.evaluate(json_text.dumps(document)) if self.program else {}
 
     def source(self, *steps: str | int) -> str:
         return f"{SETTINGS}:{self.document.line(*steps)}"
@@ -113,7 +127,7 @@ class Policy:
             rule.shadow or self.in_shadow(rule.id),
         )
 
-    def is_write(self, tool: str) -> bool:
+    def _is_write(self, tool: str) -> bool:
         """Whether a tool moves money, or needs the customer's yes."""
         return any(kind.is_write(tool) for kind in self.rule_kinds)
 

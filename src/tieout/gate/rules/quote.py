@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import Meta
 from msgspec.structs import replace
 
-from tieout.documents import json_text
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding, Layer, Span, WithoutText
 from tieout.gate.dialogue import payments, quotes
@@ -99,10 +98,10 @@ class Quotes(ListedRules[Quote]):
     def moved(self, case: Case, outcome: dict[str, Any]) -> Write:
         """What a call under [money] did move. `outcome` is empty, or has its `result`."""
         money, document, answer = self.money[case.action.tool or ""], case.document() | outcome, {}
-        figure, program = payments.figure_of(money, document), self.policy.program
-        if program and any(asked in (figure, money.count) for _, asked in money.references()):
+        figure = payments.figure_of(money, document)
+        if any(asked in (figure, money.count) for _, asked in money.references()):
             with suppress(EngineError):  # The amount is then unknown, which is a finding.
-                answer = program.evaluate(json_text.dumps(document))
+                answer = self.policy.run_rego(document)
         return payments.payment(0, money, document, answer)
 
     def _foreseen(self, case: Case) -> Write | None:
