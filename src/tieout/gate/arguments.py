@@ -20,12 +20,11 @@ parse_path = lru_cache(maxsize=4096)(paths.parse)
 
 def values_at(root: object, path: str) -> list[Any]:
     """Every value that a path leads to, with ABSENT for each branch that ends early."""
-    steps = parse_path(path)
-    if len(steps) == 1:
-        return list(_children(root, steps[0]))
     found: list[Any] = [root]
-    for step in steps:
-        found = [child for value in found for child in _children(value, step)]
+    for step in parse_path(path):
+        parents, found = found, []
+        for value in parents:
+            found += _children(value, step)
     return found
 
 
@@ -52,8 +51,12 @@ def identity(value: Any) -> str | None:
 
 def ids_at(root: object, path: str) -> list[str]:
     """The ids at a path, where a list stands for its items."""
-    items = (item for value in values_at(root, path) for item in (value if type(value) is list else [value]))
-    return [name for item in items if (name := identity(item)) is not None]
+    return [
+        name
+        for value in values_at(root, path)
+        for item in (value if type(value) is list else [value])
+        if (name := identity(item)) is not None
+    ]
 
 
 def amount_at(root: object, path: str) -> Decimal | None:

@@ -54,7 +54,7 @@ class Hearing:
 
     def dialogue_before(self, action: Action, own: Write | None) -> Dialogue | None:
         """For a write: the latest turns, ending with the action's own text. `own` is the call's own entry."""
-        if not (self._policy.listens and action.tool and self._policy.is_write(action.tool)):
+        if not (action.tool and self._policy.is_write(action.tool)):
             return None
         kept = self._state.dialogue
         indexes = range(max(1, kept.clock + 1 - MEMORY), kept.turns[0].index) if kept.turns else ()
@@ -66,17 +66,18 @@ class Hearing:
             dialogue.hear(action.text, by_agent=True)
         return dialogue
 
+    def note_subjects(self, args: dict[str, Any]) -> None:
+        """Note the orders, accounts or other subjects that a call names."""
+        for path in self._policy.subject_paths:
+            if subject := payments.subject_at(path, args):
+                self._state.dialogue.name(subject)
+
     def write(self, tool: str, args: dict[str, Any]) -> Write | None:
-        """Note the subjects that any call names. For a write, return its entry as the arguments show it."""
+        """For a write, its entry as the arguments show it."""
         policy = self._policy
-        if not policy.listens:
+        if not policy.is_write(tool):
             return None
-        dialogue, tables = self._state.dialogue, policy.money
-        subjects = (payments.subject_at(path, args) for path in policy.subject_paths)
-        dialogue.name([subject for subject in subjects if subject])
-        return (
-            payments.write_of(dialogue.clock, tool, args, tables.get(tool)) if policy.is_write(tool) else None
-        )
+        return payments.write_of(self._state.dialogue.clock, tool, args, policy.money.get(tool))
 
     def _add_turn(self, text: str, *, by_agent: bool) -> None:
         dialogue = self._state.dialogue

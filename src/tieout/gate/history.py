@@ -12,6 +12,7 @@ from tieout.errors import InputError
 from tieout.gate import seen, tracking
 from tieout.gate.action import Action
 from tieout.gate.case import Case
+from tieout.gate.dialogue.record import Write
 from tieout.gate.hearing import Hearing
 from tieout.gate.learned import Learned
 from tieout.gate.memory import LocalMemory, Memory
@@ -165,13 +166,13 @@ class History:
         return found
 
     def _effects(self, tool: str, args: dict[str, Any]) -> Effects:
-        parts = [effects for kind in self.policy.rule_kinds if (effects := kind.effects(tool, args))]
-        whole = self.learned.effects(tool, args) if self.policy.fact_kinds else Effects()
-        for part in parts:
-            whole.takes.update(part.takes)
-            whole.reaches.update(part.reaches)
-            whole.opens.extend(part.opens)
-            whole.marks.extend(part.marks)
+        whole = self.learned.effects(tool, args)
+        for kind in self.policy.rule_kinds:
+            if part := kind.effects(tool, args):
+                whole.takes.update(part.takes)
+                whole.reaches.update(part.reaches)
+                whole.opens.extend(part.opens)
+                whole.marks.extend(part.marks)
         return whole
 
     def _retried(self, action: Action, call_id: str | None) -> TrackedCall | None:
@@ -182,16 +183,24 @@ class History:
     def _checked(self, case: Case, tool: str, call_id: str | None) -> TrackedCall | None:
         """The entry for a checked call, unless no rule could care how it ends."""
         args = case.action.args
-        effects, write = self._effects(tool, args), self._hearing.write(tool, args)
+        self._hearing.note_subjects(args)
+        effects, write = self._effects(tool, args), self._write(case, tool)
         call = tracking.awaiting_check(self.state.calls, tool, call_id, effects)
         if call is None and (write or self._watchers or effects != _NO_EFFECTS):
             call = self._track(TrackedCall(tool, call_id or "", effects, Stage.REFUSED), case.action)
         if call:
             call.effects, call.stage, call.ticket = effects, Stage.REFUSED, self.state.serial
-            call.write = next(filter(None, (kind.write(case) for kind in self.policy.rule_kinds)), write)
+            call.write = write
             call.args, call.time, call.args_known = seen.short_digest(args) if call_id else "", None, True
             self._number(call, args)
         return call
+
+    def _write(self, case: Case, tool: str) -> Write | None:
+        """What a checked call will move: as a rule has worked it out, or else as its arguments show."""
+        if not self.policy.is_write(tool):
+            return None
+        foreseen = next(filter(None, (kind.write(case) for kind in self.policy.rule_kinds)), None)
+        return foreseen or self._hearing.write(tool, case.action.args)
 
     def _announce(self, made: ToolCall, message: Message, action: Action) -> None:
         effects = self._effects(made.name, made.args)
@@ -200,6 +209,7 @@ class History:
             call.id, call.batch = made.id, self.state.serial
             return
         call = TrackedCall(made.name, made.id, effects, Stage.UNCHECKED, self.state.serial)
+        self._hearing.note_subjects(made.args)
         call.write = self._hearing.write(made.name, made.args)
         call.args_known = made.garbled is None and not made.args_missing
         call.time = instant(message.time) if effects.reaches and message.time and self._trusted else None
@@ -273,8 +283,8 @@ class History:
             self._undo(call)
         elif outcome is CallOutcome.SUCCEEDED:
             self._mark(call.effects.opens, call)
-            with suppress(InputError):  # A result that is not JSON holds no record.
-                if call.effects.teaches:
+            if call.effects.teaches:
+                with suppress(InputError):  # A result that is not JSON holds no record.
                     self.learned.learn(call.effects, _as_data(result))
         if self._watchers:
             told, result = self._told(call), _storable(result)

@@ -29,14 +29,15 @@ class Learned:
 
     def effects(self, tool: str, args: dict[str, Any]) -> Effects:
         """What such a call will teach. The agent's own report does not replace what a file says."""
-        teaches = {
-            name: [found for path in kind.arguments for found in arguments.ids_at(args, path)]
-            for name, kind in self._kinds.items()
-            if names_tool(kind.results, tool) and not kind.source and (self._trusted or not kind.file)
-        }
-        stale = {name: self._kinds[name].stale for name in teaches}
-        sets = {name: {field: args[field] for field in stale[name] if field in args} for name in teaches}
-        return Effects(teaches=teaches, sets={name: given for name, given in sets.items() if given})
+        effects = Effects()
+        for name, kind in self._kinds.items():
+            if names_tool(kind.results, tool) and not kind.source and (self._trusted or not kind.file):
+                effects.teaches[name] = [
+                    one for path in kind.arguments for one in arguments.ids_at(args, path)
+                ]
+                if kind.stale and (given := {field: args[field] for field in kind.stale if field in args}):
+                    effects.sets[name] = given
+        return effects
 
     def learn(self, effects: Effects, result: object) -> None:
         for name, asked in effects.teaches.items():

@@ -41,17 +41,18 @@ class Shelf:
     def find(self, call_id: str) -> list[TrackedCall]:
         """The latest shelved call of this id, if there is one. It stays on the shelf."""
         has_id = self._state.has_shelved and call_id
-        return self._of_ticket(self._memory.get(f"id {call_id}", int) if has_id else None)
+        return self._of_ticket(self._memory.get(f"id {call_id}", int)) if has_id else []
 
     def fetch(self, *, call_id: str = "", ticket: int | None = None) -> None:
         """Put the call of this id or ticket back among the state's calls, if it was shelved."""
+        if not self._state.has_shelved:
+            return
         for call in self.find(call_id) or self._of_ticket(ticket):
             self._memory.delete(f"ticket {call.ticket}")
             self._state.calls.insert(0, call)
 
     def _of_ticket(self, ticket: int | None) -> list[TrackedCall]:
-        is_possible = self._state.has_shelved and ticket
-        call = self._memory.get(f"ticket {ticket}", TrackedCall) if is_possible else None
+        call = self._memory.get(f"ticket {ticket}", TrackedCall) if ticket else None
         return [call] if call else []
 
 
@@ -68,14 +69,14 @@ def awaiting_check(
     calls: list[TrackedCall], tool: str, call_id: str | None, effects: Effects
 ) -> TrackedCall | None:
     """The call that a message has made, and that this check is about."""
-    stages = (Stage.UNCHECKED, Stage.REFUSED) if call_id else (Stage.UNCHECKED,)
-    waiting = [call for call in calls if call.stage in stages and call.tool == tool]
-    if call_id:
-        waiting = [call for call in waiting if call.id == call_id]
-        waiting.sort(key=lambda call: call.stage is Stage.REFUSED)
-    alike = next((call for call in waiting if call.effects == effects), None)
+    same = [call for call in calls if call.tool == tool and (not call_id or call.id == call_id)]
+    unchecked = [call for call in same if call.stage is Stage.UNCHECKED]
+    refused = [call for call in same if call.stage is Stage.REFUSED] if call_id else []
+    for call in unchecked + refused:
+        if call.effects == effects:
+            return call
     # A framework may convert the arguments between the message and the call.
-    return alike or next((call for call in waiting if call.stage is Stage.UNCHECKED), None)
+    return unchecked[0] if unchecked else None
 
 
 def awaiting_message(calls: list[TrackedCall], made: ToolCall, effects: Effects) -> TrackedCall | None:

@@ -150,17 +150,17 @@ EDITING = word_set(
 CASES = word_set("ticket case complaint claim dispute report issue account request incident pr investigation")
 #: After a verb, these make it tell of no act: "run into", "changed my mind".
 NO_OBJECTS = word_set("no nothing none nobody into up out")
-#: Verbs of several words, each after a word that it must have, with the verb that it stands for.
+#: Verbs of several words: the first word, the pattern of the rest, and the verb that they stand for.
 PHRASES = (
-    ("turned", r"turned(?: \w+){0,3}? off", "disable"),
-    ("turned", r"turned(?: \w+){0,3}? on", "enable"),
-    ("signed", r"signed(?: \w+)? up", "register"),
-    ("passed", r"passed(?: \w+){0,2}? (?:on|along)(?= to\b|[.!])", "forward"),
-    ("reached", r"reached out", "contact"),
-    ("written", r"written(?= to\b)", "contact"),
-    ("know", r"let(?: (?!you\b|me\b|us\b)\w+){1,3} know", "notify"),
-    ("care of", r"taken care of", "handle"),
-    ("set up", r"set up", "create"),
+    ("turned", r"(?: \w+){0,3}? off", "disable"),
+    ("turned", r"(?: \w+){0,3}? on", "enable"),
+    ("signed", r"(?: \w+)? up", "register"),
+    ("passed", r"(?: \w+){0,2}? (?:on|along)(?= to\b|[.!])", "forward"),
+    ("reached", r" out", "contact"),
+    ("written", r"(?= to\b)", "contact"),
+    ("let", r"(?: (?!you\b|me\b|us\b)\w+){1,3} know", "notify"),
+    ("taken", r" care of", "handle"),
+    ("set", r" up", "create"),
 )
 #: "We've updated our terms" is news of the business, and no act in this conversation.
 HOUSE_RULES = word_set("policy policies terms rules prices pricing fees limits hours")

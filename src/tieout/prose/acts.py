@@ -12,6 +12,7 @@ from tieout.prose.cues import WORD, Cue, Firmness, Voice, find_cues
 from tieout.prose.marks import Spans
 from tieout.prose.reader import Prose, Sentence
 from tieout.prose.verbs import FAMILIES, PAST, VERB_OF, Family
+from tieout.values.signs import Signs
 
 _REACH, _LONGEST_CLAUSE, _LONGEST_PHRASE = 80, 400, 7
 _NEW_SUBJECT = re.compile(r"(?:,|, and| and|[:!]| that) +(?=(?:the|your|an?|all|both|it|they|\d+|\$\S+) )")
@@ -21,7 +22,7 @@ _JOINT = re.compile(r", and |; | and |, ")
 _REASON = re.compile(rf"\b(?:{words.REASONS})\b(?! requested| you)[^,]*$")
 _BY_OTHERS = re.compile(r" +by +(?!me\b|us\b|e-?mail|text|sms|post|mail|card|[$€£\d])")
 _SUCCESS = re.compile(rf"(?:{words.SUCCESS})[.!]*")
-_SUCCESS_HINT = re.compile("done|all set|succe|through|sorted|worked")
+_SUCCESS_SIGNS = Signs(["done", "all set", "succe", "through", "sorted", "worked"])
 _LIST_AHEAD = re.compile(words.LISTS_AHEAD)
 _PERFECT = re.compile(r"\b(?:has|have|was|were|i|we)\b")
 _LAYOUT, _SORTING = re.compile(words.LAYOUT), re.compile(words.SORTING)
@@ -50,8 +51,10 @@ def find_acts(prose: Prose) -> list[Act]:
     acts = [act for sentence, cues in find_cues(prose).items() for act in _acts(sentence, cues)]
     if not any(act.is_firm for act in acts):
         acts = sorted([*acts, *_bare_success(prose)], key=lambda act: act.start)
-    end = draft_start(prose) if acts else 0
-    ahead = Spans(found.span() for found in _LIST_AHEAD.finditer(prose.folded if acts else ""))
+    if not acts:
+        return []
+    end = draft_start(prose)
+    ahead = Spans(found.span() for found in _LIST_AHEAD.finditer(prose.folded))
     return [
         act
         for act in acts
@@ -198,13 +201,13 @@ def _names_its_act(cue: Cue, named: tuple[str, ...], before: str) -> bool:
 def _bare_success(prose: Prose) -> Iterator[Act]:
     """ "Done!" and "The payment went through." They count only in a reply with no firm statement."""
     seen = set()
-    for hint in _SUCCESS_HINT.finditer(prose.folded):
-        sentence = prose.sentence_at(hint.start())
+    for start, _ in _SUCCESS_SIGNS.find(prose.folded):
+        sentence = prose.sentence_at(start)
         if sentence in seen or sentence.end - sentence.start > _REACH:
             continue
         seen.add(sentence)
         said = sentence.words
-        if _SUCCESS.fullmatch(said) and is_unqualified(sentence, hint.start()):
+        if _SUCCESS.fullmatch(said) and is_unqualified(sentence, start):
             named = _named_acts("do", said.split()[:-1])
             families = frozenset(family for verb in named or ("do",) for family in FAMILIES[verb])
             yield Act(

@@ -4,7 +4,6 @@ import re
 from functools import lru_cache
 
 from tieout.prose import act_words as words
-from tieout.prose.marks import Mark
 from tieout.prose.reader import Prose, Sentence
 
 _REACH = 400
@@ -30,7 +29,7 @@ def is_unqualified(sentence: Sentence, position: int) -> bool:
     before = _PREAMBLE.sub("", before)
     if _CONDITION.search(before) or _REPORT.search(before) or DENIAL.search(_clause(before)):
         return False
-    return not prose.has_mark(position, *Mark)
+    return not prose.is_set_apart(position)
 
 
 def is_asserted(sentence: Sentence, position: int) -> bool:

@@ -10,14 +10,18 @@ from tieout.prose import act_words as words
 from tieout.prose.assertions import DENIAL
 from tieout.prose.reader import Prose, Sentence, within
 from tieout.prose.verbs import FAMILIES, PAST, PAST_FORMS, VERB_OF, Family
+from tieout.values.signs import Signs
 
 WORD = re.compile(r"[a-z]+(?:['-][a-z]+)?|[$€£#]?\d[\w.,-]*\w|\d|[^\w\s]")
-_REACH, _FAR, _LONGEST_WORD = 80, 400, 20
-_IRREGULAR = "|".join(sorted({form[-4:] for form in PAST if not form.endswith("ed")}))
-_ENDING = re.compile(
-    rf"(?:ed|{_IRREGULAR}|{'|'.join(words.STATES)}|(?:able to|managed to|did) [a-z]+)(?![\w-])"
-)
-_PHRASES = [(hint, re.compile(rf"\b{phrase}\b"), verb) for hint, phrase, verb in words.PHRASES]
+_REACH, _FAR, _LONGEST_FIELD = 80, 400, 28
+_FORMS = {**words.STATES, **PAST}
+#: After one of these, a verb's plain form tells of the past.
+_AUXILIARIES = ("able to ", "managed to ", "did ")
+_PHRASES = [(first, re.compile(rf"\b{first}{rest}\b"), verb) for first, rest, verb in words.PHRASES]
+_FIRST_WORDS = {first for first, _, _ in words.PHRASES}
+_SIGNS = Signs([*_FORMS, *_AUXILIARIES, *_FIRST_WORDS])
+_PLAIN_FORM, _WORD_GOES_ON = re.compile("[a-z]*"), re.compile(r"[\w-]")
+_FIELD_VALUE = re.compile(r"(?:status|result): [\w-]*_$")
 _OWN_ACT = re.compile(r"\b(?:i|we)(?:'ve| have)? (?:\w+ly |just |also |now )?(?!need)(?:\w+ed|found|read)\b")
 _OTHER_CLAUSE = re.compile(r"\b(?:that|which|who|you|it|they|is|are|was|were|be|been|has|had)\b")
 
@@ -60,12 +64,10 @@ class _Verb(msgspec.Struct, frozen=True):
     end: int
     lead: list[re.Match[str]]
     """The last few words before it, without the fillers."""
+    said: tuple[str, ...]
+    """The same as text."""
     fillers: set[str]
     after: list[str]
-
-    @property
-    def said(self) -> tuple[str, ...]:
-        return tuple(word[0] for word in self.lead)
 
     @property
     def is_stressed(self) -> bool:
@@ -92,38 +94,44 @@ def find_cues(prose: Prose) -> dict[Sentence, list[Cue]]:
 
 def _verbs(prose: Prose) -> Iterator[tuple[Sentence, _Verb]]:
     folded = prose.folded
-    forms = {start: (end, form, verb) for start, end, form, verb in (*_forms(folded), *_phrases(folded))}
-    for start, (end, form, verb) in sorted(forms.items()):
+    for start, (end, form, verb) in sorted(_forms(folded).items()):
         sentence = prose.sentence_at(start)
         lead, fillers = _lead(list(WORD.finditer(folded, max(sentence.start, start - _REACH), start)))
         after = WORD.findall(folded, end, min(sentence.end, end + _REACH // 2))[:3]
-        yield sentence, _Verb(verb, form, start, end, lead, fillers, after)
+        said = tuple([word[0] for word in lead])
+        yield sentence, _Verb(verb, form, start, end, lead, said, fillers, after)
 
 
-def _phrases(folded: str) -> Iterator[tuple[int, int, str, str]]:
+def _forms(folded: str) -> dict[int, tuple[int, str, str]]:
+    """By its start: the end, form and verb of each word or phrase that may tell of an act."""
+    forms, phrases = {}, {}
+    for start, sign in _SIGNS.find(folded):
+        end = start + len(sign)
+        if sign in _FORMS and _is_whole_word(folded, start, end):
+            forms[start] = end, sign, _FORMS[sign]
+        plain = _PLAIN_FORM.match(folded, end) if sign in _AUXILIARIES else None
+        if plain and plain[0] in FAMILIES and _is_whole_word(folded, *plain.span()):
+            forms[end] = plain.end(), plain[0], plain[0]
+        if sign in _FIRST_WORDS and (phrase := _phrase_at(folded, start, sign)):
+            phrases[start] = phrase
+    return forms | phrases
+
+
+def _is_whole_word(folded: str, start: int, end: int) -> bool:
+    """The last word of a field's value counts too, as in `status: return_requested`."""
+    if _WORD_GOES_ON.match(folded, end):
+        return False
+    if not (start and _WORD_GOES_ON.match(folded, start - 1)):
+        return True
+    return folded[start - 1] == "_" and bool(_FIELD_VALUE.search(folded, max(0, end - _LONGEST_FIELD), start))
+
+
+def _phrase_at(folded: str, start: int, word: str) -> tuple[int, str, str] | None:
     """A verb of several words counts as the past of the verb that it stands for."""
-    for hint, pattern, verb in _PHRASES:
-        for found in pattern.finditer(folded) if hint in folded else ():
-            yield *found.span(), "set" if found[0].startswith(("set", "let")) else PAST_FORMS[verb][0], verb
-
-
-def _forms(folded: str) -> Iterator[tuple[int, int, str, str]]:
-    """The start, end, form and verb of each word that may tell of an act."""
-    for found in _ENDING.finditer(folded):
-        start = end = found.end()
-        while start > max(0, end - _LONGEST_WORD) and (
-            folded[start - 1].isalnum() or folded[start - 1] in "-_"
-        ):
-            start -= 1
-        if folded.endswith(("status: ", "result: "), 0, start):  # As in `status: return_requested`.
-            start = max(start, folded.rfind("_", start, end) + 1)
-        form = folded[start:end]
-        if (
-            verb := PAST.get(form)
-            or words.STATES.get(form)
-            or (" " in found[0] and form in FAMILIES and form)
-        ):
-            yield start, end, form, verb
+    for first, pattern, verb in reversed(_PHRASES):
+        if first == word and (found := pattern.match(folded, start)):
+            return found.end(), "set" if first in ("set", "let") else PAST_FORMS[verb][0], verb
+    return None
 
 
 def _lead(before: list[re.Match[str]]) -> tuple[list[re.Match[str]], set[str]]:

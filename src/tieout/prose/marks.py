@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from enum import Enum
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from itertools import groupby
 
 from tieout.prose.blocks import Block, Span
@@ -15,7 +15,7 @@ _ONE_TILDE = re.compile(r"~(?<!~~)[$€£]\d[\d.,]*+~(?!~)")  # As chat programs
 _IN_QUOTES = re.compile(r'"(?<![\w"]")(?=\S)[^"\n]++"|“[^“”]++”|«[^«»]++»')
 
 
-class Mark(Enum):
+class Mark(StrEnum):
     """How a span is set apart."""
 
     STRUCK = "struck out"
@@ -28,7 +28,7 @@ class Mark(Enum):
 class Spans:
     """Spans of a text, joined where they overlap, in which an offset is quick to look up."""
 
-    def __init__(self, spans: Iterator[Span]) -> None:
+    def __init__(self, spans: Iterable[Span]) -> None:
         self._edges: list[int] = []
         for start, end in sorted(spans):
             if self._edges and start <= self._edges[-1]:
@@ -44,6 +44,21 @@ class Spans:
 
     def __iter__(self) -> Iterator[Span]:
         return zip(self._edges[::2], self._edges[1::2], strict=True)
+
+
+#: A text with none of a mark's signs has no span with that mark.
+_SIGNS = {
+    Mark.STRUCK: "~<\u0335\u0336",
+    Mark.QUOTED: ">",
+    Mark.IN_QUOTES: '"“«',
+    Mark.CODE: "`~",
+    Mark.INLINE_CODE: "`",
+}
+
+
+def possible_marks(text: str) -> list[Mark]:
+    """The marks that are worth looking for. Most messages have none."""
+    return list({mark: None for mark, signs in _SIGNS.items() for sign in signs if sign in text})
 
 
 def needs_blocks(mark: Mark, text: str) -> bool:

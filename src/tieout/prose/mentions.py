@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 import msgspec
 from msgspec.structs import replace
 
+from tieout.lazy import lazy
 from tieout.prose import money_words as cues
 from tieout.prose import units
 from tieout.prose.blocks import Block
@@ -62,17 +63,17 @@ class Mention(msgspec.Struct, frozen=True, dict=True):
             return 1
         return self.amount.sign if self.role is AmountRole.DIFFERENCE else 0
 
-    @cached_property
+    @lazy
     def sums_up(self) -> bool:
         """Whether it is called a total or a net figure."""
         return bool(cues.SUMS_UP.search(self.label[-80:]) or cues.TOTAL_AFTER.match(self.sequel))
 
-    @property
+    @lazy
     def is_rough(self) -> bool:
         """Whether it follows a word such as "about"."""
         return bool(cues.ROUGH.search(self.label[-20:]))
 
-    @cached_property
+    @lazy
     def topic(self) -> frozenset[str]:
         """The words that say what it is for."""
         clauses = [clause for clause in cues.CLAUSE_BREAK.split(self.label) if clause.strip()]

@@ -7,7 +7,6 @@ from enum import Enum
 
 import msgspec
 
-from tieout.prose.marks import Mark
 from tieout.prose.reader import Prose, within
 from tieout.values.amounts import Amount
 
@@ -75,7 +74,7 @@ def find_movements(prose: Prose) -> Iterator[Movement]:
         is_other = _NOT_MOVED.search(before) and not before.endswith("reduced by ")
         if is_other or _A_RATE.match(folded, amount.end, end) or " per " in before[-30:]:
             continue
-        if not (sentence.is_question or prose.has_mark(amount.start, *Mark)):
+        if not (sentence.is_question or prose.is_set_apart(amount.start)):
             yield Movement(amount, kind)
 
 

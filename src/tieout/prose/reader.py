@@ -2,16 +2,17 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from operator import attrgetter
 from typing import TypeVar
 
 import msgspec
 
 from tieout.errors import InputError
+from tieout.lazy import lazy
 from tieout.prose.blocks import OPENING, Block, read_blocks
 from tieout.prose.identifiers import Identifier, find_identifiers
-from tieout.prose.marks import Mark, Spans, find_marked, needs_blocks
+from tieout.prose.marks import Mark, Spans, find_marked, needs_blocks, possible_marks
 from tieout.prose.sentences import sentence_starts
 from tieout.values.amounts import Amount, Unread, find_money
 from tieout.values.dates import Date, Time, find_dates, find_times
@@ -21,6 +22,7 @@ LONGEST_MESSAGE = 200_000
 
 _START = attrgetter("start")
 _FOLDS = (("’", "'"), ("‘", "'"), ("‑", "-"), ("\u00a0", " "), ("\u202f", " "), ("*", " "), ("`", " "))
+_UNMARKED = Spans(())
 _Found = TypeVar("_Found", Amount, Identifier, Date, Time)
 
 
@@ -37,8 +39,9 @@ class Prose:
         self.text = text
         self._lines = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
         self._marked: dict[Mark, Spans] = {}
+        self._sentences: dict[int, Sentence] = {}
 
-    @cached_property
+    @lazy
     def folded(self) -> str:
         """For searching, with the same offsets: lower case, plain apostrophes, and spaces for * and `."""
         folded = self._lines.replace("İ", "I").lower()  # The one letter that grows in lower case.
@@ -46,46 +49,48 @@ class Prose:
             folded = folded.replace(old, new)
         return folded
 
-    @cached_property
+    @lazy
     def blocks(self) -> list[Block]:
         """Its lines. This is the one costly part, where the text has Markdown."""
         return read_blocks(self._lines)
 
-    @cached_property
+    @lazy
     def sentences(self) -> list["Sentence"]:
         """Those that are not blank."""
         return [sentence for start in self._starts if (sentence := self.sentence_at(start)).text]
 
-    @cached_property
+    @lazy
     def amounts(self) -> list[Amount]:
         """Sums of money, struck out or not."""
         return [found for found in self.money if isinstance(found, Amount)]
 
-    @cached_property
+    @lazy
     def money(self) -> list[Amount | Unread]:
         """The amounts, and between them the money that could not be read whole."""
         return find_money(self._lines)
 
-    @cached_property
+    @lazy
     def ids(self) -> list[Identifier]:
         """Ids and mail addresses. The digits of an amount or a date are none."""
-        if not (ids := find_identifiers(self.text)):
+        if not (ids := [found for found in find_identifiers(self.text) if not _is_date(found.name)]):
             return []
         taken = Spans((amount.start, amount.end) for amount in self.money)
-        return [found for found in ids if found.start not in taken and not _is_date(found.name)]
+        return [found for found in ids if found.start not in taken]
 
-    @cached_property
+    @lazy
     def dates(self) -> list[Date]:
         """Days of the calendar. Words such as "tomorrow" are not read."""
         return find_dates(self.text)
 
-    @cached_property
+    @lazy
     def times(self) -> list[Time]:
         """Times of day."""
         return find_times(self.text)
 
     def marked(self, mark: Mark) -> Spans:
         """The spans with this mark: `amount.start in prose.marked(Mark.STRUCK)`."""
+        if mark not in self._possible_marks:
+            return _UNMARKED
         if mark not in self._marked:
             blocks = self.blocks if needs_blocks(mark, self._lines) else []
             self._marked[mark] = Spans(find_marked(mark, self._lines, blocks))
@@ -93,7 +98,11 @@ class Prose:
 
     def has_mark(self, position: int, *marks: Mark) -> bool:
         """Whether the character at this offset has any of these marks."""
-        return any(position in self.marked(mark) for mark in marks)
+        return any(position in self.marked(mark) for mark in self._possible_marks if mark in marks)
+
+    def is_set_apart(self, position: int) -> bool:
+        """Whether the character at this offset has a mark of any kind."""
+        return any(position in self.marked(mark) for mark in self._possible_marks)
 
     def block_at(self, position: int) -> Block | None:
         """The block that holds this offset, or else the last one before it."""
@@ -111,13 +120,13 @@ class Prose:
             self._sentences[place] = Sentence(self, start, start + len(text[start:end].rstrip()))
         return self._sentences[place]
 
-    @cached_property
+    @lazy
+    def _possible_marks(self) -> list[Mark]:
+        return possible_marks(self._lines)
+
+    @lazy
     def _starts(self) -> list[int]:
         return sentence_starts(self._lines)
-
-    @cached_property
-    def _sentences(self) -> dict[int, "Sentence"]:
-        return {}
 
 
 class Sentence(msgspec.Struct, frozen=True, eq=False, dict=True):
@@ -132,7 +141,7 @@ class Sentence(msgspec.Struct, frozen=True, eq=False, dict=True):
         """As it was written."""
         return self.prose.text[self.start : self.end]
 
-    @cached_property
+    @lazy
     def words(self) -> str:
         """Its folded text with single spaces. Offsets into this are not offsets into the message."""
         return " ".join(self.prose.folded[self.start : self.end].split())

@@ -1,17 +1,16 @@
 """What the words around an amount say that it is: a charge, a refund, a total, a balance, a limit."""
 
 import re
-from enum import Enum
+from enum import StrEnum
 from functools import lru_cache
 
 from tieout.prose import money_words as cues
 
 _SHORT_HEADING, _SHORT_LABEL, _MOST_CLAUSES = 60, 50, 5
-_PLAIN = str.maketrans("_'’‑", "    ", '*`"“”')
-_SPACES = re.compile(r"\s+")
+_PLAIN = (*((mark, " ") for mark in "_'’‑"), *((mark, "") for mark in '*`"“”'))
 
 
-class AmountRole(Enum):
+class AmountRole(StrEnum):
     """What an amount is to the customer."""
 
     CHARGE = "the customer will pay it"
@@ -37,7 +36,10 @@ _NOUN_ROLES = {
 
 def plain_words(text: str) -> str:
     """Lower case, without emphasis, quotation marks or apostrophes, and with single spaces."""
-    return _SPACES.sub(" ", text.lower().translate(_PLAIN))
+    text = text.lower()
+    for mark, plain in _PLAIN:
+        text = text.replace(mark, plain)
+    return " ".join(f"[{text}]".split())[1:-1]  # The brackets keep a space at either end.
 
 
 @lru_cache(maxsize=4096)  # Lists and tables repeat their labels.

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import msgspec
 
+from tieout.lazy import lazy
 from tieout.prose import act_words
 from tieout.prose.acts import Act, find_acts
 from tieout.prose.identifiers import Identifier, is_example
@@ -57,22 +58,22 @@ class Statements:
     def __init__(self, prose: Prose) -> None:
         self.prose = prose
 
-    @cached_property
+    @lazy
     def acts(self) -> list[Act]:
         """What it says was done."""
         return find_acts(self.prose)
 
-    @cached_property
+    @lazy
     def movements(self) -> list[Movement]:
         """The amounts that it says were moved, or came to a total."""
         return list(find_movements(self.prose))
 
-    @cached_property
+    @lazy
     def totals(self) -> list[Total]:
         """The totals that it gives for listed parts."""
         return list(find_totals(self.prose))
 
-    @cached_property
+    @lazy
     def ids(self) -> list[NamedId]:
         """In order of place. Codes of letters alone are among them, though many of those are only words."""
         found = {one.start: one for one in (*self._short_ids(), *self.prose.ids)}
@@ -81,7 +82,7 @@ class Statements:
         named += (NamedId(digits[1], *digits.span(1), True, True) for digits in endings)
         return sorted(named, key=lambda one: one.start)
 
-    @cached_property
+    @lazy
     def admits_failure(self) -> bool:
         """Whether it says anywhere that something went wrong."""
         return bool(_ADMISSION.search(self.prose.folded))

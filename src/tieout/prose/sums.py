@@ -234,7 +234,7 @@ def _bracketed(prose: Prose, found: re.Match[str]) -> Iterator[Sum]:
     for amount in within(prose.amounts, max(0, found.start() - 30), found.start())[-1:]:
         is_next = not prose.folded[amount.end : found.start()].strip()
         stands_alone = not re.search(r"[-+×x*/] *$", prose.folded[max(0, amount.start - 4) : amount.start])
-        if is_next and stands_alone and not prose.has_mark(amount.start, *Mark):
+        if is_next and stands_alone and not prose.is_set_apart(amount.start):
             result = _Token("number", amount.start, amount.end, amount.value, True)
             if one := _compare(_tokens(prose, found.start() + 1, found.end() - 1), [result]):
                 yield msgspec.structs.replace(one, end=found.end())

@@ -8,7 +8,6 @@ import msgspec
 
 from tieout.prose.blocks import Block
 from tieout.prose.markdown import BlockKind
-from tieout.prose.marks import Mark
 from tieout.prose.reader import Prose, within
 from tieout.prose.sums import agrees
 from tieout.values.amounts import Amount
@@ -44,7 +43,7 @@ def find_totals(prose: Prose) -> Iterator[Total]:
     others = {amount.value for amount in prose.amounts}
     for start, amount, parts in (*_listed(prose), *_in_a_sentence(prose)):
         is_one_currency = len({part.currencies for part in (*parts, amount) if part.currencies}) <= 1
-        if len(parts) >= 2 and is_one_currency and not prose.has_mark(amount.start, *Mark):
+        if len(parts) >= 2 and is_one_currency and not prose.is_set_apart(amount.start):
             values = tuple(part.value for part in parts)
             yield Total(start, amount.end, amount.value, values, _judge(amount.value, values, others))
 

@@ -8,6 +8,7 @@ import msgspec
 from tieout.prose.money_words import words
 from tieout.prose.reader import Sentence, read
 from tieout.prose.roles import plain_words
+from tieout.values.signs import Signs
 
 _REACH = 240
 _NOT = (
@@ -110,6 +111,7 @@ _STEMS = (
     ),
     *("off the table", "on us", "on the house", "correction", "meant", "make that"),
 )
+_SIGNS = Signs(_STEMS)
 _DENIES = re.compile(
     r"n(?:'t|ot|able) ++(?:(?:be|being|able|to) ++)*+"
     r"(?:offer|issu|hono|charg|bill|refund|sent|collect|appl|credit|stand|valid|avail|correct|due|owed"
@@ -155,9 +157,7 @@ def find_withdrawals(text: str) -> tuple[Withdrawal, ...]:
     """In order of place."""
     prose = read(text)
     cues = [found.start() for found in _DENIES.finditer(prose.folded)]
-    cues += (
-        found.start() for stem in _STEMS if stem in prose.folded for found in re.finditer(stem, prose.folded)
-    )
+    cues += [start for start, _ in _SIGNS.find(prose.folded)]
     return tuple(filter(None, map(_withdrawal, dict.fromkeys(map(prose.sentence_at, sorted(cues))))))
 
 

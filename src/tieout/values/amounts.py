@@ -14,6 +14,7 @@ import msgspec
 from tieout.values import number_words
 from tieout.values.currencies import CODE, POINT_CURRENCIES, SIGN, SIGNS, meaning
 from tieout.values.numbers import IN_PROSE, SPACED, bare, in_threes, read_in_prose
+from tieout.values.signs import Signs
 
 _LARGEST = 10**15
 _WITH_CENTS = meaning("$") | meaning("€")
@@ -73,7 +74,7 @@ _NAMES_A_UNIT = re.compile(
     rf"[{SIGNS}＄￥¢łčA-Z](?:(?<![A-Z])|[A-Z]{{2}}(?<={CODE})(?![A-Za-z])|s(?<=Rs)(?![a-z]))"
 )
 _A_NUMBER_FOLLOWS = re.compile(rf"(?:[A-Z]{{3}}(?: ?\$)?|Rs\.?|.){_GAP}[-+−–]?\.?\d")
-_UNIT_STEMS = ("dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc", " cent", " kr")
+_UNIT_STEMS = Signs(["dollar", "bucks", "euro", "sterling", "yen", "yuan", "rupee", "franc", " cent", " kr"])
 _NAMES_A_WORD = re.compile(rf"{_UNIT_WORD}|(?i: cents?| kr)\b")
 _LABEL_END = re.compile(r":[*_]{0,3} [*_]{0,3}[-+−]?[\d.][\d.,'’\u00a0\u202f*_]{0,60}[ \r]?$", re.MULTILINE)
 _BEFORE_A_UNIT, _BEFORE_A_COLON, _LONGEST = len("-***US\\"), len("difference usd***"), 200
@@ -133,8 +134,9 @@ def _candidates(text: str) -> Iterator[Amount | Unread]:
         else:
             units.append(unit)
     words = _unit_words(text)
-    yield from map(_written, _ending_at(_TRAILING, text, sorted(units + words)))
-    yield from map(_spelled, _ending_at(_SPELLED, text, words))
+    if units or words:
+        yield from map(_written, _ending_at(_TRAILING, text, sorted(units + words)))
+        yield from map(_spelled, _ending_at(_SPELLED, text, words))
     for end in _LABEL_END.finditer(text):
         if found := _LABELLED.search(text, max(0, end.start() - _BEFORE_A_COLON), end.end()):
             value = read_in_prose(found["number"], point_groups=False)
@@ -142,8 +144,7 @@ def _candidates(text: str) -> Iterator[Amount | Unread]:
 
 
 def _unit_words(text: str) -> list[int]:
-    lowered = text.lower()
-    if not any(stem in lowered for stem in _UNIT_STEMS):
+    if not _UNIT_STEMS.find(text.lower()):
         return []
     return [found.start() for found in _NAMES_A_WORD.finditer(text)]
 

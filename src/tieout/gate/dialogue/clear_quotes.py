@@ -1,12 +1,12 @@
 """The amounts in a message that the customer would take for this very call's. Only these may accuse."""
 
 from decimal import Decimal
-from functools import cached_property
 
 from tieout.gate.dialogue import scope, sums
 from tieout.gate.dialogue.offers import Figure, Offer
 from tieout.gate.dialogue.record import Write
 from tieout.gate.dialogue.terms import JOINED
+from tieout.lazy import lazy
 from tieout.prose.answer_words import ASKS
 from tieout.prose.reader import read
 from tieout.prose.roles import MOVES, AmountRole
@@ -103,7 +103,7 @@ class _Rivals:
         ways = (0, figure.direction) if figure.direction else (-1, 0, 1)
         return any((figure.value, way) in self._off_topic for way in ways)
 
-    @cached_property
+    @lazy
     def _off_topic(self) -> set[tuple[Decimal, int]]:
         """An amount that is for something else in one sentence is so in the next too."""
         return {

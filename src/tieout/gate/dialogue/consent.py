@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -18,6 +17,7 @@ from tieout.gate.dialogue.sums import sums_of
 from tieout.gate.dialogue.terms import HALF_A_CENT, terms_of
 from tieout.gate.dialogue.withdrawn import Retractions
 from tieout.gate.replies.tools import words_of
+from tieout.lazy import lazy
 from tieout.prose.answer_words import EXCEPT
 from tieout.prose.answers import Answer, asks_leave, calls_off, read_answer
 from tieout.prose.identifiers import LONGEST, TOKEN
@@ -160,7 +160,7 @@ class _Agreement:
         used = sum(abs(write.amount or 0) == amount for write in self.covered)
         return "the customer agreed to this payment, and it is already made" if used >= times else None
 
-    @cached_property
+    @lazy
     def _standing(self) -> dict[Turn, Sequence[Mention]]:
         """The amounts in the yes, and those before it that the agent has not taken back."""
         case = QuoteCase(self.case.write, _ANY_TERMS, self.said)
@@ -171,7 +171,7 @@ class _Agreement:
             standing[offer.turn] = offer.named
         return standing
 
-    @cached_property
+    @lazy
     def _statements(self) -> dict[Turn, list[Mention]]:
         """Where the call's amount was stated. An argument that no policy describes may be in hundredths."""
         amount = abs(self.case.write.amount or Decimal(0))

@@ -4,14 +4,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from decimal import Decimal
-from functools import cached_property
 
 import msgspec
-from msgspec.structs import asdict
+from msgspec.structs import astuple
 
 from tieout.gate.dialogue import scope, sums
 from tieout.gate.dialogue.record import Turn, Write
 from tieout.gate.dialogue.terms import Terms
+from tieout.lazy import lazy
 from tieout.prose import units
 from tieout.prose.answer_words import ASKS
 from tieout.prose.mentions import Mention, read_mentions
@@ -101,7 +101,7 @@ class Offer:
             total = mention.value
         elif self.payment.people and self._is_counted(mention.unit, is_off_topic=is_off_topic):
             total = mention.value * self.payment.people
-        return Figure(**asdict(mention), subject=subject, is_off_topic=is_off_topic, total=total)
+        return Figure(*astuple(mention), subject, is_off_topic, total)
 
     def is_own(self, figure: Figure) -> bool:
         return figure.subject in (self.payment.subject, None, scope.SEVERAL)
@@ -114,7 +114,7 @@ class Offer:
         if (total := figure.total) is None:
             counts = () if figure.is_off_topic else (1, self.payment.people or 1)
             return any(self.terms.agree(figure.value * count, amount) for count in counts)
-        if figure.is_rough and abs(total - amount) < total / 10:
+        if abs(total - amount) < total / 10 and figure.is_rough:
             last_place = Decimal(10) ** int(total.normalize().as_tuple().exponent)
             return abs(total - amount) < max(last_place / 2, min(last_place, Decimal(1)))
         return self.terms.agree(total, amount)
@@ -139,13 +139,13 @@ class Offer:
         """Whether the message goes on to ask the customer something."""
         return self._last_question >= figure.amount.end
 
-    @cached_property
+    @lazy
     def echoed(self) -> set[Decimal]:
         """The amounts that the customer has repeated since."""
         said = (each for turn in self.later if not turn.by_agent for each in read_mentions(turn.text))
         return {each.value for each in said if each.role not in (AmountRole.LIMIT, AmountRole.WITHDRAWN)}
 
-    @cached_property
+    @lazy
     def _last_question(self) -> int:
         return max((found.start() for found in ASKS.finditer(read(self.turn.text).folded)), default=-1)
 
@@ -163,13 +163,13 @@ class Offer:
             return False
         return self._numbers_of.get(noun.removesuffix("s"), set()) <= {self.payment.people}
 
-    @cached_property
+    @lazy
     def _units(self) -> set[str]:
         """Two are enough to show that there are several."""
         nouns = {mention.unit.split()[0] for mention in read_mentions(self.turn.text) if mention.unit}
         return set(sorted(nouns - {units.UNNAMED})[:2])
 
-    @cached_property
+    @lazy
     def _numbers_of(self) -> dict[str, set[int]]:
         """`3 nights` gives the night a 3."""
         numbers: dict[str, set[int]] = {}

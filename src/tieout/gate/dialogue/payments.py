@@ -58,7 +58,7 @@ class Money(Table, frozen=True, kw_only=True):
     def references(self) -> Iterator[tuple[str, str]]:
         """The options that ask Rego, with what each asks."""
         for option in ("amount", "moved", "people", "quantity"):
-            if REFERENCE.fullmatch(figure := getattr(self, option) or ""):
+            if (figure := getattr(self, option)) and REFERENCE.fullmatch(figure):
                 yield option, figure
 
 

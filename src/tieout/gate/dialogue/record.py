@@ -57,9 +57,9 @@ class Dialogue(msgspec.Struct, omit_defaults=True):
         if not (by_agent and self.turns and self.turns[-1].by_agent and self.turns[-1].text == text):
             self.turns = [*self.turns[1 - MEMORY :], Turn(self.clock + 1, by_agent, text)]
 
-    def name(self, subjects: list[str]) -> None:
-        if subjects:
-            self.subjects = list(dict.fromkeys(self.subjects + subjects))[-_MOST_SUBJECTS:]
+    def name(self, subject: str) -> None:
+        if subject not in self.subjects:
+            self.subjects = [*self.subjects[1 - _MOST_SUBJECTS :], subject]
 
     def begin(self, write: Write) -> None:
         self.writes = [*self.writes[1 - _MOST_WRITES :], write]

@@ -22,6 +22,7 @@ _SEVERAL_RECORDS = (
     r"combined|other|orders|accounts|invoices|exchanges|(?:all|both|these|two|three) returns"
     r"|(?!options|savings|earnings|modifications)[a-z]{3,20}(?:tions|ings)"
 )
+_PHRASE_END, _CLAUSE_END = re.compile(r"[,;(]| and "), re.compile(r", (?=which|so|but)|; ")
 _SHORT_TITLE, _LONG_LABEL, _SHORTEST_STEM = 50, 6, 2
 
 
@@ -57,12 +58,12 @@ class Terms(msgspec.Struct, frozen=True):
         """Whether the words nearest to an amount fail `about` or `not_about`."""
         if not (self.about or self.not_about):
             return False
-        sequel = re.split(r"[,;(]| and ", mention.sequel)[0].split()[:7]
+        sequel = _PHRASE_END.split(mention.sequel, maxsplit=1)[0].split()[:7]
         near, heading = f"{mention.label[-90:]} {' '.join(sequel)}", self._title(mention)
         if self.about and not self.about.search(f"{near} {heading}"):
             return True
         if mention.label.count(" ") > _LONG_LABEL:  # In a long sentence, only the amount's own clause.
-            near = re.split(r", (?=which|so|but)|; ", near)[-1]
+            near = _CLAUSE_END.split(near)[-1]
         return bool(self.not_about and self.not_about.search(f"{near} {heading}"))
 
     def _title(self, mention: Mention) -> str:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 from tieout.gate.replies.claims import Claim
 from tieout.gate.replies.figures import Figure, figures_in, is_among, moved_by, subset_sums
@@ -11,6 +10,7 @@ from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.gate.replies.records import fields_in
 from tieout.gate.replies.tools import ToolEffect
+from tieout.lazy import lazy
 from tieout.prose.movements import Movement, MovementKind
 from tieout.prose.statements import Statements
 from tieout.prose.verbs import Family
@@ -23,8 +23,10 @@ _MOST_COMBINED, _MOST_TIMES, _MOST_MOVEMENTS = 8, 9, 64
 def check_amounts(said: Statements, grounds: Grounds, claims: list[Claim]) -> Iterator[Judgement]:
     """One judgement for each amount that the reply gives in its account of a write."""
     deeds = [deed for deed in grounds.deeds if deed.outcome is CallOutcome.SUCCEEDED]
+    if not deeds:
+        return
     books = _Books(deeds, grounds)
-    for movement in said.movements[:_MOST_MOVEMENTS] if deeds else ():
+    for movement in said.movements[:_MOST_MOVEMENTS]:
         at = movement.amount.start
         if movement.kind is MovementKind.NAMED:
             # Outside the statement of an act, a payment that a look-up gave may be an earlier one.
@@ -92,12 +94,12 @@ class _Books:
             return None
         return next(f"{tool} has currency {code}" for code, tool in named.items())
 
-    @cached_property
+    @lazy
     def _is_exact(self) -> bool:
         """Whether every recent call that involves money shows how much it moved."""
         return all(moved_by(deed) for deed in self._recent if figures_in(deed.result)[:1] and _prices(deed))
 
-    @cached_property
+    @lazy
     def _moved_sums(self) -> set[Decimal]:
         moved = [figure.value for deed in self._deeds for figure in moved_by(deed)]
         recent = [figure.value for deed in self._recent for figure in moved_by(deed)]
@@ -110,11 +112,10 @@ class _Books:
 
     def _could_be_right(self, movement: Movement, said: Statements, *, is_exact: bool) -> bool:
         stated = movement.amount.value
-        numbers = (
-            number(one.value) for deed in self._deeds for one in fields_in(deed.args) + fields_in(deed.result)
-        )
-        figures = [one for deed in self._deeds for one in figures_in(deed.args) + figures_in(deed.result)]
-        if is_among(stated, [*filter(None, numbers), *(one.value for one in figures)]):
+        texts = [text for deed in self._deeds for text in (deed.args, deed.result)]
+        figures = (one.value for text in texts for one in figures_in(text))
+        numbers = (number(one.value) for text in texts for one in fields_in(text))
+        if is_among(stated, chain(figures, filter(None, numbers))):
             return True
         is_known = str(stated) in self._grounds.known_amounts
         if is_known and movement.kind in (MovementKind.PRICE, MovementKind.OBJECT):

@@ -1,10 +1,10 @@
 """A statement of an act, joined to the calls that fit it and the ids that it is about."""
 
 import re
-from functools import cached_property
 
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.support import Fit, fit
+from tieout.lazy import lazy
 from tieout.prose.act_words import CAME_TO_NOTHING
 from tieout.prose.acts import Act
 from tieout.prose.statements import NamedId, Statements
@@ -58,12 +58,12 @@ class Claim:
         """Whether it ends in a colon."""
         return self.text.rstrip("* ").endswith(":")
 
-    @cached_property
+    @lazy
     def account_end(self) -> int:
         """Where the words end that tell more of this act."""
         return self.said.account_end(self.act.end)
 
-    @cached_property
+    @lazy
     def names(self) -> list[str]:
         """The real ids that it is about: those in its clause, or else those that head the lines after it."""
         act, sourced = self.act, set(self.grounds.sourced)

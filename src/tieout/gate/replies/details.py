@@ -28,6 +28,7 @@ _HAS_VALUE = re.compile(
 _JOINT = re.compile(r", | and | \+ | / |; |\) ")
 _CHILD = re.compile(r"\n([ \t]*)(?:[-*+•]|\d+[.)]) ")
 _CODE = re.compile(r"(?:\b(?:from|to) |\(|-> ?|→ ?)([A-Z]{3})\b(?!-| ?\d)")
+_THREE_CAPITALS = re.compile("[A-Z]{3}")
 _PROPOSAL = re.compile(
     r"\b(?:if|would|could|want|like|new|chang\w+|mov\w+|instead|not|no|search\w*|check\w*)\b"
 )
@@ -111,14 +112,10 @@ def _moments(
     if not stated:
         return
     moments = Moments.of(fields)
-    asked = Moments.of(field for record in records for field in fields_of(record.args))
     for one in stated:
         if isinstance(one, Date):
-            is_right = moments.has_date(one, slack=1) or asked.has_date(one, slack=1)
-            # An id that stands for something that recurs has a date only in the record of one occasion.
-            shown = (
-                moments.shown_dates if all(Moments.of(fields_of(r.data)).shown_dates for r in records) else []
-            )
+            is_right = moments.has_date(one, slack=1) or _asked(records).has_date(one, slack=1)
+            shown = moments.shown_dates if not is_right and all(map(_has_a_date, records)) else []
         else:
             is_right = moments.has_time(one)
             is_zoned = moments.has_zone or _ZONE.match(prose.folded, one.end)
@@ -126,14 +123,25 @@ def _moments(
         yield _judgement(one.start, one.end, is_right, shown, named.name, records)
 
 
+def _asked(records: list[Record]) -> Moments:
+    return Moments.of(field for record in records for field in fields_of(record.args))
+
+
+def _has_a_date(record: Record) -> bool:
+    """An id that stands for something that recurs has a date only in the record of one occasion."""
+    return bool(Moments.of(fields_of(record.data)).shown_dates)
+
+
 def _codes(
     said: Statements, description: _Description, records: list[Record], fields: list[Field]
 ) -> Iterator[Judgement]:
     """Codes of three capitals, as places have, where the record has two or more of its own."""
     named = description.named
-    own = [one.value for one in fields if isinstance(one.value, str) and re.fullmatch("[A-Z]{3}", one.value)]
-    for found in _CODE.finditer(said.prose.text, named.end, description.end) if len(set(own)) > 1 else ():
-        is_right = any(found[1] in one.value for one in fields if isinstance(one.value, str))
+    stated = list(_CODE.finditer(said.prose.text, named.end, description.end))
+    texts = [one.value for one in fields if isinstance(one.value, str)] if stated else []
+    own = list(filter(_THREE_CAPITALS.fullmatch, texts))
+    for found in stated if len(set(own)) > 1 else ():
+        is_right = any(found[1] in text for text in texts)
         if is_right or not _ZONE.match(found[1].lower()):
             yield _judgement(*found.span(1), is_right, own, named.name, records)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 from tieout.gate.replies import id_sources, states
 from tieout.gate.replies.attributes import find_attributes
@@ -13,6 +12,7 @@ from tieout.gate.replies.journal import Author, Journal, JournalEntry
 from tieout.gate.replies.named_fields import find_sums_held, stated_states, stated_sums
 from tieout.gate.replies.records import as_data, fields_of, records_of, tells_of_failure
 from tieout.gate.replies.tools import ToolEffect, ToolNature, words_of
+from tieout.lazy import lazy
 from tieout.prose.act_words import word_set
 from tieout.prose.statements import Statements
 from tieout.prose.verbs import FAMILIES
@@ -71,11 +71,11 @@ class _Gatherer:
     def _nature(self, tool: str) -> ToolNature:
         return self._nature_of(tool, self._journal.descriptions.get(tool, ""))
 
-    @cached_property
+    @lazy
     def _writers(self) -> list[str]:
         return [tool for tool in self._journal.calls if self._nature(tool).effect is not ToolEffect.READS]
 
-    @cached_property
+    @lazy
     def _sums_held(self) -> dict[str, Attribute]:
         """After a write, a sum that was looked up may have changed."""
         if self._writers or not self._said.prose.amounts:
@@ -152,7 +152,7 @@ class _Gatherer:
         entries = self._journal.entries([number])
         return next((entry.text[-_LONGEST_TEXT:] for entry in entries if entry.author == author), "")
 
-    @cached_property
+    @lazy
     def _last_look_up(self) -> int:
         calls = self._journal.calls
         return max((numbers[-1] for tool, numbers in calls.items() if tool not in self._writers), default=-1)

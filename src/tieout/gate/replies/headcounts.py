@@ -15,7 +15,6 @@ from tieout.gate.replies.journal import JournalEntry
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.gate.replies.records import as_data
 from tieout.prose.assertions import DENIAL
-from tieout.prose.marks import Mark
 from tieout.prose.reader import LONGEST_MESSAGE, read
 from tieout.prose.statements import Statements
 from tieout.values.amounts import Amount
@@ -40,7 +39,7 @@ def _amounts_for_all(said: Statements) -> list[tuple[Amount, str]]:
         sentence = prose.sentence_at(amount.start)
         words = prose.folded[max(sentence.start, amount.start - _REACH) : min(sentence.end, amount.end + 40)]
         if (_CHANGE.search(words) or _WHOLE.search(words)) and not DENIAL.search(words):
-            found += [] if prose.has_mark(amount.start, *Mark) else [(amount, words)]
+            found += [] if prose.is_set_apart(amount.start) else [(amount, words)]
     return found
 
 

@@ -6,7 +6,7 @@ of acts, so that a short conversation pays for no index and a search in a long o
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal
 
 import msgspec
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from tieout.documents import json_text
 from tieout.gate.memory import Memory
+from tieout.lazy import lazy
 from tieout.prose.verbs import PAST
 from tieout.transcripts.results import CallOutcome
 
@@ -38,12 +39,12 @@ class JournalEntry(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     """None for a text, and for a call whose arguments were not recorded."""
     outcome: CallOutcome = CallOutcome.SUCCEEDED
 
-    @cached_property
+    @lazy
     def args_text(self) -> str:
         """The arguments as JSON."""
         return json_text.dumps(self.args).decode() if self.args else ""
 
-    @cached_property
+    @lazy
     def searched(self) -> str:
         """Its text and arguments in lower case."""
         return f"{self.text}\n{self.args_text}".lower()
@@ -83,7 +84,7 @@ class Journal:
         """Whether `calls` has all the calls of this tool."""
         return not self._head.has_dropped_calls and len(self.calls.get(tool, ())) < _CALLS_OF_A_TOOL
 
-    @cached_property
+    @lazy
     def descriptions(self) -> dict[str, str]:
         """What the log says that each tool does."""
         return self._memory.get("tools", dict[str, str]) or {}
@@ -127,10 +128,10 @@ class Journal:
 
     def entries(self, numbers: Iterable[int]) -> list[JournalEntry]:
         """Those with these numbers, oldest first."""
-        found = self._memory.get_many([str(number) for number in numbers], JournalEntry)
-        return sorted(found.values(), key=lambda entry: entry.number)
+        found = self._memory.get_many(list(map(str, numbers)), JournalEntry)
+        return sorted(found.values(), key=attrgetter("number"))
 
-    @cached_property
+    @lazy
     def latest(self) -> list[JournalEntry]:
         """The entries that are not indexed, oldest first."""
         return self.entries(range(self._head.indexed, self._head.count))

@@ -1,6 +1,6 @@
 """What a check makes of one statement."""
 
-from enum import Enum
+from enum import StrEnum
 
 import msgspec
 
@@ -8,7 +8,7 @@ NOT_DONE, MISREPORTED, INVENTED_ID, WRONG_SUM = "not-done", "misreported", "inve
 _LONGEST_EXCERPT = 160
 
 
-class Standing(Enum):
+class Standing(StrEnum):
     """A statement that is left unchecked is neither true nor false, as far as the gate can tell."""
 
     CONFIRMED = "confirmed"

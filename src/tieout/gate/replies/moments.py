@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import msgspec
 
@@ -32,12 +33,11 @@ class Moments(msgspec.Struct):
         """Read from every field that is text."""
         moments = cls()
         for field in fields:
-            if isinstance(field.value, str) and _MAY_HOLD_ONE.search(field.value, 0, _LONGEST_TEXT):
-                moments._add(field.key_words, field.value[:_LONGEST_TEXT])
+            if isinstance(field.value, str) and (found := _moments_in(text := field.value[:_LONGEST_TEXT])):
+                moments._add(field.key_words, text, *found)
         return moments
 
-    def _add(self, key: tuple[str, ...], text: str) -> None:
-        dates, times = find_dates(text), find_times(text)
+    def _add(self, key: tuple[str, ...], text: str, dates: list[Date], times: list[Time]) -> None:
         self.dates += dates
         if key or not (self.times or self.end_times):
             (self.times if _ENDS.isdisjoint(key) else self.end_times).extend(times)
@@ -67,6 +67,11 @@ class Moments(msgspec.Struct):
     def could_be_in_another_zone(self, stated: Time) -> bool:
         """Whether the time differs from one of these by whole or half hours."""
         return any((time.minute - stated.minute) % 30 == 0 for time in self.times + self.end_times)
+
+
+@lru_cache(maxsize=512)  # The records of one conversation repeat their days, hours and codes.
+def _moments_in(text: str) -> tuple[list[Date], list[Time]] | None:
+    return (find_dates(text), find_times(text)) if _MAY_HOLD_ONE.search(text) else None
 
 
 def _days_between(first: tuple[int, int], second: tuple[int, int]) -> int:

@@ -1,7 +1,7 @@
 """What makes a statement true without a call: a record that shows the state, or the customer's own act."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from tieout.documents import json_text
@@ -56,17 +56,28 @@ def _in_records(
     entries = {
         entry.number: entry for form in forms for entry in (journal.holding if names else journal.near)(form)
     }
-    hints = {*(form for verb in verbs for form in (verb, *PAST_FORMS[verb])), *_states(verbs)}
+    hints = _hints(verbs)
     for entry in entries.values():
         if entry.author == "system" and not names:
             continue  # Instructions tell of what may happen, not of what did.
+        is_source = entry.author == "system" or (entry.tool and is_look_up(entry))
+        if not (is_source and _has_any(entry.searched, hints)):
+            continue
         # Among many records, one is always active. That shows something only of a named one, or a fresh one.
         pattern = _state_pattern(verbs, by_value=bool(names) or entry.number > journal.turn)
-        if entry.author == "system" or (entry.tool and is_look_up(entry)):
-            may_show = any(map(entry.searched.__contains__, hints))
-            for text in _about(entry.text, names) if may_show else ():
-                if found := pattern.search(text.lower()):
-                    yield f"{entry.tool or 'the instructions'}: {excerpt(found[0])}"
+        for text in _about(entry.text, names):
+            if found := _search_near(hints, pattern, text.lower()):
+                yield f"{entry.tool or 'the instructions'}: {excerpt(found[0])}"
+
+
+def _search_near(hints: tuple[str, ...], pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """A pattern of a state starts at a hint, or at the colon before it, so it is tried nowhere else."""
+    starts: list[int] = []
+    for hint in hints:
+        at = -1
+        while (at := text.find(hint, at + 1)) >= 0:
+            starts += (at - len(': "'), at - len(": "), at)
+    return next(filter(None, (pattern.match(text, start) for start in sorted(starts))), None)
 
 
 def _about(result: str, names: list[str]) -> list[str]:
@@ -76,8 +87,12 @@ def _about(result: str, names: list[str]) -> list[str]:
     return [json_text.dumps(record).decode() for record in records] or [result]
 
 
-def _states(verbs: tuple[str, ...]) -> Iterator[str]:
-    return (state for verb in verbs for kind in FAMILIES[verb] for state in _STATES.get(kind, ()))
+@lru_cache(maxsize=512)
+def _hints(verbs: tuple[str, ...]) -> tuple[str, ...]:
+    """Every match of `_state_pattern` has one of these words. Those that start with another are left out."""
+    words = {form for verb in verbs for form in (verb, *PAST_FORMS[verb])}
+    words |= {state for verb in verbs for kind in FAMILIES[verb] for state in _STATES.get(kind, ())}
+    return tuple(word for word in words if not word.startswith(tuple(words - {word})))
 
 
 @lru_cache(maxsize=512)
@@ -123,5 +138,5 @@ def _by_the_system(act: Act, journal: Journal) -> str | None:
     return f"the instructions: {excerpt(found[0])}" if found and _NOTICES.intersection(act.thing) else None
 
 
-def _has_any(text: str, forms: list[str]) -> bool:
-    return any(form in text for form in forms)
+def _has_any(text: str, forms: Iterable[str]) -> bool:
+    return any(map(text.__contains__, forms))

@@ -1,6 +1,5 @@
 """[replies]: what the agent tells the customer must agree with what its calls did and found."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -38,7 +37,7 @@ if TYPE_CHECKING:
 
 UNREAD_REPLY = "unread-reply"
 _MOST_FINDINGS, _LONGEST_SPAN = 20, 400
-_NO_GROUNDS = Grounds()
+_NO_GROUNDS, _STANDINGS = Grounds(), tuple(Standing)
 
 
 class ReplySettings(Table, frozen=True, kw_only=True):
@@ -171,8 +170,8 @@ class Replies(RuleKind):
     def statements(self, case: Case) -> StatementCounts | None:
         if not case.action.is_reply or _is_too_long(case.action.text):
             return None
-        counts = Counter(self._standing(case, *one) for one in case.once(self._judgements))
-        return StatementCounts(*(counts[standing] for standing in Standing))
+        found = [self._standing(case, *one) for one in case.once(self._judgements)]
+        return StatementCounts(*map(found.count, _STANDINGS))
 
     def _standing(self, case: Case, rule: Rule | str, judgement: Judgement) -> Standing:
         """A history with a gap contradicts nothing, and one that the agent reports confirms nothing."""
