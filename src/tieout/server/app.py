@@ -8,7 +8,6 @@ from http import HTTPStatus
 import anyio.to_thread
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -46,6 +45,7 @@ def create(runtime: Runtime, policies: ServedPolicies) -> ASGIApp:
     """Refuses a workspace whose keys cannot be loaded."""
     _check_ready(runtime)
     observer, description = observing.Observer(runtime, policies), openapi.describe(OPERATIONS)
+    service = routing.Service(runtime, policies)
 
     async def alive(_: Request) -> Response:
         return JSONResponse({"status": "alive"})
@@ -63,6 +63,7 @@ def create(runtime: Runtime, policies: ServedPolicies) -> ASGIApp:
         runtime.courier.wake()
         with indexing.in_background(runtime):
             yield
+        service.batches.close()
         observer.close()
 
     answers: dict[str, dict[str, Answer]] = {
@@ -74,13 +75,14 @@ def create(runtime: Runtime, policies: ServedPolicies) -> ASGIApp:
         "/icon.svg": {"GET": rendering.asset},
     }
     for each in OPERATIONS:
-        answers.setdefault(each.endpoint.path, {})[each.endpoint.method] = partial(
-            each.answer, runtime, policies
-        )
+        answers.setdefault(each.endpoint.path, {})[each.endpoint.method] = partial(each.answer, service)
     for page in pages.PAGES:
         answers.setdefault(page.path, {})[page.method] = partial(page.answer, runtime, policies)
+    busiest_first = sorted(
+        answers, key=lambda path: not path.startswith("/v1/gates/")
+    )  # They are tried in turn.
     app = Starlette(
-        routes=[_route(path, by_method) for path, by_method in answers.items()],
+        routes=[_route(path, answers[path]) for path in busiest_first],
         exception_handlers=dict.fromkeys([TieoutError, HTTPException, Exception], _failure),
         lifespan=lifespan,
     )
@@ -120,12 +122,13 @@ async def _failure(request: Request, error: Exception) -> Response:
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:
+    usual = [(name.encode(), value.encode()) for name, value in _HEADERS.items()]
+
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
-                    headers.setdefault(name, value)
+                given = {name for name, _ in message["headers"]}
+                message["headers"] = [*message["headers"], *(each for each in usual if each[0] not in given)]
             await send(message)
 
         await app(scope, receive, sending)

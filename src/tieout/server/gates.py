@@ -1,5 +1,6 @@
 """The gate's routes, and the conversation that a token may act in."""
 
+from collections.abc import Mapping
 from typing import Any, cast
 
 from tieout.client import gate_wire as wire
@@ -16,6 +17,11 @@ OPERATIONS = Operations()
 route = OPERATIONS.route
 
 
+def _asks_no_source(gates: Mapping[str, RecordedGate], name: str) -> bool:
+    gate = gates.get(name)
+    return gate is not None and not any(kind.source for kind in gate._evaluator.policy.fact_kinds.values())
+
+
 @route(wire.RULES, AGENT, *READERS)
 def gate_rules(call: ApiCall, _: Input) -> wire.Rules:
     """List the rules of a policy that tieout.toml names under [policies]."""
@@ -28,7 +34,7 @@ def gate_limits(call: ApiCall, which: wire.WhichLimits) -> wire.Limits:
     return wire.Limits(_gate(call).limits(call.target, which.agent, which.top))
 
 
-@route(wire.CHECK, AGENT, ADMIN)
+@route(wire.CHECK, AGENT, ADMIN, is_quick=_asks_no_source)
 def gate_check(call: ApiCall, given: wire.Check) -> Decision:
     """Decide on an action: allow, review or deny.
 
@@ -53,21 +59,21 @@ def gate_check(call: ApiCall, given: wire.Check) -> Decision:
     return withholding.decision(decision, policy) if call.agent else decision
 
 
-@route(wire.ADD, AGENT, ADMIN)
+@route(wire.ADD, AGENT, ADMIN, is_quick=_asks_no_source)
 def gate_add(call: ApiCall, given: wire.NewMessages) -> wire.Done:
     """Tell a conversation of the chat messages that are new."""
     _conversation(call, given.conversation).add(_messages(given.messages), key=given.idempotency_key)
     return wire.Done()
 
 
-@route(wire.SYNC, AGENT, ADMIN)
+@route(wire.SYNC, AGENT, ADMIN, is_quick=_asks_no_source)
 def gate_sync(call: ApiCall, given: wire.AllMessages) -> wire.Done:
     """Tell a conversation of all chat messages so far. Those that it has seen are passed over."""
     _conversation(call, given.conversation).sync(_messages(given.messages))
     return wire.Done()
 
 
-@route(wire.RECORD, AGENT, ADMIN)
+@route(wire.RECORD, AGENT, ADMIN, is_quick=_asks_no_source)
 def gate_record(call: ApiCall, given: wire.Outcome) -> wire.Done:
     """Say how an allowed call ended. Only the first word on it counts."""
     _conversation(call, given.conversation).record(given.ticket, given.result, failed=given.failed)

@@ -46,6 +46,10 @@ class Note:
     """Each once: its policy's name, rule and verdict, and whether it is in shadow and is unchecked."""
     error: Exception | None = None
 
+    def forget_outcomes(self) -> None:
+        """For a request whose transaction was undone."""
+        self.outcomes, self.findings = [], []
+
 
 def note_of(request: Request) -> Note:
     note: Note = request.scope["tieout.note"]

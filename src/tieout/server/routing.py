@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -16,6 +17,7 @@ from tieout.documents import files, json_text, shapes
 from tieout.errors import InputError, NotAuthenticatedError, NotPermittedError, TieoutError
 from tieout.evidence.kinds.token import Token, TokenRole
 from tieout.server import observing, reading
+from tieout.server.batches import Batches
 from tieout.server.policies import ServedPolicies
 from tieout.workspace.access import tokens
 from tieout.workspace.gate.recorded import RecordedGate
@@ -27,6 +29,8 @@ AGENT, REVIEWER, AUDITOR, ADMIN = TokenRole
 READERS = (REVIEWER, AUDITOR, ADMIN)
 
 LINES_TYPE = "application/x-ndjson"
+#: A larger request gets a thread of its own, so that others do not wait while it is read.
+_MOST_QUICK_BYTES = 32_000
 _SEE_LOG = "the server could not do this; its log says why"
 
 
@@ -50,6 +54,28 @@ class ApiCall:
 
 
 Handler = Callable[[ApiCall, Given], Any]
+#: Whether a request for this target asks nothing outside the workspace's own database.
+IsQuick = Callable[[Mapping[str, RecordedGate], str], bool]
+
+
+class Service:
+    """What all the requests to one server share."""
+
+    def __init__(self, runtime: Runtime, policies: ServedPolicies) -> None:
+        self.runtime, self.policies, self.batches = runtime, policies, Batches(runtime.database)
+        self.roles_seen: dict[str, TokenRole] = {}
+        """By the digest of its secret, the role of each token that was good when it was last used."""
+
+    def authenticate(self, secret: str) -> Token:
+        digest = tokens.digest(secret.strip())
+        try:
+            read = partial(tokens.authenticate, self.runtime, secret)
+            token = self.runtime.database.once_while_locked(digest, read)
+        except NotAuthenticatedError:
+            self.roles_seen.pop(digest, None)
+            raise
+        self.roles_seen[digest] = token.role
+        return token
 
 
 @dataclass(frozen=True)
@@ -59,19 +85,43 @@ class Operation:
     endpoint: Endpoint[Any, Any]
     roles: Collection[TokenRole]
     handler: Handler[Any]
+    is_quick: IsQuick | None = None
 
-    async def answer(self, runtime: Runtime, policies: ServedPolicies, request: Request) -> Response:
-        """The body is read only for a caller who may use the route."""
+    async def answer(self, service: Service, request: Request) -> Response:
+        """The body is read only for a caller who may use the route, or who could at its last request."""
+        secret, target = _bearer(request), next(iter(request.path_params.values()), "")
+        admit = partial(self._admit, service, request, secret, target)
+        if self._may_share_a_commit(service, request, secret, target):
+            small = await reading.body(request, _MOST_QUICK_BYTES)
+            try:
+                return await service.batches.run(lambda: self._run(admit(), request, small))
+            except Exception:
+                observing.note_of(request).forget_outcomes()
+                raise
+        call = await run_in_threadpool(admit)
+        body = await reading.body(request, self.endpoint.limit) if self.endpoint.method == "POST" else None
+        return await run_in_threadpool(self._run, call, request, body)
+
+    def _may_share_a_commit(self, service: Service, request: Request, secret: str, target: str) -> bool:
+        length = request.headers.get("content-length", "")
+        return (
+            self.is_quick is not None
+            and length.isdecimal()
+            and int(length[:20]) <= _MOST_QUICK_BYTES
+            and service.roles_seen.get(tokens.digest(secret.strip())) in self.roles
+            and self.is_quick(service.policies.gates, target)
+        )
+
+    def _admit(self, service: Service, request: Request, secret: str, target: str) -> ApiCall:
         note = observing.note_of(request)
-        token = note.token = await run_in_threadpool(tokens.authenticate, runtime, _bearer(request))
+        note.forget_outcomes()
+        token = note.token = service.authenticate(secret)
         if token.role not in self.roles:
             raise NotPermittedError(
                 f"this takes a token of the role {' or '.join(self.roles)}, "
                 f"and that of {token.name} is {token.role}"
             )
-        call = ApiCall(runtime, policies.gates, token, next(iter(request.path_params.values()), ""), note)
-        body = await reading.body(request, self.endpoint.limit) if self.endpoint.method == "POST" else None
-        return await run_in_threadpool(self._run, call, request, body)
+        return ApiCall(service.runtime, service.policies.gates, token, target, note)
 
     def _run(self, call: ApiCall, request: Request, body: bytes | None) -> Response:
         kind = self.endpoint.given
@@ -85,8 +135,10 @@ class Operation:
 
 
 class Operations(list[Operation]):
-    def route(self, endpoint: Endpoint[Given, Any], *roles: TokenRole) -> Callable[[Handler[Given]], None]:
-        return lambda handler: self.append(Operation(endpoint, roles, handler))
+    def route(
+        self, endpoint: Endpoint[Given, Any], *roles: TokenRole, is_quick: IsQuick | None = None
+    ) -> Callable[[Handler[Given]], None]:
+        return lambda handler: self.append(Operation(endpoint, roles, handler, is_quick))
 
 
 def stream_lines(lines: Iterator[bytes]) -> Response:

@@ -12,6 +12,7 @@ from tieout.environment import listening, reloading
 from tieout.errors import InputError
 from tieout.server import app, observing
 from tieout.server.policies import ServedPolicies
+from tieout.server.protocol import BoundedProtocol
 from tieout.workspace.runtime import Runtime
 
 #: How long requests under way may take to finish after SIGTERM or Ctrl-C.
@@ -38,6 +39,7 @@ class Server:
             app.create(runtime, self.policies),
             interface="asgi3",
             lifespan="on",
+            http=BoundedProtocol,
             ws="none",
             log_config=None,
             access_log=False,

@@ -9,6 +9,7 @@ from tieout.store.tables import metadata
 from tieout.values import timestamps
 
 _KEPT = dt.timedelta(minutes=15)
+_TO_THE_SECOND = len("2026-01-01T00:00:00")
 
 answers = Table(
     "answers",
@@ -34,5 +35,9 @@ def get(db: Connection, key: str, now: dt.datetime) -> bytes | None:
 
 
 def put(db: Connection, key: str, answer: bytes, now: dt.datetime) -> None:
-    _EXPIRE.each(db, [{"now": timestamps.stamp(now)}])
+    """Also removes the answers that have expired, though each connection does so only once a second."""
+    time = timestamps.stamp(now)
+    if db.info.get("answers expired") != time[:_TO_THE_SECOND]:
+        db.info["answers expired"] = time[:_TO_THE_SECOND]
+        _EXPIRE.each(db, [{"now": time}])
     _PUT.each(db, [{"key": key, "until": timestamps.stamp(now + _KEPT), "answer": answer}])

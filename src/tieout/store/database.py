@@ -4,20 +4,28 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy
 from sqlalchemy import Connection
 
 from tieout.environment import database_urls, secrets
+from tieout.environment.kept_connections import MOST_KEPT, KeptConnections, Transaction
 from tieout.errors import InputError, UnavailableError, UnknownOutcomeError
 from tieout.store import postgres, sqlite
+from tieout.store.shared_commit import SharedCommit
+
+T = TypeVar("T")
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _VERSION_TABLE = "tieout_version"
 _REPAIR = "; save the entries with `tieout ledger export`, then restore a backup or use sqlite3's .recover"
+
+
+class _ThisThread(threading.local):
+    shared: SharedCommit | None = None
 
 
 class Database:
@@ -35,35 +43,77 @@ class Database:
     def _start(self) -> None:
         self._pid = os.getpid()
         self._engine: sqlalchemy.Engine = self._dialect.create_engine(self._url, self._patience)
+        self._connections, self._thread = KeptConnections(self._engine), _ThisThread()
         self._writer = threading.Lock()  # Threads queue here, which is fairer than a database's retries.
 
     def close(self) -> None:
-        self._engine.dispose(close=self._pid == os.getpid())
+        is_own = self._pid == os.getpid()
+        if is_own:
+            self._connections.close()
+        self._engine.dispose(close=is_own)
 
     def _after_fork(self) -> None:
         if self._pid != os.getpid():
-            self._parents = self._engine  # Kept, because collecting it would close the parent's connections.
+            self._parents = self._connections  # Collecting them would close the parent's connections.
             self._start()
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         """One snapshot, whatever others write meanwhile."""
+        shared = self._thread.shared
+        return shared.part() if shared and shared.db else self._reading()
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """The only writer among all processes. What it did is durable when the block ends, or undone."""
+        shared = self._thread.shared
+        return shared.part() if shared else self._writing()
+
+    @contextmanager
+    def one_commit(self) -> Iterator[SharedCommit]:
+        """This thread's writes are durable only when this block ends, all together, or are all undone."""
+        with SharedCommit(self._writing) as shared:
+            self._thread.shared = shared
+            try:
+                yield shared
+            finally:
+                self._thread.shared = None
+            shared.check_whole()
+        for action in shared.afterwards:
+            action()
+
+    def once_while_locked(self, key: object, read: Callable[[], T]) -> T:
+        """While a shared commit holds the lock, what its own parts do not change is read only once."""
+        shared = self._thread.shared
+        if not (shared and shared.db):
+            return read()
+        if key not in shared.read:
+            shared.read[key] = read()
+        found: T = shared.read[key]
+        return found
+
+    def after_commit(self, action: Callable[[], None]) -> None:
+        """Do something as soon as the write that this thread has just ended is durable."""
+        if shared := self._thread.shared:
+            shared.afterwards.append(action)
+        else:
+            action()
+
+    @contextmanager
+    def _reading(self) -> Iterator[Connection]:
         self._after_fork()
         try:
-            with self._begun(self._dialect.begin_reading) as connection, connection.begin():
+            with self._begun(self._dialect.begin_reading) as connection:
                 yield connection
         except self._faults as error:
             raise UnavailableError(self._explain(error)) from error
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """The only writer among all processes. What it did is durable when the block ends, or undone."""
+    def _writing(self) -> Iterator[Connection]:
         self._after_fork()
         if not self._writer.acquire(timeout=self._patience):
             raise UnavailableError(f"{self.name}: locked for {self._patience:g} seconds; nothing was written")
         committing = False
         try:
-            with self._begun(self._dialect.begin_writing) as connection, connection.begin():
+            with self._begun(self._dialect.begin_writing) as connection:
                 yield connection
                 committing = True
         except self._faults as error:
@@ -86,19 +136,20 @@ class Database:
         if not is_empty:
             raise UnavailableError(f"{self.name}: another process is still reading its write-ahead log")
 
-    def _begun(self, begin: Callable[[Any, float], None], spare: int = postgres.POOL_SIZE) -> Connection:
+    def _begun(
+        self, begin: Callable[[Any, float], None], spare: int = postgres.POOL_SIZE + MOST_KEPT
+    ) -> Transaction:
         """Beginning is also the test of a pooled connection, which a restart of the server may have cut."""
-        connection = self._engine.connect()
-        driver = connection.connection.driver_connection
+        transaction = self._connections.take()
         try:
-            begin(driver, self._patience)
+            begin(transaction.driver, self._patience)
         except BaseException:
-            was_cut = getattr(driver, "broken", False)
-            connection.invalidate()
+            was_cut = getattr(transaction.driver, "broken", False)
+            transaction.discard()
             if not (was_cut and spare):
                 raise
             return self._begun(begin, spare - 1)
-        return connection
+        return transaction
 
     def _explain(self, error: BaseException) -> str:
         cause = secrets.conceal(database_urls.cause(error), self._setting)

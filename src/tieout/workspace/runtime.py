@@ -61,7 +61,7 @@ class Runtime:
         with self.database.writing() as db, self.recording_on(db) as recording:
             yield recording
         if recording.has_notices:
-            self.on_notice()
+            self.database.after_commit(self.on_notice)
 
     @contextmanager
     def recording_on(self, db: Connection) -> Iterator[Recording]:
