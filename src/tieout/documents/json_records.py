@@ -30,6 +30,8 @@ _REST_LOST = "the rest of the file was not read"
 class JsonRecord(msgspec.Struct, frozen=True):
     line: int
     value: Any
+    is_item: bool = False
+    """It is an object with one item of a streamed list, and with only those keys that came before."""
 
 
 class Damage(msgspec.Struct, frozen=True):
@@ -219,16 +221,16 @@ class _Window:
             yield damage(self._name, self._line, str(error))
 
     def _object(self) -> Iterator[JsonRecord | Damage]:
-        """The object whole, or once for each item of a streamed list, with the keys that came before."""
+        """The object once for each item of a streamed list, and then whole, with those lists empty."""
         fields: dict[str, Any] = {}
-        line, streamed, faults = self._line, False, []
+        line, streamed, faults = self._line, [], []
         for _ in self._members("}"):
             key = self._value()
             if isinstance(key, Damage) or type(key.value) is not str or self._peek() != ":":
                 raise self._broken("a key in double quotes and a colon were expected")
             self._move(self._at + 1)
             if key.value in self._streamed and self._peek() == "[":
-                streamed = True
+                streamed.append(key.value)
                 for _ in self._members("]"):
                     item = self._value()
                     yield item if isinstance(item, Damage) else _within(fields, key.value, item)
@@ -238,8 +240,7 @@ class _Window:
                 faults.append(damage(self._name, key.line, f"the key {key.value[:80]!r} is repeated"))
             else:
                 fields[key.value] = field.value
-        if faults or not streamed:
-            yield faults[0] if faults else JsonRecord(line, fields)
+        yield faults[0] if faults else JsonRecord(line, fields | {key: [] for key in streamed})
 
     def _members(self, closer: str) -> Iterator[None]:
         """Stop at each member of the list or object that opens here; the caller takes the member."""
@@ -298,4 +299,4 @@ class _Window:
 
 
 def _within(fields: dict[str, Any], key: str, item: JsonRecord) -> JsonRecord:
-    return JsonRecord(item.line, {**fields, key: [item.value]})
+    return JsonRecord(item.line, {**fields, key: [item.value]}, is_item=True)

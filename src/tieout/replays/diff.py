@@ -14,7 +14,7 @@ from tieout.replays import changes, run
 from tieout.replays.audit import Setting
 from tieout.replays.changes import ActionPlace, Answer, Doubt, Objection, PolicyDiff, Undecided
 from tieout.replays.result import LocatedFinding, Replay
-from tieout.transcripts.logs import Transcript
+from tieout.transcripts.logs import Transcript, read_logs
 from tieout.transcripts.messages import Message, ToolCall
 from tieout.transcripts.moments import instant
 from tieout.values.instants import Zone
@@ -33,11 +33,10 @@ def diff_logs(
     advance: Callable[[int], None] = lambda size: None,
 ) -> PolicyDiff:
     """What came before `since` is still replayed, because later decisions rest on it."""
-    piped = list(run.read_logs([files.STDIN], advance)) if files.STDIN in paths else []
+    held = list(read_logs(paths, advance)) if files.STDIN in paths else None  # A pipe can be read only once.
 
     def conversations(advance: Callable[[int], None]) -> Iterator[Transcript | Damage]:
-        for path in paths:
-            yield from piped if path == files.STDIN else run.read_logs([path], advance)
+        return read_logs(paths, advance) if held is None else iter(held)
 
     before = _answers(old, run.replay_conversations(old, conversations(lambda size: None), setting))
     after = _answers(new, run.replay_conversations(new, conversations(advance), setting))

@@ -1,11 +1,11 @@
 """`replay`: every conversation in some logs, one at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from tieout.documents import json_values
-from tieout.documents.files import StrPath, display_name
-from tieout.documents.json_records import Damage, damage
+from tieout.documents.files import StrPath
+from tieout.documents.json_records import Damage
 from tieout.errors import InputError
 from tieout.gate.decision import GateVerdict
 from tieout.gate.evaluator import Evaluator
@@ -15,7 +15,7 @@ from tieout.replays.limits import TimedLimits
 from tieout.replays.result import Place, Replay
 from tieout.replays.unsupported import trace_values
 from tieout.spread import Spread, in_turn
-from tieout.transcripts.logs import Transcript, find_logs, read_log
+from tieout.transcripts.logs import Transcript, find_logs, read_logs
 from tieout.transcripts.moments import instant
 
 #: Hears of each conversation, with its own part of the result, before that part joins the whole.
@@ -121,17 +121,6 @@ def _check_alone(
     for value in trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ():
         (part.supported if value.origin else part.unsupported).append(value)
     return part
-
-
-def read_logs(paths: list[str], advance: Callable[[int], None]) -> Iterator[Transcript | Damage]:
-    """The conversations of each log in turn. A log that holds none is damaged."""
-    for path in paths:
-        empty = True
-        for item in read_log(path, advance):
-            empty = False
-            yield item
-        if empty:
-            yield damage(display_name(path), 1, "holds no conversation")
 
 
 def _merge(whole: Replay, part: Replay) -> None:

@@ -16,6 +16,7 @@ NAME_KEYS = ("name", "toolName", "tool_name")
 ARGUMENT_KEYS = ("arguments", "input", "args")
 THREAD_KEYS = ("conversation_id", "session_id", "thread_id", "conversationId", "sessionId", "threadId")
 _ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id", "callId", "id")
+_CHAT_CALL_KEYS = frozenset({"id", "type", "function"})
 _LONGEST_LITERAL = 100_000  # Python's parser takes far more memory than the text.
 
 
@@ -139,6 +140,23 @@ def read_call(item: Item) -> ToolCall:
     if given and type(given) is str and item.get("type") in ("custom", "custom_tool_call"):
         given = {"input": given}  # Such a tool takes free text.
     return make_call(first(item, *_ID_KEYS), first(inner, *NAME_KEYS), given)
+
+
+def chat_calls(given: Any) -> tuple[ToolCall, ...] | None:
+    """A list of calls in exactly the form of OpenAI's chat, or None for anything else."""
+    if type(given) is not list:
+        return None
+    calls = []
+    for call in given:
+        if type(call) is not dict or not call.keys() <= _CHAT_CALL_KEYS or call.get("type") != "function":
+            return None
+        function = call.get("function")
+        if type(function) is not dict or len(function) != 2 or type(function.get("arguments")) is not str:
+            return None
+        if "name" not in function:
+            return None
+        calls.append(make_call(call.get("id"), function["name"], function["arguments"]))
+    return tuple(calls)
 
 
 def make_call(call_id: object, name: object, given: Any) -> ToolCall:

@@ -46,6 +46,7 @@ class Marks:
         """
         step = self._step
         if step.previous_id:
+            yield response_mark(step.previous_id), True
             return
         shorter = self._prefixes if step.outputs else self._prefixes[:-1]
         for exact, loose, has_calls in shorter[: -_MOST_TRIED - 1 : -1]:
@@ -56,7 +57,7 @@ class Marks:
             yield self._last_call, True
         call_id = _id_taken_up(step)
         if len(call_id) >= (1 if is_alone and not self._has_calls else UNIQUE_ID):
-            yield digest(["call", call_id]), True
+            yield self._of_call(call_id), True
 
     def left(self) -> list[bytes]:
         """Ask for this once, after `sought`."""
@@ -67,7 +68,7 @@ class Marks:
         for message in step.outputs:
             self._add(message)
             for call in message.calls:
-                marks += [digest(["call", call.id]), self._in_context(call)] if call.id else []
+                marks += [self._of_call(call.id), self._in_context(call)] if call.id else []
         is_known_whole = self._prefixes and not step.previous_id
         return [*marks, self._exact.digest(), self._loose.digest()] if is_known_whole else marks
 
@@ -89,6 +90,9 @@ class Marks:
             self._exact.update(digest(result.content))
         return bool(words or message.calls)
 
+    def _of_call(self, call_id: str) -> bytes:
+        return digest(["call", call_id, self._step.file if len(call_id) < UNIQUE_ID else None])
+
     def _in_context(self, call: ToolCall) -> bytes:
         return digest([call.id, call.name, call.args, self._asked])
 
@@ -98,7 +102,7 @@ def _id_taken_up(step: Step) -> str:
     if step.kind is StepKind.TOOL:
         return step.outputs[0].calls[0].id
     if step.kind is StepKind.OTHER:
-        return next((suspect.call.id for suspect in step.suspects), "")
+        return next((suspect.call.id for suspect in step.suspects if suspect.call.id), "")
     ids = [call.id for message in step.inputs for call in message.calls]
     ids = ids or [result.call_id for message in step.inputs for result in message.results]
     return ids[-1] if ids else ""

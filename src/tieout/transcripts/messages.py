@@ -15,6 +15,7 @@ from tieout.transcripts.formats.format import Instruction, Piece, Restated, unkn
 from tieout.transcripts.moments import moment_of
 from tieout.transcripts.replies import as_prose
 from tieout.transcripts.types import Message, Role, ToolCall, ToolResult
+from tieout.transcripts.written import written_calls
 
 __all__ = ["Message", "MessageReader", "Role", "ToolCall", "ToolResult", "plain_message", "read_messages"]
 
@@ -38,11 +39,12 @@ _OTHER_PARTS = [each.part for each in FORMATS if each.part]
 _REWRITERS = [each.message for each in FORMATS if each.message]
 #: A message with no other keys is in no format's special form.
 _USUAL_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
-#: A request's `tools` are those on offer, but a message's may be those that it used.
-_READ_KEYS = frozenset({"content", "parts", "function_call", "tool_calls", "toolCalls"}).union(
-    *(each.harmless_keys - {"tools", "functions"} for each in FORMATS)
-)
+#: OpenAI's chat leaves these empty in most messages.
+_MOSTLY_EMPTY = ("function_call", "refusal", "audio", "annotations")
+_CHAT_KEYS = frozenset({*_USUAL_KEYS, "tool_calls", *_MOSTLY_EMPTY})
 _STOPS_FOR_A_CALL = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
+#: The objects that gave a call or a result, by their `id`. They are held, so that no other gets that id.
+_Read = dict[int, object]
 
 
 def read_messages(items: Iterable[object], name: str) -> list[Message]:
@@ -86,18 +88,36 @@ class MessageReader:
 
     def read_one(self, item: object) -> Message:
         """Raises ValueError for what is no message."""
-        message = item if isinstance(item, Message) else self._read(json_values.outermost(item))
+        message = self._read_chat(item) if type(item) is dict and item.keys() <= _CHAT_KEYS else None
+        if message is None:
+            message = item if isinstance(item, Message) else self._read(json_values.outermost(item))
         for call in message.calls:
             if call.id:
                 self._names[call.id] = call.name
         return message
 
-    def _read(self, item: Any) -> Message:
-        if type(item) is list and len(item) == 2 and str(item[0]) in _ROLES:  # As LangChain takes them.
-            item = {"role": item[0], "content": item[1]}
-        if type(item) is not dict:
+    def _read_chat(self, item: Item) -> Message | None:
+        """A short way for the commonest messages, which have no room for anything unknown."""
+        role, text, name = item.get("role"), item.get("content"), item.get("name") or ""
+        text, listed, call_id = "" if text is None else text, item.get("tool_calls"), item.get("tool_call_id")
+        if type(text) is not str or type(name) is not str or any(map(item.get, _MOSTLY_EMPTY)):
+            return None
+        if role == "tool" and type(call_id) is str and not listed:
+            return Message("tool", "", (), (ToolResult(call_id, name or self._names.get(call_id, ""), text),))
+        if call_id is not None:
+            return None
+        if role == "assistant" and (calls := fields.chat_calls(listed) if listed else ()) is not None:
+            return Message("assistant", as_prose(text), calls, unread=tuple(_unparsed(text, calls, item)))
+        if role in ("user", "system") and not listed:
+            return Message(_ROLES[role], text, handed_over=role == "user" and text.startswith(GATE_NOTE))
+        return None
+
+    def _read(self, given: Any) -> Message:
+        if type(given) is list and len(given) == 2 and str(given[0]) in _ROLES:  # As LangChain takes them.
+            given = {"role": given[0], "content": given[1]}
+        if type(given) is not dict:
             raise ValueError("a message must be an object")
-        item = plain_message(item)
+        item, found = plain_message(given), _Found()
         label = item.get("role") or item.get("type")
         if type(label) is not str:
             raise ValueError("a message needs a 'role'")
@@ -105,20 +125,24 @@ class MessageReader:
         if role is None and (item.get("role") or label == "message"):
             raise ValueError(f"the role {label[:40]!r} is not system, user, assistant or tool")
         if role is None:  # An item of the Responses API, or a part on its own.
-            pieces = _part(item, "an item")
+            pieces = _part(item, "an item", found.read)
             is_result = bool(pieces) and all(type(piece) is ToolResult for piece in pieces)
-            return self._build("tool" if is_result else "assistant", pieces, {"timestamp": moment_of(item)})
-        content = item["parts"] if "parts" in item else item.get("content")
-        return self._build(role, _results(item, content) if role == "tool" else _pieces(content), item)
-
-    def _build(self, role: Role, pieces: Sequence[Piece], item: Item) -> Message:
-        found = _Found()
+            role, item = "tool" if is_result else "assistant", {"timestamp": moment_of(item)}
+        else:
+            content = item["parts"] if "parts" in item else item.get("content")
+            pieces = _results(item, content, found.read) if role == "tool" else _pieces(content, found.read)
         for piece in pieces:
             self._sort(piece, found)
-        text, results = "\n".join(found.texts), tuple(found.results)
-        calls, unread = _with_listed(found.calls, item), found.unread
-        if role != "tool" and not item.keys() <= _USUAL_KEYS:
-            unread += _in_other_keys(item, calls)
+        calls = _with_listed(found.calls, item, found.read)
+        if role == "tool":  # LangChain wraps a result's fields.
+            found.read.update(
+                (id(each), each) for each in (given, given.get("kwargs"), given.get("data")) if each
+            )
+        found.unread = found.unread or _left_over(given, calls, found.read)
+        return self._build(role, found, calls, item)
+
+    def _build(self, role: Role, found: "_Found", calls: tuple[ToolCall, ...], item: Item) -> Message:
+        text, results, unread = "\n".join(found.texts), tuple(found.results), found.unread
         if role == "assistant":
             text = text or fields.as_text(item.get("refusal"))
             unread = unread or _unparsed(text, calls, item)
@@ -155,16 +179,17 @@ class _Found(msgspec.Struct):
     results: list[ToolResult] = []
     prompts: list[str] = []
     unread: list[str] = []
+    read: _Read = {}
 
 
-def _pieces(content: Any) -> list[Piece]:
+def _pieces(content: Any, read: _Read) -> list[Piece]:
     if content is None or type(content) is str:
         return [content] if content else []
     pieces: list[Piece] = []
     for given in fields.listed(json_values.outermost(content)):
         part = given if type(given) is ToolResult else json_values.outermost(given)
         if type(part) is dict:
-            pieces += _part(part, "a part")
+            pieces += _part(part, "a part", read)
         elif type(part) in (str, ToolResult):
             pieces.append(part)
         else:
@@ -172,7 +197,18 @@ def _pieces(content: Any) -> list[Piece]:
     return pieces
 
 
-def _part(part: Item, what: str) -> Sequence[Piece]:
+def _part(part: Item, what: str, read: _Read) -> Sequence[Piece]:
+    pieces = _pieces_of(part, what)
+    if (
+        pieces
+        and type(pieces[0]) in (ToolCall, ToolResult, Restated)
+        and ("type" in part or "part_kind" in part)
+    ):
+        read[id(part)] = part
+    return pieces
+
+
+def _pieces_of(part: Item, what: str) -> Sequence[Piece]:
     kind = part.get("type")
     if type(kind) is str and kind in _PARTS:
         return _PARTS[kind](part)
@@ -186,13 +222,13 @@ def _part(part: Item, what: str) -> Sequence[Piece]:
     return [unknown(f"{what} with the keys", ", ".join(key for key in part if part[key] is not None))]
 
 
-def _results(item: Item, content: Any) -> Sequence[Piece]:
+def _results(item: Item, content: Any, read: _Read) -> Sequence[Piece]:
     """A tool's message is one result, unless its parts are results themselves."""
     has_id = fields.first(item, "tool_call_id", "toolCallId", "tool_use_id", "call_id") is not None
     parts = json_values.outermost(content) if "parts" in item or type(content) is list else None
     if type(parts) is list and ("parts" in item or not has_id or any(map(_is_anthropic_result, parts))):
         try:
-            pieces = _pieces(parts)
+            pieces = _pieces(parts, read)
         except ValueError:  # A list of data, then.
             pieces = [""]
         if any(type(piece) is ToolResult for piece in pieces) or not (pieces or has_id or "id" in item):
@@ -204,12 +240,13 @@ def _is_anthropic_result(part: Any) -> bool:
     return fields.inside(part).get("type") == "tool_result"
 
 
-def _with_listed(in_content: list[ToolCall], item: Item) -> tuple[ToolCall, ...]:
+def _with_listed(in_content: list[ToolCall], item: Item, read: _Read) -> tuple[ToolCall, ...]:
     """The calls that a message lists, after any others in its content. LangChain has most of them in both."""
     calls, single = in_content, item.get("function_call")
     for given in (single and [single], item.get("toolCalls"), item.get("tool_calls")):
         if given:
             listed = [fields.read_call(call) for call in fields.objects(fields.decoded(given), "tool_calls")]
+            read.update((id(call), call) for call in fields.listed(given))
             calls = [*_unlisted(calls, listed), *listed]
     return tuple(calls)
 
@@ -225,11 +262,13 @@ def _unlisted(in_content: list[ToolCall], listed: list[ToolCall]) -> Iterator[To
             yield call
 
 
-def _in_other_keys(item: Item, calls: Sequence[ToolCall]) -> list[str]:
-    found = suspects.suspects_under(item, _READ_KEYS)
-    if "parts" in item and type(content := item.get("content")) is list:
-        found += suspects.suspects_in(content, "content", "the key 'content'")
-    return list(suspects.unexplained(found, calls)) if found else []
+def _left_over(message: Item, calls: Sequence[ToolCall], read: _Read) -> list[str]:
+    """What looks like a call and was not read. The provider's copy of a call may be from before an edit."""
+    found = suspects.Search(read=read).under(message)
+    if not found:
+        return []
+    ids = {(call.id, call.name) for call in calls if call.id}
+    return suspects.unexplained((each for each in found if (each.call.id, each.call.name) not in ids), calls)
 
 
 def _unparsed(text: str, calls: Sequence[ToolCall], item: Item) -> list[str]:
@@ -237,7 +276,7 @@ def _unparsed(text: str, calls: Sequence[ToolCall], item: Item) -> list[str]:
     if any(call.name == "multi_tool_use.parallel" for call in calls):
         return ["a call to 'multi_tool_use.parallel', which wraps other calls"]
     is_addressed = not calls and str(item.get("recipient")).startswith("functions.")
-    if is_addressed or (text and suspects.written_calls(text) > len(calls)):
+    if is_addressed or (text and written_calls(text) > len(calls)):
         return ["a call that is written as text in the reply"]
     if not calls and fields.first(item, "finish_reason", "stop_reason") in _STOPS_FOR_A_CALL and not text:
         return ["an answer that stopped for a call, and holds none"]

@@ -81,7 +81,9 @@ def decide_outcome(
     if not (failed or has_prefix or _reports_error(content)):
         return CallOutcome.SUCCEEDED
     words = f"{type(content).__name__}: {content}" if isinstance(content, BaseException) else str(content)
-    is_open = _NO_ANSWER.search(words[:_SEARCHED]) or _NO_ANSWER.search(words[-_SEARCHED:])
+    is_open = _NO_ANSWER.search(words[:_SEARCHED]) or (
+        len(words) > _SEARCHED and _NO_ANSWER.search(words[-_SEARCHED:])
+    )
     return CallOutcome.UNKNOWN if is_open else CallOutcome.FAILED
 
 

@@ -7,12 +7,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from tieout.errors import InputError
-from tieout.transcripts import fields, steps, suspects
+from tieout.transcripts import fields, steps
 from tieout.transcripts.fields import decoded, inside
 from tieout.transcripts.formats import FORMATS
 from tieout.transcripts.formats.format import Exchange, Passage, Span, SpanReading, ToolRun, Unread
 from tieout.transcripts.messages import MessageReader, plain_message
 from tieout.transcripts.steps import Step, StepKind
+from tieout.transcripts.suspects import Search, Suspect
 from tieout.transcripts.types import Message, ToolResult, Transcript
 
 _READERS = [each.span for each in FORMATS if each.span]
@@ -23,7 +24,9 @@ _TOOL_SPAN = re.compile(
 _TOOL_KEY = re.compile(
     r"(?:^|[._])tool(?:[._]?call)?[._](?:name|id|args|arguments|input|result)$", re.IGNORECASE
 )
+_TOOLS_DATA = re.compile(r"input|output|arg(?:ument)?s|result|response|parameters", re.IGNORECASE)
 _UNRECORDED = "a model's answer that was not recorded"
+_UNMARKED = "a span that is not marked as a tool's"
 _DEEPEST = 256
 
 
@@ -34,6 +37,7 @@ def read_trace(spans: Iterable[Span]) -> Iterator[Step]:
     for number, span in enumerate(trace.spans):
         for step in trace.steps_of(number):
             step.thread, step.trace = trace.thread_of(number) or step.thread or thread, span.trace
+            step.file = span.file
             yield step
 
 
@@ -45,7 +49,7 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
         known = by_id.get(span.id) if span.id else None
         if known and (known.is_fragment or span.is_fragment):
             _complete(known, span)
-        elif not (known and known == replace(span, line=known.line)):
+        elif not (known and known == replace(span, line=known.line, file=known.file)):
             whole.append(span)
             by_id[span.id] = span
     return whole
@@ -68,7 +72,9 @@ class _Trace:
     def __init__(self, spans: list[Span]) -> None:
         self.spans = spans
         self._numbers = {span.id: number for number, span in enumerate(spans) if span.id}
-        self._steps = [_read(span) for span in spans]
+        self._passages: dict[int, Passage] = {}
+        self._steps = [self._read(number) for number in range(len(spans))]
+        self._find_unmarked_tools()
         self._last = max(max(span.start, span.end) for span in spans)
         detailed = [
             n for n, step in enumerate(self._steps) if step.kind is StepKind.REQUEST and _has_messages(step)
@@ -76,6 +82,38 @@ class _Trace:
         self._over_detail = {above for number in detailed for above in self.above(number)}
         #: Without the links between spans, any request may be one of those that an agent's span sums up.
         self._has_stray_detail = any(not self.above(number) for number in detailed)
+
+    def _read(self, number: int) -> Step:
+        step, reading = _read(self.spans[number])
+        if isinstance(reading, Passage):
+            self._passages[number] = reading
+        return step
+
+    def _find_unmarked_tools(self) -> None:
+        """A span with no model or tool beneath it may be a tool's run that nothing marks as one.
+
+        It is read as one if it is untyped and has a tool's name. Otherwise that is a guess, and is reported.
+        """
+        marked = [number for number, step in enumerate(self._steps) if step.kind is not StepKind.OTHER]
+        enclosing = {above for number in marked for above in self.above(number)}
+        runs = {
+            n: self._steps[n].outputs[0].calls[0].name for n in marked if self._steps[n].kind is StepKind.TOOL
+        }
+        untraced = {name for step in self._steps for name in _tools_of(step)} - set(runs.values())
+        for number, passage in self._passages.items():
+            span, given = self.spans[number], fields.traced_arguments(passage.given)
+            if number in enclosing or not span.name or _holds_messages(given):
+                continue
+            outer = [runs[above] for above in self.above(number) if above in runs]
+            if span.name in outer:
+                continue
+            is_open = passage.is_untyped and given is not None
+            if is_open and span.name in untraced:
+                self._steps[number] = _read(span, ToolRun(span.name, None, given, passage.result))[0]
+                runs[number] = span.name
+            else:
+                call, is_sure = fields.make_call(None, span.name, given), is_open and not outer
+                self._steps[number].suspects.append(Suspect(call, _UNMARKED, if_tool=not is_sure))
 
     def above(self, number: int) -> list[int]:
         """The spans that enclose one, the nearest first."""
@@ -114,7 +152,7 @@ class _Trace:
     def _agents_run(self, number: int, step: Step) -> list[Step]:
         if number in self._over_detail or self._has_stray_detail:
             place = f"the span {self.spans[number].name[:60]!r}"
-            made = [suspects.Suspect(call, place) for message in step.outputs for call in message.calls]
+            made = [Suspect(call, place) for message in step.outputs for call in message.calls]
             unread = (*step.about.unread, *(what for message in step.outputs for what in message.unread))
             about = replace(step.about, unread=unread)
             return [
@@ -129,6 +167,18 @@ class _Trace:
             ]
         end = (self.spans[number].end or self._last) + 1  # Its answer comes after its tools have run.
         return [replace(step, kind=StepKind.REQUEST, outputs=[]), replace(step, inputs=[], start=end)]
+
+
+def _tools_of(step: Step) -> list[str]:
+    calls = (call for message in (*step.inputs, *step.outputs) for call in message.calls)
+    return [*step.about.tools, *(call.name for call in calls)]
+
+
+def _holds_messages(given: Any) -> bool:
+    """Such a span is a step of the agent, as a node of a graph is, or one that prepares a request."""
+    values = [given, *inside(given).values()]
+    items = (inside(item) for value in values for item in fields.listed(value)[:1])
+    return any("role" in item or "additional_kwargs" in item for item in items)
 
 
 def _has_messages(step: Step) -> bool:
@@ -161,22 +211,19 @@ def _with_handovers(inputs: list[Message], step: Step, above: list[Step]) -> lis
     ]
 
 
-def _read(span: Span) -> Step:
+def _read(span: Span, reading: SpanReading | None = None) -> tuple[Step, SpanReading | None]:
     place = f"the span {span.name[:60]!r}"
     step = Step(kind=StepKind.OTHER, line=span.line, about=Transcript(line=span.line, messages=[]))
     try:
-        reading = next((found for read in _READERS if (found := read(span)) is not None), None) or _guess(
-            span
-        )
+        readings = (found for read in _READERS if (found := read(span)) is not None)
+        reading = reading or next(readings, None) or _guess(span)
         if isinstance(reading, ToolRun):
             step = _tool_step(reading, span)
         elif isinstance(reading, Exchange):
             step = _model_step(reading, span)
         elif isinstance(reading, Unread):
             step.about = replace(step.about, unread=(reading.what,))
-        if not isinstance(reading, ToolRun):
-            tree = fields.unflattened({key: decoded(value) for key, value in span.attributes.items()})
-            step.suspects += suspects.suspects_in(tree, "", place)
+        step.suspects += _left_over(span, reading, place)
     except (InputError, ValueError) as error:
         step.about = replace(step.about, unread=(f"{place}, which cannot be read ({error})",))
     time = str(span.start) if span.start else None
@@ -186,7 +233,21 @@ def _read(span: Span) -> Step:
         steps.stamped(step.outputs, time),
     )
     step.suspects = list({repr(suspect.call): suspect for suspect in step.suspects}.values())
-    return step
+    return step, reading
+
+
+def _left_over(span: Span, reading: SpanReading, place: str) -> list[Suspect]:
+    """What looks like a call in the attributes that the span's reader left."""
+    is_tool = isinstance(reading, ToolRun)
+    left = {
+        key: decoded(value)
+        for key, value in span.attributes.items()
+        if not (is_tool and _TOOLS_DATA.search(key))
+    }
+    found = Search().within(fields.unflattened(left), place)
+    if isinstance(reading, ToolRun):  # Its own attributes spell its call once more.
+        return [each for each in found if each.call.name != reading.name and each.call.has_arguments]
+    return found
 
 
 def _guess(span: Span) -> SpanReading:
@@ -227,9 +288,8 @@ def _model_step(exchange: Exchange, span: Span) -> Step:
     response = next((each for each in responses if not steps.is_cut_off(each) and steps.reply_in(each)), None)
     kind = StepKind.RECAP if exchange.sums_up else StepKind.REQUEST
     step = steps.read_exchange(request, response, span.line, kind)
-    for other in responses:
-        if other is not response:
-            step.suspects += suspects.suspects_in(other, "", f"the span {span.name[:60]!r}")
+    others = [each for each in (*requests, *responses) if each is not request and each is not response]
+    step.suspects += Search().within([*others, exchange.settings], f"the span {span.name[:60]!r}")
     step.response_id = step.response_id or exchange.response_id
     step.previous_id = step.previous_id or fields.first_text(exchange.settings, "previous_response_id")
     step.about = replace(

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from tieout.documents import json_text
 from tieout.errors import InputError
-from tieout.transcripts import fields, suspects
+from tieout.transcripts import fields
 from tieout.transcripts.fields import THREAD_KEYS, Item, decoded, first, first_text, inside, listed
 from tieout.transcripts.formats import FORMATS
 from tieout.transcripts.messages import MessageReader, plain_message
 from tieout.transcripts.moments import Moment, moment_of, nanoseconds
-from tieout.transcripts.suspects import Suspect
+from tieout.transcripts.suspects import Search, Suspect
 from tieout.transcripts.types import Message, Transcript
 
 NO_LAYOUT = (
@@ -25,7 +25,6 @@ NO_LAYOUT = (
 _MESSAGE_KEYS = ("messages", "traj", "conversation", "history", "input", "contents", "items", "data")
 _PROMPT_KEYS = ("input", "contents", "prompt")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
-_HARMLESS_KEYS = frozenset({"context"}).union(*(each.harmless_keys for each in FORMATS))
 _REPLIES = [each.reply for each in FORMATS if each.reply]
 _STREAMS = [(each.is_chunk, each.stream) for each in FORMATS if each.is_chunk and each.stream]
 _EVENT_STREAM = re.compile(r"\s*+(?:(?:id|retry)?:.*+\s++)*+(?:data|event):")
@@ -48,6 +47,8 @@ class Step(msgspec.Struct, kw_only=True):
 
     kind: StepKind
     line: int
+    file: int = 0
+    """The number of its log among those that are read together."""
     inputs: list[Message] = []
     outputs: list[Message] = []
     start: int = 0
@@ -93,9 +94,8 @@ def read_record(record: Any, line: int) -> Step:
     if message_key(request) is None and not reply_in(response) and not _is_continued(request):
         raise InputError(NO_LAYOUT)
     step = read_exchange(request, response, line, StepKind.REQUEST)
-    read = {id(request), id(response), *(id(record.get(key)) for key in ("request", "response"))}
-    if request is not record and response is not record:
-        step.suspects += _suspects({key: value for key, value in record.items() if id(value) not in read})
+    if request is not record:
+        step.suspects += _around(record, request, response)
     time = moment_of(record) or moment_of(inside(response))
     holders = (record, inside(record, "metadata"), request, inside(request, "metadata"))
     step.thread = next(filter(None, (first_text(each, *THREAD_KEYS) for each in holders)), step.thread)
@@ -113,6 +113,23 @@ def read_record(record: Any, line: int) -> Step:
     else:
         step.kind = StepKind.WHOLE
     return step
+
+
+def _around(record: Item, request: Item, response: Any) -> list[Suspect]:
+    """What looks like a call in a record, outside the two bodies. Those may be JSON text."""
+    holders = [record, *(value for value in record.values() if type(value) is dict)]
+    bodies = [
+        value
+        for holder in holders
+        for value in holder.values()
+        if type(value) is str and value.startswith(("{", "["))
+    ]
+    skipped = {
+        id(request),
+        id(response),
+        *(id(body) for body in bodies if decoded(body) in (request, response)),
+    }
+    return [] if response is record else Search(skipped).under(record)
 
 
 def _sides(record: Item) -> tuple[Item, Any]:
@@ -151,7 +168,10 @@ def read_exchange(request: Any, response: Any, line: int, kind: StepKind) -> Ste
         outputs = outputs[len(inputs) :]  # The response repeats the request, as a graph's state does.
     answer = inside(response)
     settings = answer | inside(body, "config") | body
-    found = _suspects({name: value for name, value in body.items() if name != key})
+    search = Search({id(body[key]) if key else id(None), *map(id, reply)})
+    found = search.under(body) if response is request else [*search.under(body), *search.under(answer)]
+    if type(response) is list:
+        found += replace(search, is_strict=True).within(response, "the response")
     conversation = settings.get("conversation")
     return Step(
         kind=kind,
@@ -161,7 +181,7 @@ def read_exchange(request: Any, response: Any, line: int, kind: StepKind) -> Ste
         thread=conversation if type(conversation) is str else first_text(inside(conversation), "id"),
         response_id=first_text(answer, "id", "responseId", "response_id") or _streamed_id(response),
         previous_id=first_text(body, "previous_response_id") or first_text(answer, "previous_response_id"),
-        suspects=found if response is request else found + _suspects(answer),
+        suspects=found,
         about=Transcript(
             line=line,
             messages=[],
@@ -217,13 +237,6 @@ def reply_in(response: Any) -> list[Any] | None:
     if "messages" not in response and inside(response, "message").get("role") == "assistant":
         return [response["message"]]  # As Ollama answers.
     return response["messages"] if type(response.get("messages")) is list else None
-
-
-def _suspects(holder: Item) -> list[Suspect]:
-    """`tools` are as a rule those on offer, but one that has arguments was used."""
-    used = [tool for tool in listed(holder.get("tools")) if inside(tool).keys() & {"arguments", "args"}]
-    in_tools = suspects.suspects_in(used, "tools", "the key 'tools'")
-    return [*suspects.suspects_under(holder, _HARMLESS_KEYS), *in_tools]
 
 
 def instructions_in(settings: Item) -> str:

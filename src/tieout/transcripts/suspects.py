@@ -1,7 +1,11 @@
-"""Finding what looks like a call in the places that no reader knows, so that it is reported and not lost."""
+"""Finding what looks like a call in whatever no reader took, so that it is reported and not lost.
+
+The search goes through a log as it was written, so a reader cannot hide a key by ignoring it. It leaves out
+only words, the arguments and results of calls, and the definitions of tools.
+"""
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from typing import Any
 
 import msgspec
@@ -11,38 +15,36 @@ from tieout.transcripts.fields import (
     NAME_KEYS,
     Item,
     decoded,
-    first,
     first_text,
     inside,
+    listed,
     make_call,
 )
 from tieout.transcripts.types import ToolCall
 
 _NAMES = (*NAME_KEYS, "function", "function_name", "tool", "action")
-_ARGUMENTS = (*ARGUMENT_KEYS, "tool_input", "action_input", "tool_args", "kwargs", "params", "parameters")
-_IDS = ("tool_call_id", "toolCallId", "toolUseId", "call_id", "id")
+#: These hold arguments whatever their value is. The others do only if it is an object.
+_SURE_ARGUMENTS = ("arguments", "tool_input", "action_input", "tool_args", "args")
+_ARGUMENTS = (*ARGUMENT_KEYS, *_SURE_ARGUMENTS[1:-1], "kwargs", "params", "parameters")
+_REFERENCES = ("tool_call_id", "toolCallId", "toolUseId", "tool_use_id", "call_id")
 _CALL_TYPE = re.compile(r"(?:_call|tool[-_](?:use|call))$")
 _CALL_KEY = re.compile(r"(?:tool|function)[-_]?(?:call|use|invocation)s?$|executed_tools", re.IGNORECASE)
-_DEEPEST = 24
-#: How models write a call into their text when the provider does not parse it for them. Each way comes after
-#: a sign that it holds, which is far quicker to look for.
-_WRITTEN_CALLS = [
-    (sign, re.compile(pattern, re.MULTILINE))
-    for sign, pattern in (
-        ("<", r"<(?:function=|invoke name=|(?:tool_call|tool_use|tool_code|use_mcp_tool|function_call)>)"),
-        ("<", r"<(?:\|python_tag\||\|tool_call|｜tool▁call▁begin)"),
-        ("[TOOL_", r"\[TOOL_(?:CALLS|REQUEST)\]"),
-        ("```tool_", r"```tool_(?:code|call)"),
-        ("to=functions.", r"\bto=functions\."),
-        ("Action", r"^[ *]*Action[ \d*]*:[ *]*(?:[\w.-]+[ *]*\n+[ *]*Action[ \d]*Input|[\w.-]+[\[(])"),
-        ("{", r"""["'](?:arguments|tool_input|action_input)["']\s*:"""),
-        ("{", r'\{\s*"(?:args|parameters)"\s*:\s*\{'),
-        ("{", r'"(?:name|tool|tool_name|function|action)"\s*:\s*"[\w.-]+"\s*,\s*"(?:args|parameters|input)"'),
-        ("{", r"""["']type["']\s*:\s*["'](?:(?:server_|mcp_)?tool_use|tool[-_]call|function_call)["']"""),
-        ("{", r"""["'](?:toolUse|functionCall|function_call|tool_calls|toolCalls)["']\s*:\s*(?:\[\s*)?\{"""),
-        ("=", r"\A\s*\[?[\w.]+\(\w+="),
-    )
-]
+_RESULT = re.compile(
+    r"(?:tool|function|call|use|execution)[-_]?(?:result|output|response|return|error|message)$|^tool$",
+    re.IGNORECASE,
+)
+#: In a call or a result, what went into the tool and what came out. That is data, whatever it looks like.
+_DATA_KEYS = frozenset(
+    {
+        *(*_ARGUMENTS, "action", "actions", "operation", "rawInput", "tool_call"),
+        *("content", "output", "outputs", "result", "results", "response", "error", "artifact"),
+        *("structuredContent", "server_tool_call", "server_tool_call_response"),
+    }
+)
+_WORD_KEYS = frozenset({"content", "text", "thinking", "system", "instructions", "prompt", "description"})
+_SCHEMA_KEYS = frozenset({"type", "title", "description", "required", "additionalProperties", "$schema"})
+_TYPE_NAMES = ("string", "str", "number", "integer", "int", "float", "boolean", "bool", "array", "object")
+_DEEPEST = 100
 
 
 class Suspect(msgspec.Struct, frozen=True):
@@ -50,68 +52,144 @@ class Suspect(msgspec.Struct, frozen=True):
 
     call: ToolCall
     place: str
+    if_tool: bool = False
+    """It counts only if the conversation has a tool of its name."""
 
 
-def written_calls(reply: str) -> int:
-    """How many calls a reply seems to spell out in its text."""
-    # One call may show in two ways, as JSON inside a tag does.
-    return max((len(way.findall(reply)) for sign, way in _WRITTEN_CALLS if sign in reply), default=0)
+class _TooDeepError(Exception):
+    pass
 
 
-def suspects_in(value: Any, key: str, place: str) -> Iterator[Suspect]:
-    """Whatever has the shape of a call anywhere in the value of a key."""
-    for call in _calls_in(value, key, _DEEPEST):
-        yield Suspect(call, place)
+class Search(msgspec.Struct):
+    """Objects are named by their `id`. `skipped` are searched elsewhere, and `read` gave calls or results."""
+
+    skipped: Container[int] = ()
+    read: Container[int] = ()
+    is_strict: bool = False
+    """Only a name with arguments counts, since a stream is full of the fragments of calls."""
+
+    def within(self, value: Any, place: str, key: str = "") -> list[Suspect]:
+        """Whatever has the shape of a call anywhere in a value."""
+        try:
+            return [Suspect(call, place) for call in self._calls(value, key, _DEEPEST)]
+        except _TooDeepError:
+            return [Suspect(ToolCall("", "?", {}), f"{place}, which is nested too deeply to search")]
+
+    def under(self, item: Item) -> list[Suspect]:
+        """The same for a message or a record, whose keys then name the places."""
+        if _is_customers(item):
+            return []
+        is_known = id(item) in self.read or _is_result(item, "")
+        members = self._members(item, is_tools=is_known)
+        found = [
+            each for name, value in members for each in self.within(value, f"the key {name[:60]!r}", name)
+        ]
+        if "role" in item and not is_known and (call := _as_call(item)):
+            found.append(Suspect(call, "a message's own keys"))
+        return found
+
+    def _members(self, item: Item, *, is_tools: bool) -> list[tuple[str, Any]]:
+        """The objects and lists in an object, also as JSON text. `is_tools` says it is a call or a result."""
+        members = []
+        for key, given in item.items():
+            value = decoded(given) if type(given) is str and key not in _WORD_KEYS else given
+            if type(value) not in (dict, list) or not value or id(given) in self.skipped:
+                continue
+            if not is_tools:
+                members.append((str(key), value))
+            elif key in ("function", "custom", "toolInvocation") and type(value) is dict:
+                members += self._members(value, is_tools=True)
+            elif key not in _DATA_KEYS:
+                members.append((str(key), value))
+            elif type(given) is list:  # A tool's message may hold its results as parts.
+                members += [(key, part) for part in given if id(part) in self.read]
+        return members
+
+    def _calls(self, value: Any, key: str, depth: int) -> list[ToolCall]:
+        if id(value) in self.skipped:
+            return []
+        if not depth:
+            raise _TooDeepError
+        if type(value) is list:
+            return [call for item in value for call in self._calls(decoded(item), key, depth - 1)]
+        if type(value) is not dict or _is_schema(value) or _is_customers(value):
+            return []
+        if self.is_strict and key == "delta" and not value.keys().isdisjoint(("tool_calls", "function_call")):
+            return []  # Even a name may come in pieces. The message that they add up to is searched.
+        is_known = id(value) in self.read or _is_result(value, key)
+        call = None if is_known else _as_call(value)
+        is_tools = is_known or call is not None or not value.keys().isdisjoint(_REFERENCES)
+        found = [call] if call else []
+        for name, item in self._members(value, is_tools=is_tools):
+            found += self._calls(item, name, depth - 1)
+        return found if found or is_known or self.is_strict else _by_label(value, key)
 
 
-def suspects_under(item: Item, known_keys: Container[str]) -> list[Suspect]:
-    """Whatever has the shape of a call in an object's other keys, singly or together."""
-    others = {key: decoded(value) for key, value in item.items() if value and key not in known_keys}
-    found = [Suspect(call, "a message's own keys")] if "role" in item and (call := _as_call(others)) else []
-    for key, value in others.items():
-        if type(value) in (dict, list):
-            found += suspects_in(value, key, f"the key {key[:60]!r}")
-    return found
+def _is_result(item: Item, key: str) -> bool:
+    label = item.get("role") or item.get("part_kind") or item.get("type")
+    if label == "constructor":  # LangChain's `dumps`, whose `kwargs` say what it is.
+        return False
+    return item.get("role") == "function" or _RESULT.search(label if type(label) is str else key) is not None
 
 
-def _calls_in(value: Any, key: str, depth: int) -> Iterator[ToolCall]:
-    if type(value) is list and depth:
-        for item in value:
-            yield from _calls_in(item, key, depth - 1)
-    elif type(value) is dict and value and depth and not _is_result(value):
-        if call := _as_call(value):
-            yield call
-            return
-        found = [call for name, item in value.items() for call in _calls_in(item, str(name), depth - 1)]
-        kind = value.get("type")
-        if not found and (_CALL_KEY.search(key) or (type(kind) is str and _CALL_TYPE.search(kind))):
-            name = first_text(value | inside(value, "function"), *NAME_KEYS, "type") or key
-            found = [
-                ToolCall(first_text(value, *_IDS) or "", name.removesuffix("_call"), {}, args_missing=True)
-            ]
-        yield from found
+def _is_customers(item: Item) -> bool:
+    """In tau2-bench the customer has tools too, and the provider's copy of such a message does not say so."""
+    calls = listed(item.get("tool_calls")) if item.get("role") == "user" else ()
+    return any(inside(call).get("requestor") == "user" for call in calls)
 
 
-def _is_result(item: Item) -> bool:
-    """What a tool returned is data, whatever it looks like."""
-    return item.get("role") == "tool" or item.get("type") in ("tool", "tool_result", "tool_call_response")
+def _by_label(item: Item, key: str) -> list[ToolCall]:
+    """A call that shows only by its key or its type. An object of numbers, such as a count, is none."""
+    kind = item.get("type")
+    is_labelled = _CALL_KEY.search(key) or (type(kind) is str and _CALL_TYPE.search(kind))
+    if not is_labelled or all(type(value) not in (str, dict, list) for value in item.values()):
+        return []
+    name = first_text(item | inside(item, "function"), *NAME_KEYS, "tool_type", "type") or key
+    name = name.lower() if "tool_type" in item else name.removesuffix("_call")
+    return [ToolCall(first_text(item, *_REFERENCES, "id") or "", name, {}, args_missing=True)]
 
 
 def _as_call(item: Item) -> ToolCall | None:
     inner = inside(item, "function") or item
-    name = next((inner[key] for key in _NAMES if type(inner.get(key)) is str), None)
-    given = first(inner, *_ARGUMENTS) if name else None
-    is_described = "description" in inner and type(decoded(inner.get("arguments"))) is not dict
-    is_definition = is_described or inside(given).get("type") in ("object", "OBJECT")
-    if given is None or is_definition or item.get("type") == "constructor":
+    if inner.keys().isdisjoint(_ARGUMENTS) or item.get("type") == "constructor":
         return None
-    if "arguments" not in inner and type(decoded(given)) is not dict and "tool_input" not in inner:
-        return None
-    return make_call(first_text(item, *_IDS), name, given)
+    name = next((inner[key] for key in _NAMES if inner.get(key) and type(inner[key]) is str), None)
+    for key in _ARGUMENTS if name else ():
+        given = decoded(inner.get(key))
+        is_arguments = type(given) is dict or (given is not None and key in _SURE_ARGUMENTS)
+        if is_arguments and not _defines(given, is_described="description" in inner and key != "arguments"):
+            return make_call(first_text(item, *_REFERENCES, "id"), name, given)
+    return None
 
 
-def unexplained(suspects: Iterable[Suspect], calls: Iterable[ToolCall]) -> tuple[str, ...]:
-    """A phrase for each suspect that is not a copy of one of these calls."""
+def _is_schema(value: Item) -> bool:
+    return value.get("type") in ("object", "OBJECT") and (
+        type(value.get("properties")) is dict or value.keys() <= _SCHEMA_KEYS
+    )
+
+
+def _defines(given: Any, *, is_described: bool) -> bool:
+    """Whether these are the parameters that a tool takes, and not the values that it was given."""
+    if type(given) is list:
+        return all(_is_parameter(each) for each in given) and (is_described or bool(given))
+    if type(given) is not dict:
+        return False
+    parameters = inside(given, "properties") or given
+    return _is_schema(given) or (is_described and all(map(_is_parameter, parameters.values())))
+
+
+def _is_parameter(value: Any) -> bool:
+    if type(value) is not dict:
+        return value in _TYPE_NAMES
+    return value.get("type") in _TYPE_NAMES or not value.keys().isdisjoint(
+        ("description", "title", "required", "anyOf", "$ref", "enum", "properties")
+    )
+
+
+def unexplained(
+    suspects: Iterable[Suspect], calls: Iterable[ToolCall], tools: Container[str] = ()
+) -> list[str]:
+    """A phrase for each suspect that is not a copy of one of these calls. `tools` are those on offer."""
     by_name: dict[str, list[ToolCall]] = {}
     ids = set()
     for call in calls:
@@ -120,13 +198,15 @@ def unexplained(suspects: Iterable[Suspect], calls: Iterable[ToolCall]) -> tuple
     phrases = (
         f"what looks like a call to {suspect.call.name[:60]!r} in {suspect.place}"
         for suspect in suspects
-        if not (suspect.call.id and suspect.call.id in ids and not suspect.call.has_arguments)
+        if (not suspect.if_tool or suspect.call.name in by_name or suspect.call.name in tools)
+        and not (suspect.call.id and suspect.call.id in ids and not suspect.call.has_arguments)
         and not any(_is_copy(suspect.call, call) for call in by_name.get(suspect.call.name, ()))
     )
-    return tuple(dict.fromkeys(phrases))
+    return list(dict.fromkeys(phrases))
 
 
 def _is_copy(suspect: ToolCall, call: ToolCall) -> bool:
+    """A stream opens a call with empty arguments."""
     if suspect.id and call.id and suspect.id != call.id:
         return False
-    return not (suspect.has_arguments and call.has_arguments) or suspect.args == call.args
+    return not (suspect.has_arguments and suspect.args and call.has_arguments) or suspect.args == call.args

@@ -16,7 +16,7 @@ from tieout.transcripts.types import Message, ToolCall, ToolResult, Transcript
 
 def conversation(first: Step, rest: Iterable[Step]) -> Transcript:
     """The steps must come in the order of time."""
-    thread = _Thread(first.about)
+    thread = _Thread(first)
     thread.add(first)
     for step in rest:
         thread.add(step)
@@ -26,7 +26,7 @@ def conversation(first: Step, rest: Iterable[Step]) -> Transcript:
 def whole(step: Step) -> Transcript:
     """The conversation of a step that stands alone."""
     calls = (call for message in step.inputs for call in message.calls)
-    unread = suspects.unexplained(step.suspects, calls) if step.suspects else ()
+    unread = tuple(suspects.unexplained(step.suspects, calls)) if step.suspects else ()
     return replace(step.about, messages=step.inputs, unread=unread)
 
 
@@ -45,8 +45,11 @@ class _Draft(msgspec.Struct):
 
 
 class _Thread:
-    def __init__(self, about: Transcript) -> None:
-        self._about = about
+    def __init__(self, first: Step) -> None:
+        self._about, self._file = first.about, first.file
+        if first.previous_id and first.inputs:
+            lacking = f"a request that goes on from the response {first.previous_id[:60]!r}, but not that one"
+            self._about = replace(first.about, unread=(*first.about.unread, lacking))
         self._drafts: list[_Draft] = []
         self._calls = KnownCalls()
         self._suspects: dict[str, suspects.Suspect] = {}
@@ -58,8 +61,10 @@ class _Thread:
 
     def add(self, step: Step) -> None:
         self._now = step.start
-        self._about = _merged(self._about, replace(step.about, id=step.about.id or step.thread or step.trace))
-        self._suspects.update((repr(suspect.call), suspect) for suspect in step.suspects)
+        line = step.line if step.file == self._file else self._about.line
+        about = replace(step.about, id=step.about.id or step.thread or step.trace, line=line)
+        self._about = _merged(self._about, about)
+        self._suspects.update((repr((suspect.call, suspect.if_tool)), suspect) for suspect in step.suspects)
         if step.kind is StepKind.TOOL:
             self._add_run(*step.outputs)
         elif step.kind is not StepKind.OTHER and not self._is_repeated(step):
@@ -68,7 +73,8 @@ class _Thread:
                 self._add_answer(message, is_recap=step.kind is StepKind.RECAP)
 
     def transcript(self) -> Transcript:
-        unread = (*self._about.unread, *suspects.unexplained(self._suspects.values(), self._calls.copies()))
+        strays = suspects.unexplained(self._suspects.values(), self._calls.copies(), self._about.tools)
+        unread = (*self._about.unread, *strays)
         return replace(self._about, messages=[draft.finished() for draft in self._drafts], unread=unread)
 
     def _is_repeated(self, step: Step) -> bool:

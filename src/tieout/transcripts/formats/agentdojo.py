@@ -10,4 +10,4 @@ def _message(item: Item) -> Item | None:
     return item | {"name": call.get("function"), "tool_call": None}
 
 
-FORMAT = Format(message=_message, harmless_keys=frozenset({"injections"}))
+FORMAT = Format(message=_message)

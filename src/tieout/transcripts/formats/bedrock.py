@@ -44,13 +44,13 @@ def _reply(response: Any) -> list[Any] | None:
 def _conversations(record: Item) -> list[Any] | None:
     if "inputBodyJson" not in inside(record, "input"):
         return None
-    bodies = {
-        "request": record["input"]["inputBodyJson"],
-        "response": inside(record, "output").get("outputBodyJson"),
-    }
+    request, response = dict(record["input"]), dict(inside(record, "output"))
+    bodies = {"request": request.pop("inputBodyJson"), "response": response.pop("outputBodyJson", None)}
     if bodies["response"] is None and not record.get("errorCode"):
         raise ValueError("the record lacks the model's response, which Bedrock keeps apart when it is large")
-    return [bodies | {"timestamp": record.get("timestamp"), "metadata": record.get("requestMetadata")}]
+    return [
+        record | bodies | {"input": request, "output": response, "metadata": record.get("requestMetadata")}
+    ]
 
 
 def _stream(events: list[Item]) -> list[Any]:
@@ -83,7 +83,6 @@ def _block(pieces: list[Item]) -> Item:
 
 FORMAT = Format(
     part=_part,
-    harmless_keys=frozenset({"toolConfig"}),
     reply=_reply,
     is_chunk=lambda record: len(record) == 1 and record.keys() <= _EVENTS,
     stream=_stream,

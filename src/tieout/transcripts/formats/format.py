@@ -49,6 +49,7 @@ class Span(msgspec.Struct, kw_only=True):
     is_fragment: bool = False
     """Other records with its id hold the rest of it."""
     line: int = 0
+    file: int = 0
 
 
 class Exchange(msgspec.Struct, frozen=True):
@@ -74,7 +75,12 @@ class ToolRun(msgspec.Struct, frozen=True):
 
 
 class Passage(msgspec.Struct, frozen=True):
-    """A span of a kind that is known to be neither a request to a model nor a tool's run."""
+    """A span that is marked neither as a request to a model nor as a tool's run, with what it recorded."""
+
+    given: Any = None
+    result: Any = None
+    is_untyped: bool = False
+    """Its tracer gives this kind to any function unless told otherwise, so it may well be a tool's."""
 
 
 SpanReading = Exchange | ToolRun | Passage | Unread
@@ -91,15 +97,15 @@ class Format(msgspec.Struct, frozen=True, kw_only=True):
     """Reads a part that a fixed `type` does not tell."""
     message: Callable[[Item], Item | None] | None = None
     """Rewrites a message as one with a `role` and `content`, and perhaps `tool_calls` and `handed_over`."""
-    harmless_keys: frozenset[str] = frozenset()
-    """The keys of a message or record that hold no call of the agent's, however much they look like it."""
     reply: Callable[[Any], list[Any] | None] | None = None
     """The messages in a model's response."""
     is_chunk: Callable[[Item], bool] | None = None
     stream: Callable[[list[Item]], list[Any]] | None = None
     """The messages that the chunks of one or more streamed responses add up to."""
     conversations: Callable[[Item], list[Any] | None] | None = None
-    """The conversations in a record that holds several."""
+    """The conversations in a record that holds several, or one in a form of its own. Keep its other keys."""
+    envelope: Callable[[Item], Item | None] | None = None
+    """What is to be searched for calls in a record around its conversations or spans."""
     spans: Callable[[Item], list[Span] | None] | None = None
     """The spans in a record of a trace export."""
     span: Callable[[Span], SpanReading | None] | None = None

@@ -97,11 +97,12 @@ def _reply(given: Any) -> list[Any] | None:
     candidate = _fields(next(iter(listed(response.get("candidates"))), response))  # The agent kit has one.
     content: Item = {"parts": []} | inside(candidate, "content") | {"role": "model"}
     history = listed(response.get("automatic_function_calling_history"))
-    return [*history, *_searches(candidate), content]
+    return [*history, *searches(candidate), content]
 
 
-def _searches(candidate: Item) -> list[Item]:
+def searches(candidate: Item) -> list[Item]:
     """Search and reading pages leave no part, only notes beside the answer."""
+    candidate = _fields(candidate)
     queries = _fields(candidate.get("grounding_metadata")).get("web_search_queries")
     pages = listed(_fields(candidate.get("url_context_metadata")).get("url_metadata"))
     used = {"google_search": {"queries": queries}} if queries else {}
@@ -118,6 +119,5 @@ def _searches(candidate: Item) -> list[Item]:
 FORMAT = Format(
     part=_part,
     message=_message,
-    harmless_keys=frozenset({"config", "generationConfig", "toolConfig"}),
     reply=_reply,
 )

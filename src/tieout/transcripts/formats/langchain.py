@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tieout.transcripts.fields import Item, first, first_text, inside, listed, make_call
+from tieout.transcripts.fields import Item, first, inside, listed, make_call
 from tieout.transcripts.formats.format import Format, Piece, call_part, result_part
 
 _KINDS = ("human", "ai", "system", "tool", "function", "chat")
@@ -15,32 +15,25 @@ def _kind(name: object) -> str:
 
 
 def _message(item: Item) -> Item | None:
+    if (
+        _kind(listed(item.get("id"))[-1] if item.get("lc") and item.get("id") else item.get("type"))
+        == "remove"
+    ):
+        return {"role": "tool", "parts": []}  # It trims the model's context, and undoes nothing.
     if item.get("type") == "constructor" and (path := listed(item.get("id"))):
         item = inside(item, "kwargs") | {"type": path[-1]}
     elif "content" in inside(item, "data") and _kind(item.get("type")) in _KINDS:
         item = item["data"] | {"type": item["type"]}
     elif "additional_kwargs" not in item and not str(item.get("type")).endswith(("Message", "MessageChunk")):
         return None
-    extra = inside(item, "additional_kwargs")
-    message: Item = item | {
-        "role": item.get("role") or _kind(item.get("type")),
-        "additional_kwargs": {key: value for key, value in extra.items() if key not in _PROVIDERS_KEYS},
-        "tool_call_chunks": None,
-        "invalid_tool_calls": None,
-    }
     # A chunk's `tool_calls` is a guess at how its unfinished arguments will end.
     calls = item.get("tool_call_chunks") or [
         *listed(item.get("tool_calls")),
         *listed(item.get("invalid_tool_calls")),
     ]
-    if not calls:
-        return message | {key: extra[key] for key in _PROVIDERS_KEYS if extra.get(key)}
-    # A call that only the provider's list has stays where it is, and is then reported as not checked.
-    known = {None, *(first_text(inside(call), "id") for call in calls)}
-    message["additional_kwargs"]["tool_calls"] = [
-        call for call in listed(extra.get("tool_calls")) if first_text(inside(call), "id") not in known
-    ]
-    return message | {"tool_calls": calls}
+    message: Item = item | {"role": item.get("role") or _kind(item.get("type")), "tool_calls": calls}
+    extra = inside(item, "additional_kwargs")
+    return message if calls else message | {key: extra[key] for key in _PROVIDERS_KEYS if extra.get(key)}
 
 
 def _server_call(part: Item) -> list[Piece]:
@@ -68,6 +61,5 @@ FORMAT = Format(
         {"reasoning", "reasoning_content", "image", "audio", "video", "file", "text-plain", "media"}
     ),
     message=_message,
-    harmless_keys=frozenset({"artifact", "usage_metadata"}),
     reply=_reply,
 )

@@ -8,6 +8,8 @@ from tieout.transcripts.moments import nanoseconds
 
 _TYPE, _INPUT, _OUTPUT = (f"langfuse.observation.{key}" for key in ("type", "input", "output"))
 _OTHERS = ("span", "event", "agent", "chain", "retriever", "evaluator", "embedding", "guardrail")
+_OTHER_KINDS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "ai.operationId")
+_STEP_TAGS = ("seq:step:", "graph:step:", "map:key:")
 
 
 def _is_observation(item: Any) -> bool:
@@ -28,6 +30,22 @@ def _spans(record: Item) -> list[Span] | None:
     return None
 
 
+def _envelope(record: Item) -> Item | None:
+    if _is_observation(record):
+        return {}
+    if any(map(_is_observation, listed(record.get("data")))):
+        return record | {"data": None}
+    trace = inside(record, "trace") or record
+    if "observations" not in record | trace:
+        return None
+    # With its input, the trace's name has the shape of a call.
+    return record | {
+        "trace": trace | {"observations": None, "name": None},
+        "observations": None,
+        "name": None,
+    }
+
+
 def _from_observation(item: Item, trace: Item) -> Span:
     metadata = inside(_value(item.get("metadata")))
     own = {_TYPE: item.get("type"), _INPUT: item.get("input"), _OUTPUT: item.get("output")}
@@ -41,6 +59,7 @@ def _from_observation(item: Item, trace: Item) -> Span:
         start=nanoseconds(first(item, "startTime", "start_time")),
         end=nanoseconds(end),
         attributes=_unusual(item)
+        | {"langfuse.metadata": metadata | dict.fromkeys(("attributes", "tools"))}
         | inside(decoded(metadata.get("attributes")))
         | {"tools": metadata.get("tools")}
         | own,
@@ -65,10 +84,10 @@ def _value(value: Any) -> Any:
 
 def _span(span: Span) -> SpanReading | None:
     found = span.attributes
-    if _TYPE not in found:
+    if _TYPE not in found and (_INPUT not in found or not found.keys().isdisjoint(_OTHER_KINDS)):
         return None
     found.pop("langfuse.observation.model.name", None)  # With its parameters, it has the shape of a call.
-    kind, operation = str(found[_TYPE]).lower(), str(found.get("ai.operationId", ".do"))
+    kind, operation = str(found.get(_TYPE, "span")).lower(), str(found.get("ai.operationId", ".do"))
     given, output = found[_INPUT], found[_OUTPUT] = _value(found.get(_INPUT)), _value(found.get(_OUTPUT))
     name = first(found, "gen_ai.tool.name", "tool.name", "ai.toolCall.name")
     if kind == "tool" or name or (inside(output).get("type") == "tool" and output.get("name") == span.name):
@@ -83,7 +102,15 @@ def _span(span: Span) -> SpanReading | None:
         )
     if kind in _OTHERS and not span.parent and "messages" in inside(output):
         return Exchange([given], [output], sums_up=True)
-    return Passage() if kind in (*_OTHERS, "generation") else unknown("an observation of type", found[_TYPE])
+    if kind not in (*_OTHERS, "generation"):
+        return unknown("an observation of type", found[_TYPE])
+    return Passage(given, output, is_untyped=kind in ("span", "event") and not _is_frameworks(found))
+
+
+def _is_frameworks(found: Item) -> bool:
+    """Whether another convention gives the span a kind, or it is a step of a LangChain chain or graph."""
+    tags = inside(found, "langfuse.metadata").get("tags") or found.get("langfuse.observation.metadata.tags")
+    return not found.keys().isdisjoint(_OTHER_KINDS) or any(tag in str(tags) for tag in _STEP_TAGS)
 
 
 def _exchange(given: Any, output: Any, found: Item) -> Exchange:
@@ -102,4 +129,4 @@ def _is_definition(item: Any) -> bool:
     return is_schema and item.get("role") == "tool" and "tool_call_id" not in item
 
 
-FORMAT = Format(spans=_spans, span=_span)
+FORMAT = Format(spans=_spans, envelope=_envelope, span=_span)

@@ -7,17 +7,24 @@ from tieout.transcripts.formats.format import Exchange, Format, Passage, Span, S
 from tieout.transcripts.moments import nanoseconds
 
 _OTHERS = ("chain", "retriever", "embedding", "prompt", "parser")
-#: The other keys that could hold a call are kept too, so that they are searched.
-_BOOKKEEPING = ("child_runs", "events", "serialized", "tags")
+#: Events hold the pieces of a streamed answer. The other keys are kept, so that they are searched for calls.
+_BOOKKEEPING = ("child_runs", "events")
+_LISTS = ("runs", "post", "patch")
 
 
 def _spans(record: Item) -> list[Span] | None:
     if "run_type" in record or "dotted_order" in record:
         return list(_from_run(record, None))
-    runs = [run for key in ("runs", "post", "patch") if type(record.get(key)) is list for run in record[key]]
+    runs = [run for key in _LISTS if type(record.get(key)) is list for run in record[key]]
     if any("run_type" in inside(run) or "dotted_order" in inside(run) for run in runs):
         return [span for run in objects(runs, "runs") for span in _from_run(run, None)]
     return None
+
+
+def _envelope(record: Item) -> Item | None:
+    if "run_type" in record or "dotted_order" in record:
+        return {}
+    return None if record.keys().isdisjoint(_LISTS) else record | dict.fromkeys(_LISTS)
 
 
 def _from_run(run: Item, parent: Span | None) -> Iterator[Span]:
@@ -51,7 +58,7 @@ def _span(span: Span) -> SpanReading | None:
     found = span.attributes
     if "langsmith" not in found:
         return None
-    kind, extra = found.get("langsmith.run_type"), inside(found.pop("langsmith.extra", None))
+    kind, extra = found.get("langsmith.run_type"), inside(found, "langsmith.extra")
     given, output = found.get("langsmith.inputs"), found.get("langsmith.outputs")
     if kind == "tool":
         return ToolRun(span.name, extra.get("tool_call_id"), _arguments(given), _only(output, "output"))
@@ -63,7 +70,11 @@ def _span(span: Span) -> SpanReading | None:
         return Exchange([request], [_only(output, "output")], settings=inside(extra, "invocation_params"))
     if kind == "chain" and not span.parent and "messages" in inside(output):
         return Exchange([given], [output], sums_up=True)
-    return Passage() if kind in _OTHERS else unknown("a run of type", kind)
+    if kind not in _OTHERS:
+        return unknown("a run of type", kind)
+    # `@traceable` makes a chain of any function that it is not told the type of.
+    is_untyped = kind == "chain" and inside(extra, "metadata").get("ls_method") in ("traceable", "trace")
+    return Passage(given, _only(output, "output"), is_untyped)
 
 
 def _arguments(given: object) -> object:
@@ -76,4 +87,4 @@ def _only(value: object, key: str) -> object:
     return inside(value)[key] if inside(value).keys() == {key} else value
 
 
-FORMAT = Format(spans=_spans, span=_span)
+FORMAT = Format(spans=_spans, envelope=_envelope, span=_span)

@@ -94,7 +94,6 @@ def _joined(value: Any) -> Any:
 FORMAT = Format(
     parts={"text": text_part, "refusal": text_part},
     harmless=frozenset({"image_url", "input_audio", "file"}),
-    harmless_keys=frozenset({"tools", "functions", "tool_choice", "response_format", "usage", "logprobs"}),
     reply=_reply,
     is_chunk=_is_chunk,
     stream=_stream,

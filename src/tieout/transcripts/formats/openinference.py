@@ -41,7 +41,8 @@ def _span(span: Span) -> SpanReading | None:
     if kind is None or "gen_ai.output.messages" in found:
         return None
     if kind != "LLM":
-        return Passage() if kind in _OTHERS else unknown("a span of the kind", kind)
+        passage = Passage(found.get("input.value"), found.get("output.value"))
+        return passage if kind in _OTHERS else unknown("a span of the kind", kind)
     # The provider's own bodies hold more than the numbered keys do, such as the results of its own tools.
     asked, answered = (_messages(take(found, f"llm.{side}_messages.")) for side in ("input", "output"))
     tools = [inside(tool, "tool").get("json_schema") for tool in listed(take(found, "llm.tools."))]

@@ -31,6 +31,22 @@ def _spans(record: Item) -> list[Span] | None:
     return [_from_plain(record)] if _is_plain(record) else None
 
 
+def _envelope(record: Item) -> Item | None:
+    if "resourceSpans" in record or "resourceLogs" in record or _is_plain(record):
+        return inside(_without_attributes(record))
+    return None
+
+
+def _without_attributes(value: Any) -> Any:
+    if type(value) is list:
+        return list(map(_without_attributes, value))
+    if type(value) is not dict:
+        return value
+    is_span = not value.keys().isdisjoint(("traceId", "spanId", "span_id", "context", "context.span_id"))
+    read = ("attributes", "body", "name") if is_span else ("attributes",)
+    return {key: _without_attributes(item) for key, item in value.items() if key.split(".")[0] not in read}
+
+
 def _members(resources: Any, scopes: str, members: str) -> Iterator[Item]:
     for resource in resources:
         _expect(resource, scopes)
@@ -145,4 +161,4 @@ def _any_value(value: Item) -> Any:
     return next(iter(value.values()), None)
 
 
-FORMAT = Format(spans=_spans, long_lists=("resourceSpans", "resourceLogs"))
+FORMAT = Format(spans=_spans, envelope=_envelope, long_lists=("resourceSpans", "resourceLogs"))

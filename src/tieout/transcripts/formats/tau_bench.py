@@ -5,13 +5,16 @@ from typing import Any
 from tieout.transcripts.fields import Item, inside, listed, objects, read_result
 from tieout.transcripts.formats.format import Format
 
+#: These hold the calls that the benchmark expects, which are not the agent's.
+_EXPECTED = dict.fromkeys(("info", "reward_info", "tasks"))
+
 
 def _conversations(record: Item) -> list[Any] | None:
     if type(runs := record.get("simulations")) is not list:
-        return None
+        return [record | _EXPECTED] if "traj" in record or "reward_info" in record else None
     setting = inside(record, "info", "environment_info")
     shared = {"instructions": setting.get("policy"), "tools": list(inside(setting, "tool_defs").values())}
-    return [shared | run if type(run) is dict else run for run in runs]
+    return [shared | run | _EXPECTED if type(run) is dict else run for run in runs]
 
 
 def _message(item: Item) -> Item | None:
@@ -31,8 +34,7 @@ def _message(item: Item) -> Item | None:
 
 FORMAT = Format(
     message=_message,
-    # These hold the calls that were expected, and the provider's copy of the message.
-    harmless_keys=frozenset({"info", "reward_info", "raw_data"}),
     conversations=_conversations,
+    envelope=lambda record: record | _EXPECTED if "simulations" in record else None,
     long_lists=("simulations",),
 )
