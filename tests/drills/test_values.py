@@ -142,6 +142,8 @@ def test_a_unit_in_a_cells_format_counts(drill, tmp_path, kind):
         ("[$R-1C09]\\ #,##0.00", "R 5"),
         ("[Blue]£General", "£5"),
         ("0.0%", "500%"),
+        ("(00) 00", "(00) 05"),
+        ("[<=99]0\\-0;000", "0-5"),
         *((other, None) for other in ("#,##0.00\\ _€", "[$-409]0.0", '0.0" kg"', '0.0"%"', "General", "@")),
     ],
 )

@@ -97,6 +97,7 @@ def test_a_percentage_is_no_money(source):
         ("2026-03-04", "4.3.2026", "03.04.2026", "5.3.2026"),
         ("2026-03-04 10:00", "March 4, 2026 10:00", "3/4/26 10:00 AM", "3/4/26 11:00 AM"),
         ("1234", "1,234", "1.234", "1.235"),
+        ("46085", 46085, "2026-03-04", "2026-03-05"),
         ("5", 5, "5%", "6%"),
         ("5%", 0.05, 5, 6),
         ("RM100", "MYR 100.00", 100, "$100"),
@@ -108,6 +109,16 @@ def test_a_value_with_two_readings_accuses_nobody_if_one_is_right(source, cell, 
     verdict = reconcile({"v": in_doubt}, id=1)
     assert verdict.status == "UNVERIFIED" and "v may be right" in verdict.reason
     assert reconcile({"v": wrong}, id=1).status == ACCUSED
+
+
+def test_which_letters_before_a_number_may_be_an_id():
+    def match(claim, record):
+        return not tieout.score({"v": claim}, {"v": record}).wrong
+
+    assert all(match(100, record) for record in ("$100", "USD100", "GEL 100", "R 100", "100 pounds"))
+    assert not any(match(100, record) for record in ("RM100", "R100", "TOP 100"))
+    assert not match("PHP-0100", "PHP-100") and not match(-100, "PHP-100")
+    assert "amount or an id" in tieout.score({"v": 100}, {"v": "RM100"}).warnings[0]
 
 
 def test_a_doubt_does_not_excuse_another_wrong_field(source):

@@ -6,7 +6,7 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from tieout.values import currencies, date_grammar, numbers, numbers_v1, spellings
+from tieout.values import currencies, date_grammar, languages, numbers, numbers_v1, spellings
 from tieout.values.spellings import Spelling
 
 AMOUNTS = [
@@ -130,6 +130,19 @@ def test_a_date_is_read_only_where_it_leaves_no_doubt(text, iso):
         ("le mercredi 4 mars 2026", "2026-03-04"),
         ("Mittwoch, den 4. Ma\u0308rz 2026 um 10:30 Uhr", "2026-03-04T10:30:00"),
         ("quarta-feira, 4 de março de 2026", "2026-03-04"),
+        *(
+            (text, "2026-03-04")
+            for text in (
+                *("March the 4th, 2026", "20260304", "2026. 3. 4.", "4 Mar '26", "March 4, 2026."),
+                *("2026–03–04", "4.März 2026", "marzo 4, 2026", "4TH MARCH 2026", "٢٠٢٦/٣/٤"),
+            )
+        ),
+        ("04/13/26", "2026-04-13"),
+        ("20260304T100000Z", "2026-03-04T10:00:00Z"),
+        ("10:00 AM EST on March 4, 2026", "2026-03-04T10:00:00-05"),
+        ("Wed Mar 4 10:00:00 CET 2026", "2026-03-04T10:00:00+01"),
+        ("March 4, 2026 10:00 IST", None),
+        ("20261304", None),
         ("lunes, 4 de marzo de 2026", None),
     ],
 )
@@ -146,6 +159,8 @@ def test_a_claim_may_write_a_date_as_in_a_sentence(text, iso):
         ("1 200 kronor", 1200, "SEK"),
         ("$1.2 million", 1_200_000, "USD"),
         ("€5k", 5000, "EUR"),
+        ("\u200eCDN$ 5", 5, "CAD"),
+        ("S/. ٣٤", 34, "PEN"),
         ("2 lakh rupees", 200_000, "INR"),
     ],
 )
@@ -172,6 +187,13 @@ def test_every_sign_and_code_has_a_meaning():
     assert all(
         currencies.meaning(unit) for unit in (*currencies.SIGNS, *currencies.CODES, "US dollars", "kr.")
     )
+
+
+def test_no_name_stands_for_two_months():
+    for names in languages._MONTHS.values():
+        for number, forms in enumerate(names.split(), 1):
+            for name in forms.split("|"):
+                assert spellings.read_evident_time(f"4 {name} 2026") == f"2026-{number:02}-04"
 
 
 def scraps(count):

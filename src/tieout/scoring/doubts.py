@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tieout.scoring import matching
 from tieout.scoring.result import Field, Reason, Score, UncheckedError, tally
-from tieout.values import numbers, spellings
+from tieout.values import numbers, serial_dates, spellings
 from tieout.values.instants import Zone
 
 _LONGEST = 120
@@ -51,6 +51,8 @@ def _match(claim: Any, record: Any, zone: Zone) -> bool:
 
 
 def _readings(value: object, other: object) -> Iterator[tuple[Any, str]]:
+    if isinstance(other, str) and (moment := serial_dates.read(value)) and matching.number(other) is None:
+        yield moment, "is a number, as which a spreadsheet stores a date that has lost its format"
     if not isinstance(value, str) or len(value) > _LONGEST:
         return
     for time in spellings.possible_times(value):

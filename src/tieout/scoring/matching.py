@@ -156,7 +156,8 @@ def _rule_for_text(text: str) -> str:
         return "amount"
     is_dressed = text.endswith(("%", "％")) or numbers.mask_units(text)[1]
     if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:
-        return "string" if spellings.is_open_amount(text) else "amount"
+        is_an_id = "-" in text and spellings.may_be_an_id(text)  # As CAD-100 is.
+        return "string" if is_an_id or spellings.is_open_amount(text) else "amount"
     if date_grammar.read_time_of_day(text):
         return "time"
     may_be_a_date = _TWO_NUMBERS.search(text)  # It has at least a day and a year.

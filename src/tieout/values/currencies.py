@@ -27,14 +27,15 @@ _SIGN_MEANINGS: dict[str, frozenset[str]] = {
     **{
         sign: frozenset(codes.split())
         for codes, signs in {
-            "USD": "US$ U$S", "CAD": "C$ CA$", "AUD": "A$ AU$", "NZD": "NZ$", "HKD": "HK$", "SGD": "S$",
-            "MXN": "MX$", "TWD": "NT$", "BRL": "R$", "EUR": "€", "GBP": "£ ￡", "EGP": "E£",
-            "JPY CNY": "¥ ￥", "JPY": "JP¥ 円", "CNY": "CN¥ RMB 元", "KRW": "₩ 원", "INR": "₹",
-            "INR PKR LKR NPR": "Rs Rs.", "TRY": "₺ TL", "ILS": "₪", "RUB": "₽ руб руб.", "UAH": "₴ грн грн.",
-            "THB": "฿", "PHP": "₱", "VND": "₫", "NGN": "₦", "KZT": "₸", "CHF": "Fr. SFr. SFr", "PLN": "zł",
-            "SEK NOK DKK ISK": "kr kr. Kr Kr.", "CZK": "Kč", "HUF": "Ft", "RON": "lei", "BGN": "лв лв.",
-            "IDR": "Rp Rp.", "MYR": "RM", "PEN": "S/", "KES": "KSh", "GHS": "₵ GH₵", "CRC": "₡", "GEL": "₾",
-            "AZN": "₼", "BDT": "৳", "PYG": "₲", "MNT": "₮", "XOF XAF": "CFA FCFA", "CNH CNY": "CNH",
+            "USD": "US$ U$S $US", "CAD": "C$ CA$ Can$ CDN$ $CA", "AUD": "A$ AU$", "NZD": "NZ$", "HKD": "HK$",
+            "SGD": "S$", "MXN": "MX$", "TWD": "NT$", "BRL": "R$", "NAD": "N$", "JMD": "J$", "DOP": "RD$",
+            "TTD": "TT$", "EUR": "€", "GBP": "£ ￡", "EGP": "E£", "JPY CNY": "¥ ￥", "JPY": "JP¥ 円",
+            "CNY": "CN¥ RMB RMB¥ CNH 元", "KRW": "₩ 원", "INR": "₹", "INR PKR LKR NPR MUR": "Rs Rs.",
+            "TRY": "₺ TL", "ILS": "₪", "RUB": "₽ руб руб.", "UAH": "₴ грн грн.", "THB": "฿", "PHP": "₱",
+            "VND": "₫", "NGN": "₦", "KZT": "₸", "CHF": "Fr. SFr. SFr", "PLN": "zł", "CZK": "Kč", "HUF": "Ft",
+            "SEK NOK DKK ISK": "kr kr. Kr Kr.", "RON": "lei", "BGN": "лв лв.", "IDR": "Rp Rp.", "MYR": "RM",
+            "PEN": "S/ S/.", "KES": "KSh Ksh", "GHS": "₵ GH₵", "CRC": "₡", "GEL": "₾", "AZN": "₼",
+            "BDT": "৳ Tk", "PYG": "₲", "MNT": "₮", "XOF XAF": "CFA FCFA",
         }.items()
         for sign in signs.split()
     },

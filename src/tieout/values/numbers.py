@@ -178,18 +178,22 @@ def read_in_prose(digits: str, *, point_groups: bool) -> Decimal:
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 #: The dash of "CHF 12.-", "12,- €" and "Rs. 12/-" stands for no cents, and is no minus.
 _NO_CENTS = re.compile(r"(?<=[0-9])([.,/])[-–—]{1,2}(?![0-9])")
-_DIGITS_AND_DASHES = frozenset("0123456789-−–０１２３４５６７８９")
+_DIGITS_AND_DASHES = frozenset("0123456789-−–")
 _WORD_AND_NUMBER = re.compile(f"(?:{currencies.WORD_CODE}) ?[0-9]+")
 _PER_CENT_IN_WORDS = re.compile("per ?cent$", re.IGNORECASE)
 #: A letter alone may be a unit of measure, as in 5m, so it scales only an amount of money.
 _SCALE = re.compile(
     r"(?<=[0-9]) ?(?:(thousand|[mb]illion|trillion|lakhs?|crores?)|(k|m|mn|bn))\b", re.I | re.A
 )
-_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0x2009: " ", 0x2007: " "}
+_NARROW: dict[int, int | str | None] = {
+    **{wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)},
+    **{zero + digit: str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)},
+    **str.maketrans("\u3000\u2009\u2007\u066b\u066c\u066a", "   .,%", "\u200b\u200e\u200f\u061c\u2060\ufeff"),
+}
 
 
 def narrowed(text: str) -> str:
-    """Text with ASCII for the full-width digits and marks of East Asian keyboards, and for thin spaces."""
+    """Text with ASCII for full-width, Arabic and Devanagari digits and marks, and no invisible marks."""
     return text if text.isascii() else text.translate(_NARROW)
 
 
@@ -208,7 +212,7 @@ def _claimed(decimal: str) -> re.Pattern[str]:
 
 def may_be_a_number(text: str) -> bool:
     """False for text that has neither a digit nor the dash of a zero, and so needs no pattern tried on it."""
-    return not _DIGITS_AND_DASHES.isdisjoint(text)
+    return not _DIGITS_AND_DASHES.isdisjoint(narrowed(text))
 
 
 def read_claimed(text: str) -> Decimal | None:

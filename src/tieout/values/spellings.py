@@ -5,13 +5,12 @@ the full patterns, so a drill gives them to DuckDB only for a column that has sh
 """
 
 import re
-import unicodedata
 from collections.abc import Collection
 from decimal import Decimal
 from enum import Enum
 from functools import cache
 
-from tieout.values import currencies, date_grammar, languages, numbers
+from tieout.values import currencies, date_grammar, loose_dates, numbers
 from tieout.values.date_grammar import CLOCK, COMMON_CLOCK, DAY, MONTH, after_weekday, in_order
 from tieout.values.numbers import LEAD, MASK, commonly_dressed, grouped
 
@@ -94,7 +93,8 @@ _FULL = {
     _S.TIME_OF_DAY: date_grammar.TIME_OF_DAY,
     _S.ERROR: r"#(?:N/A|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC)!|NAME\?)|Err:[0-9]{3}",
     _S.DASH: numbers.MINUS,
-    _S.LETTERED: f"(?:(?:{currencies.IN_CAPITALS})-?|(?:{currencies.RARER_CODE}|R)[- ]?){numbers.UNGROUPED}",
+    _S.LETTERED: f"(?:(?:{currencies.IN_CAPITALS}|{currencies.RARER_CODE}|R)-?|(?:{currencies.WORD_CODE}) )"
+    + numbers.UNGROUPED,
 }
 _ABSENT = (
     r"(?i:n/[ad]|n\.?a\.?|k\.a\.|null|\(null\)|<na>|nat|none|nil|tb[acd]|unknown"
@@ -113,19 +113,12 @@ TIMES = DAYS | {_S.TIME, _S.OPEN_TIME, _S.DMY_TIME, _S.MDY_TIME, _S.POINTED_MDY_
 _OPEN_TIMES = frozenset({_S.OPEN_DAY, _S.OPEN_TIME})
 
 #: Every date and time has one of these, so other text is spared their patterns.
-_MAY_BE_A_TIME = re.compile(r"[0-9]{4}|[0-9][:/]|[0-9] ?[AaPp]\.?[Mm]|[ -][0-9]{2}\b", re.ASCII)
+_MAY_BE_A_TIME = re.compile(r"[0-9]{4}|[0-9][:/]|[0-9] ?[AaPp]\.?[Mm]|[ '’-][0-9]{2}\b", re.ASCII)
+#: Spares ids such as ORD-2026-17 the tidying: a loose date has a space or a typeset dash, or is all digits.
+_MAY_BE_LOOSE = re.compile(r"[^!-~]|^[0-9]{8}|^[0-9].*[.A-Z]")
 _LONGEST_UNCOMMON = 200
 _IS_ABSENT = re.compile(_ABSENT, re.ASCII)
-#: What other languages put before a date, and between it and its time.
-_FOREIGN_START = re.compile(
-    r"^(?:(?:le|am|el|il|den) )?(?:([^\W\d]+(?:-feira)?),? )?(?:(?:le|den) )?(?=[0-9])", re.I
-)
-_FOREIGN_CLOCK = re.compile(r",? (?:à|às|um|om|a las?|alle(?: ore)?|kl\.?|в) (?=[0-9]{1,2}:)")
 _IN_DIGITS = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})((?:[ ,T].*)?)")
-_LOUD_ORDINAL = re.compile(r"(?<=[0-9])(?:ST|ND|RD|TH)\b")
-#: As the `date` command writes it: Wed Mar 4 10:00:00 UTC 2026.
-_YEAR_LAST = re.compile(r"^([A-Za-z ]+ [0-9]{1,2}) ([0-9:]{8}(?: UTC| GMT)?) ([0-9]{4})$")
-_NAMED_OFFSET = re.compile(r"(?:UTC|GMT)([-+])([0-9]{1,2})((?::?[0-9]{2})?)$")
 
 
 def pattern_of(spellings: Collection[Spelling]) -> str:
@@ -175,7 +168,7 @@ def spelling_of(cell: str) -> Spelling | None:
     if _IS_ABSENT.fullmatch(cell):
         return _S.ABSENT
     if (narrow := numbers.narrowed(cell)) != cell:
-        spelling = spelling_of(narrow)
+        spelling = spelling_of(narrow) or _S.TEXT
         return spelling if spelling in NUMBERS or spelling in TIMES else _S.TEXT
     masked, units = numbers.mask_units(cell)
     if units and _full(_S.LETTERED).fullmatch(cell):
@@ -240,9 +233,7 @@ def is_open_amount(text: str) -> bool:
 
 def may_be_an_id(text: str) -> bool:
     """Whether text is like RM100, which is an amount in ringgit to one reader and a room to another."""
-    return spelling_of(text) is _S.LETTERED and not (
-        text.strip()[:3] in currencies.BEST_KNOWN and "-" not in text
-    )
+    return spelling_of(text) is _S.LETTERED and text.strip()[:3] not in currencies.BEST_KNOWN
 
 
 def is_open_time(text: str) -> bool:
@@ -254,8 +245,10 @@ def is_open_time(text: str) -> bool:
 def read_evident_time(text: str) -> str | None:
     """ISO 8601 text for a date that needs no other cell to settle it, and None for any other text."""
     text = numbers.narrowed(text)
-    text = _tidied(text) if _may_be_a_time(text) else text
-    spelling = time_spelling(text)
+    if not _may_be_a_time(text):
+        return None
+    if (spelling := time_spelling(text)) is None and _MAY_BE_LOOSE.search(text):
+        spelling = time_spelling(text := loose_dates.tidied(text))
     if spelling is None or _is_open(text, spelling):
         return None
     return date_grammar.read_date(text.strip(), "mdy" if spelling in (_S.MDY_DAY, _S.MDY_TIME) else "dmy")
@@ -275,22 +268,7 @@ def possible_times(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(read_evident_time, days))))
 
 
-def _tidied(text: str) -> str:
-    """A date without what typesetting and programs add, in the form that the grammar has."""
-    text = " ".join(text.replace("\u2011", "-").split())
-    text = _FOREIGN_START.sub(_in_english, unicodedata.normalize("NFC", text))
-    text = _FOREIGN_CLOCK.sub(" ", text).removesuffix(" Uhr")
-    text = _LOUD_ORDINAL.sub("", text)
-    text = _YEAR_LAST.sub(r"\1 \3 \2", text)
-    return _NAMED_OFFSET.sub(lambda found: f"{found[1]}{found[2]:0>2}{found[3]}", text)
-
-
-def _in_english(start: re.Match[str]) -> str:
-    if not start[1]:
-        return ""
-    weekday = languages.WEEKDAYS.get(start[1].lower())
-    return f"{date_grammar.WEEKDAYS[weekday - 1]} " if weekday else start[0]
-
-
 def _is_open(text: str, spelling: Spelling) -> bool:
+    if spelling in (_S.MDY_DAY, _S.MDY_TIME):  # With more than 12 in the middle, the year cannot be first.
+        return False
     return spelling in _OPEN_TIMES or re.search(r"\b[0-9]{1,2}/[0-9]{1,2}/[0-9]{2}\b", text) is not None

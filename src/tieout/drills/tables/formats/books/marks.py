@@ -22,7 +22,9 @@ Mark = Callable[[Any], Any]
 #: By column and then by row, both counted from 0.
 Marks = dict[int, dict[int, Mark]]
 
-_CODE_FORMAT = re.compile(r'(?:0|[- ]|\\.|"[^"0]*")+')
+_CODE_FORMAT = re.compile(r'(?:0|[- ()]|\\.|"[^"0]*")+')
+#: As Excel formats telephone numbers and postal codes: one layout for the short ones, and one for the rest.
+_BY_LENGTH = re.compile(r"\[<=(9{1,15})\]([^;]*);([^;]*)")
 #: In a format: quoted text, an escaped character, a currency and locale, what shows nothing, or a character.
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*\]|\[[^]]*\]|[_*].|(General|.)', re.IGNORECASE)
 
@@ -56,6 +58,11 @@ def error(text: str) -> Mark:
 @lru_cache(maxsize=256)
 def code(number_format: str) -> Mark | None:
     """The mark for a format of zeros and fixed text, such as 00000 or 000-00-0000. None for any other."""
+    if by_length := _BY_LENGTH.fullmatch(number_format):
+        short, long = (code(section.replace("#", "0")) for section in by_length.groups()[1:])
+        if short and long:
+            most = int(by_length[1])
+            return lambda value: (short if type(value) is int and value <= most else long)(value)
     first = number_format.split(";")[0]
     if first.count("0") < 2 or not _CODE_FORMAT.fullmatch(first):
         return None
