@@ -83,10 +83,10 @@ def write_csv(path, rows):
     return path
 
 
-@pytest.fixture(autouse=True, params=["joined whole", "screened by digest"])
+@pytest.fixture(autouse=True, params=["in two passes", "in one pass"])
 def either_way(request, monkeypatch):
-    if request.param == "screened by digest":
-        monkeypatch.setattr("tieout.drills.tables.screening._BYTES_PER_CELL", 2**40)
+    if request.param == "in one pass":
+        monkeypatch.setattr("tieout.drills.tables.one_pass._FEWEST_CELLS", 0)
 
 
 def assert_agreement(folder, sides, records, claims, profile):

@@ -232,8 +232,7 @@ def test_partial_coverage_is_no_pass(tmp_path, cli):
     assert cli("drill", "--plan", "plan.toml", "--out", "receipt.json").exit_code == 3
 
 
-def test_screening_by_digest_hides_no_difference(drill, monkeypatch):
-    monkeypatch.setattr("tieout.drills.tables.screening._BYTES_PER_CELL", 2**40)
+def test_cells_that_would_run_together_differ(drill):
     baseline = "id,a,b\n1,x\x1f,y\n2,,y\n3,x,y\n4,x,y\n5,x,y\n,x,y\n"
     export = "id,a,b\n1,x,\x1fy\n2,\x1e,y\n3,x,y\n3.0,x,z\n4,x,y\n4,x,y\n6,x,y\n,x,z\n"
     assert counts(drill(baseline, export)) == (6, 1, 3, 4)

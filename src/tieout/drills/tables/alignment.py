@@ -1,28 +1,25 @@
-"""Lines a table's two sides up: which columns answer to each other, and how the cells of each are read."""
+"""Lines a table's two sides up: how each column's cells are read, and by which rules they are compared."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 
 import msgspec
+from msgspec.structs import replace
 
-from tieout.documents import shapes
-from tieout.drills.tables import shown_cells, strays
-from tieout.drills.tables.column_rules import ColumnRules
+from tieout.drills.tables import strays
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.fields import ComparedField
-from tieout.drills.tables.plan import File, Query, Table
+from tieout.drills.tables.outline import Outline
+from tieout.drills.tables.plan import Table
 from tieout.drills.tables.side import Column, Side
-from tieout.drills.tables.survey import survey
+from tieout.drills.tables.survey import Survey, survey
 from tieout.errors import InputError, UnavailableError
 from tieout.scoring.matching import RELATIVE
 from tieout.tables import columns
 from tieout.tables.columns import Census, ColumnType, Form
-from tieout.tables.delimited import ENCODING_ADVICE
-from tieout.tables.header import column_key, find_column
+from tieout.tables.header import column_key
 from tieout.values.spellings import Spelling
-
-#: Opens a source, given the names of its key.
-Open = Callable[[File | Query, Sequence[str]], Side]
 
 _KINDS_OF_TYPES: dict[str | None, ColumnType] = {
     "float": "float",
@@ -39,13 +36,12 @@ class RowsLostError(UnavailableError):
 
 
 class Aligned(msgspec.Struct, frozen=True, kw_only=True):
-    """The `_rows` tables have one row for each of a side's, with the cells of its key and references."""
+    """The `_rows` relations have one row for each of a side's, with the cells of its key and references."""
 
     table: Table
     baseline: Side
     export: Side
-    baseline_rows: str
-    export_rows: str
+    surveys: tuple[Survey, Survey]
     key: list[ComparedField]
     compared: list[ComparedField]
     references: list[list[ComparedField]]
@@ -53,46 +49,34 @@ class Aligned(msgspec.Struct, frozen=True, kw_only=True):
     scope: object
     warnings: list[str]
 
+    @property
+    def baseline_rows(self) -> str:
+        return self.surveys[0].rows
 
-def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
-    engine.watcher.begin(f"reading the baseline of {table.name}")
-    baseline, warnings = open_side(table.baseline, table.key), list[str]()
-    key = [_column(engine, baseline, name, "key") for name in table.key]
-    references = [
-        [_column(engine, baseline, name, "reference") for name in each.columns] for each in table.references
-    ]
-    rename = {_column(engine, baseline, name, "renamed"): new for name, new in table.rename.items()}
-    rules = ColumnRules(table.profile, baseline, warnings.append)
-    kept = list(dict.fromkeys(key + [name for names in references for name in names]))
-    compared = [name for name in baseline.columns if name not in key and rules.counts(name)]
-    used = {name: baseline.columns[name] for name in kept + compared}
+    @property
+    def export_rows(self) -> str:
+        return self.surveys[1].rows
 
-    engine.watcher.begin(f"reading the export of {table.name}")
-    export = open_side(table.export, [rename.get(name, name) for name in key])
-    for name in key:
-        _column(engine, export, rename.get(name, name), "key")
-    titles = _counterparts(baseline, export, used, rename, warnings)
-    pairs = [(used[name], export.columns[title]) for name, title in titles.items()]
-    shown_cells.choose(engine, baseline, export, pairs)
-    shown_cells.choose(engine, export, baseline, [(second, first) for first, second in pairs])
 
-    engine.watcher.begin(f"finding the types of {table.name}")
+def align(engine: Engine, outline: Outline, surveys: Sequence[Survey | None] = (None, None)) -> Aligned:
+    """`surveys` are any that were already made of the baseline and the export. The outline is not changed."""
+    baseline, export, rules, titles = outline.baseline, outline.export, outline.rules, outline.titles
+    key, compared, references = outline.key, outline.compared, outline.references
+    table, warnings = outline.table, list(outline.warnings)
+    used = {name: copy(column) for name, column in outline.used.items()}
     given = {name: kind for name in used if (kind := _given_kind(used[name], rules.type_of(name)))}
-    baseline_rows = _read(engine, baseline, used, kept, given, warnings)
-    found = {title: export.columns[title] for title in titles.values()}
+    first = _survey(engine, baseline, used, outline.baseline_kept, given, surveys[0])
+    _read(engine, baseline, used, first.censuses, outline.kept, given, warnings)
+    found = {title: copy(export.columns[title]) for title in titles.values()}
     kinds = {title: used[name].form.kind for name, title in titles.items()}
-    export_rows = _read(
-        engine, export, found, [titles[name] for name in kept if name in titles], kinds, warnings
-    )
+    second = _survey(engine, export, found, outline.export_kept, kinds, surveys[1])
+    _read(engine, export, found, second.censuses, (), kinds, warnings)
 
-    for side, other in ((baseline, export), (export, baseline)):
-        if side.lines_above_header:
-            warnings.append(
-                f"{side.name}: the header is on line {side.lines_above_header + 1}; "
-                "lines above it are not rows"
-            )
-        for column in side.columns.values():
-            column.empty_is_null = other.untyped and not side.untyped
+    warnings += [
+        f"{side.name}: the header is on line {side.lines_above_header + 1}; lines above it are not rows"
+        for side in (baseline, export)
+        if side.lines_above_header
+    ]
     fields = {
         name: ComparedField(
             name=name,
@@ -110,8 +94,7 @@ def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
         table=table,
         baseline=baseline,
         export=export,
-        baseline_rows=baseline_rows,
-        export_rows=export_rows,
+        surveys=(first, second),
         key=[fields[name] for name in key],
         compared=[fields[name] for name in compared + priced],
         references=[[fields[name] for name in names] for names in references],
@@ -119,58 +102,12 @@ def align(engine: Engine, table: Table, open_side: Open) -> Aligned:
             "sheet": baseline.sheet,
             "key": sorted(key),
             "columns": {name: column.stated_form or column.form for name, column in used.items()},
-            "rename": {name: column_key(new) for name, new in rename.items()},
+            "rename": {name: column_key(new) for name, new in outline.rename.items()},
             "references": sorted(zip((each.table for each in table.references), references, strict=True)),
             "profile": rules.scope(),
         },
         warnings=warnings,
     )
-
-
-def _column(engine: Engine, side: Side, name: str, role: str) -> str:
-    """A column that must be there, as the side spells it."""
-    if found := find_column(name, side.columns, side.name):
-        return found
-    if side.sparse and not engine.count(side.view):
-        _add_absent(side, name)
-        return name
-    advice = ENCODING_ADVICE if side.is_assumed and not name.isascii() else None
-    raise InputError(
-        f"{side.name}: has no {role} column {name!r}; {advice or shapes.suggestion(name, side.columns)}"
-    )
-
-
-def _add_absent(side: Side, name: str) -> None:
-    """JSON that never mentions a field has null in it, as its view has in the anchor."""
-    side.columns[name] = Column("anchor", set(), presence="anchor")
-
-
-def _counterparts(
-    baseline: Side, export: Side, used: Iterable[str], rename: Mapping[str, str], warnings: list[str]
-) -> dict[str, str]:
-    """The export's name for each of the used columns that it has."""
-    # A column with the very name is spoken for, so that `Name` does not stand in for a lost `name` too.
-    exact = {rename.get(name, name) for name in baseline.columns} & export.columns.keys()
-    titles: dict[str, str] = {}
-    for name in used:
-        wanted = rename.get(name, name)
-        title = wanted if wanted in exact else find_column(wanted, export.columns.keys() - exact, export.name)
-        if title is None:
-            warnings.append(f"{export.name}: has no column {wanted!r}")
-            if export.sparse:
-                _add_absent(export, title := wanted)
-        if title in titles.values():
-            raise InputError(
-                f"{export.name}: the column {title!r} stands for two of the baseline; rename one"
-            )
-        if title is not None:
-            titles[name] = title
-    known = {column_key(rename.get(name, name)) for name in baseline.columns}
-    if unknown := [title for title in export.columns if column_key(title) not in known]:
-        warnings.append(
-            f"{export.name}: not in the baseline, so not compared: {', '.join(map(repr, unknown)):.300}"
-        )
-    return titles
 
 
 def _given_kind(column: Column, field_type: str | None) -> ColumnType | None:
@@ -192,22 +129,39 @@ def _given_kind(column: Column, field_type: str | None) -> ColumnType | None:
     )
 
 
+def _survey(
+    engine: Engine,
+    side: Side,
+    used: Mapping[str, Column],
+    kept: Sequence[Column],
+    given: Mapping[str, ColumnType],
+    made: Survey | None,
+) -> Survey:
+    """The survey of every column whose form depends on its cells. No row is left out of it."""
+    spelled = {
+        name: column for name, column in used.items() if "text" in column.kinds and given.get(name) != "text"
+    }
+    if made and spelled.keys() <= made.columns.keys():
+        made = replace(made, columns=spelled, censuses={name: made.censuses[name] for name in spelled})
+    else:
+        made = survey(engine, side, kept, spelled, given)
+    count = engine.count(made.rows)
+    if count != engine.staged_rows.get(side.view, count) or not side.has_rows(count):
+        raise RowsLostError(f"{side.name}: DuckDB read {count:,} rows, which is not as many as there are")
+    return made
+
+
 def _read(
     engine: Engine,
     side: Side,
     used: Mapping[str, Column],
+    surveyed: Mapping[str, Census],
     kept: Sequence[str],
     given: Mapping[str, ColumnType],
     warnings: list[str],
-) -> str:
-    """Give each used column its form, and return the table of the kept cells."""
-    spelled = {
-        name: column for name, column in used.items() if "text" in column.kinds and given.get(name) != "text"
-    }
-    table, censuses = survey(engine, side, [used[name] for name in kept], spelled, given)
-    count = engine.count(table)
-    if count != engine.staged_rows.get(side.view, count) or not side.has_rows(count):
-        raise RowsLostError(f"{side.name}: DuckDB read {count:,} rows, which is not as many as there are")
+) -> None:
+    """Give each used column its form."""
+    censuses = {name: dict(census) for name, census in surveyed.items()}
     if side.untyped:
         untold = {name: each for name, each in censuses.items() if name not in given and name not in kept}
         censuses |= strays.set_aside(engine, side, used, untold)
@@ -230,7 +184,6 @@ def _read(
             warnings.append(f"{side.name}: {doubt}; until then it is compared as text")
         if name in given or not column.stated_form:
             column.stated_form = stated.get(name)
-    return table
 
 
 def _forms(side: Side, censuses: Mapping[str, Census], given: Mapping[str, ColumnType]) -> dict[str, Form]:

@@ -8,10 +8,12 @@ import duckdb
 from tieout.documents.digests import digest_of
 from tieout.drills.differences import Record
 from tieout.drills.receipt import TABLES, Coverage, Dimension, Measurement
-from tieout.drills.tables import findings, references
-from tieout.drills.tables.alignment import RowsLostError, align
+from tieout.drills.tables import findings, outline, references
+from tieout.drills.tables.alignment import RowsLostError
 from tieout.drills.tables.engine import Engine, start
-from tieout.drills.tables.findings import MISSING, Findings
+from tieout.drills.tables.fields import exported
+from tieout.drills.tables.findings import Findings
+from tieout.drills.tables.pairing import MISSING
 from tieout.drills.tables.plan import File, Plan, Query, Table
 from tieout.drills.tables.readers import Reader
 from tieout.drills.tables.side import Side
@@ -31,7 +33,7 @@ def measure(plan: Plan, memory_limit: int, record: Record | None, watcher: Watch
             name: each.baseline.sha256([field.baseline for field in each.key])
             for name, each in aligned.items()
         }
-        exports = {name: each.export.sha256(findings.exported(each.key)) for name, each in aligned.items()}
+        exports = {name: each.export.sha256(exported(each.key)) for name, each in aligned.items()}
     return Measurement(
         format=TABLES,
         drill_id=plan.drill_id,
@@ -59,7 +61,7 @@ def _find(
         def open_side(source: File | Query, key: Sequence[str]) -> Side:
             return queried[source] if isinstance(source, Query) else reader.open(source, key, careful=careful)
 
-        return findings.find(engine, align(engine, table, open_side), in_detail=in_detail)
+        return findings.find(engine, outline.draw(engine, table, open_side), in_detail=in_detail)
 
     try:
         found = attempt(careful=False)
@@ -78,7 +80,7 @@ def _dimension(
 ) -> Dimension:
     aligned, table = found.aligned, found.aligned.table
     engine.watcher.begin(f"counting {table.name}")
-    expected, exported = engine.count(aligned.baseline_rows), engine.count(aligned.export_rows)
+    expected, rows = engine.count(aligned.baseline_rows), engine.count(aligned.export_rows)
     dangling = references.dangling(engine, found, tables)
     invalid = (
         f"{found.invalid_keys(engine)} union all select {', '.join(found.export_key.names())} from {dangling}"
@@ -91,9 +93,9 @@ def _dimension(
         table.name,
         Coverage.UNAVAILABLE if table.coverage is Coverage.COMPLETE and not expected else table.coverage,
         expected=expected,
-        exported=exported,
+        exported=rows,
         found=expected - engine.count(f"{found.table} where place = {MISSING}"),
-        restored=exported - engine.count(f"(select distinct number from {dangling})"),
+        restored=rows - engine.count(f"(select distinct number from {dangling})"),
         invalid=engine.count(f"(select distinct * from ({invalid}))"),
     )
     for side in (aligned.baseline, aligned.export):

@@ -50,6 +50,15 @@ class Engine:
         self._connection.execute(f"create table {name} as {query}")
         return name
 
+    @contextmanager
+    def in_order(self) -> Iterator[None]:
+        """Here a LIMIT gives the rows that come first in a source, not those that a thread reaches first."""
+        self._connection.execute("set preserve_insertion_order = true")
+        try:
+            yield
+        finally:
+            self._connection.execute("set preserve_insertion_order = false")
+
     def count(self, relation: str) -> int:
         return int(self.all(f"select count(*) from {relation}")[0][0])
 

@@ -1,6 +1,7 @@
 """Whether two cells agree. This is the rule; `verdicts` only gets to the same answers sooner."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from itertools import product
 from typing import Any
@@ -84,6 +85,11 @@ class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
         except ValueError as error:
             raise InputError(f"cannot compare: {error}") from error
         return next((f"{leaf.path}: {leaf.reason}" for leaf in walk.fields if not leaf.match), None)
+
+
+def exported(fields: Iterable[ComparedField]) -> list[Column]:
+    """The export's columns for those of the fields that it has."""
+    return [field.export for field in fields if field.export]
 
 
 def _readings(column: Column, cell: str | None) -> list[Any]:

@@ -1,22 +1,21 @@
 """Pairs the rows of a table's two sides by key, and finds those that are missing, extra or unlike."""
 
 from collections.abc import Iterator, Sequence
+from typing import NoReturn
 
 import msgspec
-from msgspec.structs import replace
 
 from tieout.drills.differences import Difference
-from tieout.drills.tables import keys, screening, staging
-from tieout.drills.tables.alignment import Aligned
+from tieout.drills.tables import keys, one_pass, pairing, staging
+from tieout.drills.tables.alignment import Aligned, align
 from tieout.drills.tables.engine import Engine
-from tieout.drills.tables.fields import ComparedField
+from tieout.drills.tables.fields import ComparedField, exported
 from tieout.drills.tables.keys import RowKey
-from tieout.drills.tables.side import Column, Side
-from tieout.drills.tables.verdicts import MATCH, OPEN, WRONG, CellVerdicts
+from tieout.drills.tables.outline import Outline
+from tieout.drills.tables.pairing import EXTRA, MISSING
+from tieout.drills.tables.side import Side, texts
+from tieout.drills.tables.verdicts import OPEN, WRONG
 from tieout.errors import InputError
-
-#: A finding's place is the index of a compared field, or one of these for a whole row.
-MISSING, EXTRA, SOMEWHERE = -1, -2, -3
 
 
 class Findings(msgspec.Struct, frozen=True, kw_only=True):
@@ -77,60 +76,23 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
             )
 
 
-def find(engine: Engine, aligned: Aligned, *, in_detail: bool) -> Findings:
+def find(engine: Engine, outline: Outline, *, in_detail: bool) -> Findings:
     """Without `in_detail`, a row that is certainly invalid is one finding, with no field and no label."""
-    engine.watcher.begin(f"comparing {aligned.table.name}")
-    baseline_key = keys.build(
-        engine, aligned.baseline_rows, [field.baseline for field in aligned.key], aligned.key
-    )
-    _refuse_repeats(engine, aligned, baseline_key)
-    export_key = keys.build(engine, aligned.export_rows, exported(aligned.key), aligned.key)
-    verdicts, entries = CellVerdicts(), {}
-    for place, field in enumerate(aligned.compared):
-        baseline = _as("b", field.baseline)
-        if field.export:
-            verdict = verdicts.add(field, baseline, export := _as("e", field.export))
-            entries[place] = verdict, baseline.text, export.text
-        elif not field.node.optional:
-            entries[place] = str(WRONG), baseline.text, "null"
-    worst = f"greatest({', '.join([str(MATCH), *(entry[0] for entry in entries.values())])})"
-    listed = ", ".join(_entry(place, *entry) for place, entry in entries.items()) or _entry(SOMEWHERE, MATCH)
-    found = (
-        f"case when e_here is null then [{_entry(MISSING, MATCH)}] "
-        f"when b_here is null then [{_entry(EXTRA, MATCH)}] "
-        f"when worst = {MATCH} then null "
-        f"when worst = {WRONG} and not {in_detail} then [{_entry(SOMEWHERE, WRONG)}] "
-        f"else [entry for entry in [{listed}] if entry.verdict != {MATCH}] end"
-    )
-    sides = [
-        f"(select columns(*) as '{prefix}_\\0' from (select *, true as here from {side}))"
-        for prefix, side in zip(
-            "be", screening.unsettled(engine, aligned, baseline_key, export_key), strict=True
-        )
-    ]
-    joined = (
-        f"from {sides[0]} full join {sides[1]} "
-        f"on {keys.pairs(export_key.names('b_k'), export_key.names('e_k'))}"
-    )
-    parts = ", ".join(f"coalesce(b_{part}, e_{part}) as {part}" for part in export_key.names())
-    labels = (
-        texts([_as("e", column) for column in exported(aligned.key)]),
-        texts([_as("b", field.baseline) for field in aligned.key]),
-    )
-    shown = f"case when b_here is null then {labels[0]} else {labels[1]} end" if in_detail else "null"
-    table = engine.table(
-        f"select {parts}, {shown} as label, unnest({found}, max_depth := 2) "
-        f"from (select *, {worst} as worst from ({verdicts.over(joined)}))"
-    )
-    return Findings(aligned=aligned, table=table, export_key=export_key)
-
-
-def exported(fields: Sequence[ComparedField]) -> list[Column]:
-    return [field.export for field in fields if field.export]
-
-
-def texts(columns: Sequence[Column]) -> str:
-    return f"[{', '.join(column.text for column in columns)}]"
+    engine.watcher.begin(f"finding the types of {outline.table.name}")
+    trial = one_pass.attempt(engine, outline, in_detail=in_detail)
+    aligned = align(engine, outline, trial.surveys if trial else (None, None))
+    engine.watcher.begin(f"comparing {outline.table.name}")
+    baseline_key, export_key = pairing.keys_of(engine, aligned)
+    plan = pairing.build(aligned, baseline_key, export_key, in_detail=in_detail)
+    is_unique = trial and not trial.has_repeats and trial.pairing.baseline_key == plan.baseline_key
+    if not is_unique and plan.baseline_key.repeats(engine, aligned.baseline_rows):
+        _refuse_repeats(engine, aligned, baseline_key)
+    if trial and trial.pairing == plan:
+        judged = trial.judged
+    else:
+        pairs = plan.pairs(aligned.baseline.view, aligned.export.view)
+        judged = f"({plan.judged(f'{pairs} where not ({plan.is_alike})')})"
+    return Findings(aligned=aligned, table=engine.table(plan.findings(judged)), export_key=export_key)
 
 
 def label(fields: Sequence[ComparedField], cells: Sequence[str | None]) -> str:
@@ -146,23 +108,9 @@ def _is_assumed(side: Side, cell: str | None) -> bool:
     return side.is_assumed and not (cell or "").isascii()
 
 
-def _as(prefix: str, column: Column) -> Column:
-    """A column under its name in the join."""
-    return replace(
-        column, sql=f"{prefix}_{column.sql}", presence=column.presence and f"{prefix}_{column.presence}"
-    )
-
-
-def _entry(place: int, verdict: object, baseline: str = "null", export: str = "null") -> str:
-    return f"{{place: {place}, verdict: {verdict}, baseline: {baseline}::varchar, export: {export}::varchar}}"
-
-
-def _refuse_repeats(engine: Engine, aligned: Aligned, key: RowKey) -> None:
-    """This comes before the join, which repeats on both sides would multiply."""
+def _refuse_repeats(engine: Engine, aligned: Aligned, key: RowKey) -> NoReturn:
     rows, names = key.over(aligned.baseline_rows), key.names()
     repeated = f"select {', '.join(names)} from {rows} group by all having count(*) > 1 order by all limit 1"
-    if not engine.all(repeated):
-        return
     cells = texts([field.baseline for field in aligned.key])
     [(first, last, count)] = engine.all(
         f"select min({cells}), max({cells}), count(*) from {rows} own semi join ({repeated}) twice "

@@ -26,6 +26,13 @@ class RowKey(msgspec.Struct, frozen=True):
     def names(self, prefix: str = "k") -> list[str]:
         return [f"{prefix}{place}" for place in range(len(self.parts))]
 
+    def repeats(self, engine: Engine, relation: str) -> bool:
+        """Whether any two rows of a relation have the same key."""
+        names = ", ".join(self.names())
+        return bool(
+            engine.all(f"select {names} from {self.over(relation)} group by all having count(*) > 1 limit 1")
+        )
+
 
 def pairs(first: Sequence[str], second: Sequence[str]) -> str:
     """A join's condition, under which null pairs with null."""
@@ -57,6 +64,23 @@ def build(engine: Engine, table: str, columns: Sequence[Column], like: Sequence[
             part = f"coalesce({part}, {lookup}.meaning)"
         parts.append(part)
     return RowKey(parts, " ".join(joins))
+
+
+def narrowed(baseline: RowKey, export: RowKey, like: Sequence[ComparedField]) -> tuple[RowKey, RowKey]:
+    """The keys with each part that both sides store as a whole number left so, which is quicker to pair."""
+    first, second = list(baseline.parts), list(export.parts)
+    for place, field in enumerate(like):
+        if (
+            field.export
+            and _is_stored(first[place], field.baseline)
+            and _is_stored(second[place], field.export)
+        ):
+            first[place], second[place] = field.baseline.sql, field.export.sql
+    return RowKey(first, baseline.joins), RowKey(second, export.joins)
+
+
+def _is_stored(part: str, column: Column) -> bool:
+    return bool(column.native) and column.kinds == {"integer"} and part == column.text
 
 
 def _all_whole(engine: Engine, table: str, column: Column) -> bool:

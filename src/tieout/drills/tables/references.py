@@ -7,16 +7,21 @@ from msgspec.structs import replace
 from tieout.drills.differences import Difference
 from tieout.drills.tables import keys
 from tieout.drills.tables.engine import Engine
-from tieout.drills.tables.fields import ComparedField
-from tieout.drills.tables.findings import Findings, exported, in_order, label, texts
-from tieout.drills.tables.side import Column, Side
+from tieout.drills.tables.fields import ComparedField, exported
+from tieout.drills.tables.findings import Findings, in_order, label
+from tieout.drills.tables.side import Column, Side, names_of, texts
 from tieout.tables.columns import Form
 
 
 def dangling(engine: Engine, own: Findings, tables: Mapping[str, Findings]) -> str:
     """A table with a row for each reference that does not resolve. One that is null throughout is none."""
     aligned, names = own.aligned, ", ".join(own.export_key.names())
-    rows = own.export_key.over(f"(select rowid as number, * from {aligned.export_rows})")
+    kept = names_of(column for fields in [aligned.key, *aligned.references] for column in exported(fields))
+    numbered = engine.table(
+        f"select row_number() over () as number, {', '.join(kept)} from {aligned.export_rows} "
+        f"where {bool(aligned.references)}"
+    )
+    rows = own.export_key.over(numbered)
     select = f"select number, {names}, {texts(exported(aligned.key))} as label"
     queries = [f"{select}, 0 as place, []::varchar[] as cells from {rows} where false"]
     for place, (reference, fields) in enumerate(

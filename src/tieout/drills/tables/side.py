@@ -1,9 +1,10 @@
 """One side of a table drill, whatever it was read from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tieout.tables.columns import ColumnType, Conventions, Form
 from tieout.values.spellings import Spelling
@@ -45,6 +46,10 @@ class Column(msgspec.Struct):
         """The plain value of what `text` selected."""
         return text and self.form.read(text)
 
+    def under(self, prefix: str) -> "Column":
+        """The column in a join, where every name of its side has this prefix."""
+        return replace(self, sql=prefix + self.sql, presence=self.presence and prefix + self.presence)
+
 
 class Side(msgspec.Struct, kw_only=True):
     name: str
@@ -64,3 +69,17 @@ class Side(msgspec.Struct, kw_only=True):
     is_assumed: bool = False
     #: Whether the source has so many rows, by a count in which DuckDB has no part.
     has_rows: Callable[[int], bool] = lambda count: True
+    #: CSV only: how many lines it has, which is no fewer than its rows.
+    lines: int | None = None
+    #: One column can be read without the cost of the others.
+    is_columnar: bool = False
+
+
+def names_of(columns: Iterable[Column]) -> list[str]:
+    """The columns' names in SQL, each once."""
+    return list(dict.fromkeys(column.sql for column in columns))
+
+
+def texts(columns: Iterable[Column]) -> str:
+    """SQL for a list of cells as text."""
+    return f"[{', '.join(column.text for column in columns)}]"

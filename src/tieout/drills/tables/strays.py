@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from tieout.drills.tables.engine import Engine, fits
 from tieout.drills.tables.side import Column, Side
-from tieout.drills.tables.survey import survey
+from tieout.drills.tables.survey import has_any, survey
 from tieout.tables import columns
 from tieout.tables.columns import Census
-from tieout.values.spellings import PADDING, pattern_of
+from tieout.values.spellings import PADDING
 
 
 def set_aside(
@@ -18,8 +18,8 @@ def set_aside(
     for name, census in censuses.items():
         if columns.may_have_strays(census):
             column = used[name]
-            whole = survey(engine, side, [column], {name: column}, [name])[1][name]
-            is_text = f"not {fits(column.text, f'[{PADDING}]*(?:{pattern_of(whole)})?[{PADDING}]*')}"
+            whole = survey(engine, side, [column], {name: column}, [name]).censuses[name]
+            is_text = f"not {has_any(column.text, whole)}"
             [(filled, words, codes)] = engine.all(
                 f"select count(*), count(*) filter (is_text), "
                 f"count(*) filter (is_text and {fits('cell', columns.CODE)}) "

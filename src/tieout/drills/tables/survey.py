@@ -1,68 +1,123 @@
 """One pass over a side, which finds the spellings in its columns and keeps its keys."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+import msgspec
 
 from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine, fits
-from tieout.drills.tables.side import Column, Side
-from tieout.tables.columns import Census, take_census
-from tieout.values.spellings import PADDING, Spelling, pattern_of
+from tieout.drills.tables.side import Column, Side, names_of, texts
+from tieout.tables.columns import Census, kind_of, take_census
+from tieout.values.spellings import NUMBERS, PADDING, Spelling, pattern_of
 
-_HEAD = 64
+HEAD = 64
 _COLUMNS_PER_PATTERN = 8
+#: From about 30,000 characters, RE2 has no room for its quick automaton, and takes 40 times as long.
+_LONGEST_PATTERN = 24_000
+
+
+class Survey(msgspec.Struct, frozen=True):
+    """The census of each of some columns, from the rows that were read so far.
+
+    One cell of text ends the census of a column, unless it is among the `thorough`.
+    """
+
+    columns: Mapping[str, Column]
+    thorough: Collection[str]
+    censuses: Mapping[str, Census]
+    #: A relation with the kept cells of each of those rows.
+    rows: str
+
+    @property
+    def watched(self) -> list[str]:
+        """The columns whose census has not ended."""
+        return [name for name, census in self.censuses.items() if self._is_open(name, census)]
+
+    def is_usual(self, names: Sequence[str], prefix: str = "") -> str:
+        """SQL for whether a row has no new spelling in these columns, which costs one match for several."""
+        cells = ((self.columns[name].under(prefix).text, self.censuses[name]) for name in names)
+        return " and ".join(map(_usual, _groups(cells))) or "true"
+
+    def surprises(self, is_usual: str, prefix: str = "") -> str:
+        """SQL for a list of a row's watched cells, which is null for a usual row."""
+        cells = texts(self.columns[name].under(prefix) for name in self.watched)
+        return f"case when not ({is_usual}) then {cells} end" if self.watched else "null"
+
+    def after(self, engine: Engine, surprises: str, rows: str) -> "Survey":
+        """The survey of some more `rows`, given a relation with their `surprises` under that name."""
+        censuses = dict(self.censuses)
+        if self.watched and engine.count(f"{surprises} where surprises is not null"):
+            for place, name in enumerate(self.watched, 1):
+                while self._is_open(name, censuses[name]) and (
+                    new := _news(engine, surprises, f"surprises[{place}]", censuses[name])
+                ):
+                    censuses[name] = censuses[name] | new
+        return Survey(self.columns, self.thorough, censuses, rows)
+
+    def _is_open(self, name: str, census: Census) -> bool:
+        return name in self.thorough or Spelling.TEXT not in census
 
 
 def survey(
     engine: Engine, side: Side, kept: Sequence[Column], columns: Mapping[str, Column], typed: Collection[str]
-) -> tuple[str, dict[str, Census]]:
-    """A table with the `kept` cells of every row, and the census of each whole column in `columns`.
+) -> Survey:
+    """The `kept` cells of every row, and the census of each whole column. The head says what to expect.
 
-    The first rows only say what to expect, so that a row with nothing new costs one match. One cell of text
-    ends the census of a column, unless it is among the `typed`, whose kind is already known.
+    Text does not end the census of a `typed` column, whose kind is already known.
     """
-    head = engine.all(f"select {_texts(columns.values())} from {side.view} limit {_HEAD}") if columns else []
+    cells = ", ".join(column.text for column in columns.values())
+    with engine.in_order():
+        head = engine.all(f"select {cells} from {side.view} limit {HEAD}") if columns else []
     censuses = {name: take_census(row[place] for row in head) for place, name in enumerate(columns)}
-
-    def is_open(name: str) -> bool:
-        return name in typed or Spelling.TEXT not in censuses[name]
-
-    watched = list(filter(is_open, columns))
-    surprises = "null"
-    if watched:
-        groups = (
-            watched[at : at + _COLUMNS_PER_PATTERN] for at in range(0, len(watched), _COLUMNS_PER_PATTERN)
-        )
-        usual = " and ".join(_usual([(columns[name], censuses[name]) for name in group]) for group in groups)
-        surprises = f"case when not ({usual}) then [{_texts(columns[name] for name in watched)}] end"
-    cells = ", ".join(dict.fromkeys(column.sql for column in kept))
-    table = engine.table(f"select {cells}, {surprises} as surprises from {side.view}")
-    if watched and engine.count(f"{table} where surprises is not null"):
-        for place, name in enumerate(watched, 1):
-            while is_open(name) and (new := _news(engine, table, f"surprises[{place}]", censuses[name])):
-                censuses[name] |= new
-    return table, censuses
+    # Below the head, rows come in any order. Which of a word and a value is met first must not matter.
+    blank = [name for name, each in censuses.items() if Spelling.TEXT not in each and kind_of(each) == "text"]
+    begun = Survey(columns, {*typed, *blank}, censuses, side.view)
+    if side.is_columnar and not begun.watched:  # Its keys can be read again at less cost than they are kept.
+        return begun
+    surprises = begun.surprises(begun.is_usual(begun.watched))
+    table = engine.table(f"select {', '.join(names_of(kept))}, {surprises} as surprises from {side.view}")
+    return begun.after(engine, table, table)
 
 
-def _texts(columns: Iterable[Column]) -> str:
-    return ", ".join(column.text for column in columns)
+def has_any(cell: str, spellings: Collection[Spelling]) -> str:
+    """SQL for whether a cell is blank, or has any of these spellings other than text."""
+    if len(pattern := _any_of(spellings)) <= _LONGEST_PATTERN:
+        return fits(cell, pattern)
+    halves = set(spellings) & (NUMBERS | {Spelling.UNCOMMON}), set(spellings) - NUMBERS
+    return f"({' or '.join(fits(cell, _any_of(half)) for half in halves)})"
 
 
 def _any_of(spellings: Collection[Spelling]) -> str:
-    """A pattern for a blank cell, or one with any of these spellings other than text."""
     return f"[{PADDING}]*(?:{pattern_of(spellings)})?[{PADDING}]*"
 
 
-def _usual(columns: Sequence[tuple[Column, Census]]) -> str:
+def _groups(columns: Iterable[tuple[str, Census]]) -> Iterator[list[tuple[str, Census]]]:
+    """Cells with their censuses, as many at a time as one pattern can take."""
+    group, length = list[tuple[str, Census]](), 0
+    for cell, census in columns:
+        more = len(_any_of(census))
+        if group and (len(group) == _COLUMNS_PER_PATTERN or length + more > _LONGEST_PATTERN):
+            yield group
+            group, length = [], 0
+        group.append((cell, census))
+        length += more
+    if group:
+        yield group
+
+
+def _usual(group: Sequence[tuple[str, Census]]) -> str:
     """No spelling holds a bar, so a cell with one cannot pass for two."""
-    row = ", '|', ".join(column.text for column, _ in columns)
-    return fits(f"concat({row})", r"\|".join(_any_of(census) for _, census in columns))
+    if len(group) == 1:
+        return f"coalesce({has_any(*group[0])}, true)"
+    row = ", '|', ".join(cell for cell, _ in group)
+    return fits(f"concat({row})", r"\|".join(_any_of(census) for _, census in group))
 
 
 def _news(engine: Engine, table: str, cell: str, census: Census) -> Census:
     """One or more spellings that a census lacks, if the column has any."""
-    unknown = f"not {fits(cell, _any_of(census))}"
+    unknown = f"not {has_any(cell, census)}"
     if Spelling.TEXT in census:
-        unknown += f" and {fits(cell, _any_of(list(Spelling)))}"
+        unknown += f" and {has_any(cell, list(Spelling))}"
     for rows in staging.batches(engine.stream(f"select {cell} from {table} where {unknown}")):
         found = take_census(row[0] for row in rows)
         if new := {spelling: example for spelling, example in found.items() if spelling not in census}:

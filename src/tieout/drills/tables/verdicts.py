@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 
+import msgspec
+
 from tieout.drills.tables import operands
 from tieout.drills.tables.engine import fits, literal
 from tieout.drills.tables.fields import LONG_FRACTION, ComparedField
@@ -18,11 +20,10 @@ _MARGIN = "1e-13"
 _EXACT_DECIMAL = r"-?[0-9]{1,20}(?:\.[0-9]{1,12})?"
 
 
-class CellVerdicts:
+class CellVerdicts(msgspec.Struct):
     """Nested selections that work out verdicts. DuckDB repeats work inside CASE, so each step is named."""
 
-    def __init__(self) -> None:
-        self._layers: list[dict[str, str]] = [{}, {}, {}, {}]
+    _layers: list[dict[str, str]] = msgspec.field(default_factory=lambda: [{}, {}, {}, {}])
 
     def over(self, query: str) -> str:
         for layer in filter(None, self._layers):
@@ -31,7 +32,7 @@ class CellVerdicts:
 
     def add(self, field: ComparedField, baseline: Column, export: Column) -> str:
         """The name of the verdict for two columns of the query."""
-        same = _same(baseline, export)
+        same = written_alike(baseline, export)
         if field.node.optional and export.presence:
             same += f" or coalesce({export.sql}, {export.presence}) is null"
         same = self._let(0, same)
@@ -134,7 +135,7 @@ def _cell(column: Column) -> str:
     return column.sql if column.native else column.text
 
 
-def _same(baseline: Column, export: Column) -> str:
+def written_alike(baseline: Column, export: Column) -> str:
     """Whether two cells are written alike and read alike. It is never null."""
     if baseline.native and baseline.native == export.native and baseline.form.kind != "text":
         return f"{baseline.sql} is not distinct from {export.sql}"

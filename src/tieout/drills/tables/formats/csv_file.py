@@ -51,6 +51,7 @@ def read(engine: Engine, path: Path, name: str, source: File, key: Collection[st
         lines_above_header=layout.lines_before - 1,
         is_assumed=layout.is_assumed,
         has_rows=has_rows,
+        lines=lines,
     )
 
 

@@ -36,7 +36,11 @@ def read(engine: Engine, path: Path, name: str, source: File, *, careful: bool) 
     aliases = ", ".join(column.sql for column in columns)
     view = engine.view(f"select {', '.join(cells)} from {scan} file({aliases})")
     return Side(
-        name=name, view=view, columns=dict(zip(titles, columns, strict=False)), conventions=source.conventions
+        name=name,
+        view=view,
+        columns=dict(zip(titles, columns, strict=False)),
+        conventions=source.conventions,
+        is_columnar=True,
     )
 
 
