@@ -1,4 +1,6 @@
+import io
 import json
+import random
 from decimal import Decimal
 
 import pytest
@@ -79,3 +81,26 @@ def test_a_repeated_key_is_always_found(key, first, second):
     key, first, second = map(json.dumps, (key, first, second))
     with pytest.raises(InputError, match="is repeated"):
         json_text.loads(f"[{{{key}: {first}, {key}: {second}}}]", "value")
+
+
+def test_an_item_of_a_streamed_list_is_read_or_refused_as_it_would_be_alone():
+    scalars = r'1 -0 1.50 1e0 1E400 1e9999 NaN -Infinity true null "a:" "\u003a" "é" "\ud83d\ude00" "\ud800"'
+    scalars = [*scalars.split(), '"\udcff"', "9" * 30, "9" * 4300, "9" * 4301]
+    scalars += ["[" * depth + "]" * depth for depth in (126, 127, 128, 129)]
+    chance, outcomes = random.Random(1), set()
+
+    def value(depth):
+        items = [value(depth - 1) for _ in range(chance.randrange(3) if depth else 0)]
+        members = (chance.choice(['"a"', r'"\u0061"', '"b"', '"c"']) + f":{item}" for item in items)
+        return chance.choice([chance.choice(scalars), f"[{','.join(items)}]", f"{{{','.join(members)}}}"])
+
+    for text in (*scalars, *(value(3) for _ in range(1500))):
+        stream = io.BytesIO(f"[{text}]".encode(errors="surrogateescape"))
+        [record] = json_records.JsonFile(stream, "a.json", streamed=()).records()
+        try:
+            alone = repr(json_text.loads(text, "a.json"))
+        except InputError:
+            alone = None
+        assert (None if isinstance(record, json_records.Damage) else repr(record.value)) == alone, text[:200]
+        outcomes.add(alone is None)
+    assert outcomes == {True, False}

@@ -23,7 +23,6 @@ _GZIP_MARK = b"\x1f\x8b"
 _LINES_SUFFIXES = (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
 _SPACE = re.compile(r"\s*")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_SKIMMER = json.JSONDecoder(parse_float=len, parse_int=len, object_pairs_hook=len)
 _REST_LOST = "the rest of the file was not read"
 
 
@@ -258,7 +257,7 @@ class _Window:
         self._peek()
         while True:
             try:
-                end = _SKIMMER.raw_decode(self._text, self._at)[1]
+                value, end = json_text.value_at(self._text, self._at)
                 if end < len(self._text) or not self._fill():  # A number may go on past the window.
                     break
             except json.JSONDecodeError as error:
@@ -268,7 +267,9 @@ class _Window:
                     raise self._broken(error.msg.lower().removesuffix(" at")) from error
             except RecursionError as error:
                 raise _BrokenError(f"{TOO_DEEP}; {_REST_LOST}") from error
-        record = _parse(self._text[self._at : end], self._name, self._line)
+        record: JsonRecord | Damage = JsonRecord(self._line, value)
+        if value is json_text.UNSURE:
+            record = _parse(self._text[self._at : end], self._name, self._line)
         self._move(end)
         return record
 

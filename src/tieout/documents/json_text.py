@@ -15,7 +15,12 @@ from tieout.errors import InputError
 _DECODER = msgspec.json.Decoder(float_hook=parse_decimal)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 _SORTED_ENCODER = msgspec.json.Encoder(decimal_format="number", order="sorted")
+_SKIMMER = json.JSONDecoder(parse_float=len, parse_int=len, object_pairs_hook=len)
 
+#: Stands for a value that only `loads` can accept or refuse.
+UNSURE: Any = object()
+
+_ESCAPED_SURROGATE, _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]"), re.compile("[\ud800-\udfff]")
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
@@ -47,6 +52,52 @@ def loads(data: bytes | str, name: str, *, limit: int = files.MAX_BYTES, line: i
     if data.count(b":") != _ENCODER.encode(value).count(b":") or _ESCAPED_COLON.search(data):
         _refuse_tokens(data.decode(), name, line)
     return value
+
+
+def value_at(text: str, start: int) -> tuple[Any, int]:
+    """The value that starts here, in one pass, and its end. It is UNSURE unless `loads` would give the same.
+
+    Raises `json.JSONDecodeError` or RecursionError where no end can be found.
+    """
+    try:
+        value, end = _STRICT.raw_decode(text, start)
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        return UNSURE, _SKIMMER.raw_decode(text, start)[1]
+    has_surrogate = _ESCAPED_SURROGATE.search(text, start, end) or (
+        not text.isascii() and _SURROGATE.search(text, start, end)
+    )
+    return UNSURE if has_surrogate or _nests_too_deep(value) else value, end
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return members
+
+
+def _refuse_constant(word: str) -> None:
+    raise ValueError(f"{word} is not valid JSON")
+
+
+_STRICT = json.JSONDecoder(
+    parse_float=parse_decimal, parse_constant=_refuse_constant, object_pairs_hook=_without_repeats
+)
+
+
+def _nests_too_deep(value: Any) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            item
+            for outer in level
+            for item in (outer.values() if type(outer) is dict else outer)
+            if type(item) is dict or type(item) is list
+        ]
+        if not level:
+            return False
+    return True
 
 
 def dumps(value: object, *, sort_keys: bool = False) -> bytes:
