@@ -67,12 +67,16 @@ class Evaluator:
         `past` spares asking the history again, if the caller already has. `earlier` is this action's
         case from before the history moved, which spares running Rego again on the same facts.
         """
-        wording, past = Wording(action), past or history.past(action, call_id)
+        case = self.case(action, history, past or history.past(action, call_id), looked_up)
+        if earlier and earlier.facts == case.facts:
+            case.reuse(earlier, self.policy.ask_rego)
+        return layers.decide(self.policy, case), case
+
+    def case(self, action: Action, history: History, past: Past, looked_up: LookedUp) -> Case:
+        """All that a decision on this action would depend on."""
+        wording = Wording(action)
         facts = self.knowledge.gather(action, wording, history.learned.record, looked_up)
         if action.is_reply:
             wanted = [one for kind in self.policy.rule_kinds for one in kind.records_wanted(action, past)]
             facts = self.knowledge.add(facts, wanted, history.learned.record, looked_up)
-        case = Case(Inputs(action, past, facts), wording)
-        if earlier and earlier.facts == facts:
-            case.reuse(earlier, self.policy.ask_rego)
-        return layers.decide(self.policy, case), case
+        return Case(Inputs(action, past, facts), wording)

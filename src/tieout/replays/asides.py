@@ -11,8 +11,8 @@ from tieout.gate.rules.replies import Replies
 
 def check_aside(replies: Replies, before: Case, after: Case) -> tuple[list[Finding], StatementCounts | None]:
     """Each case has the words as a reply: one from before the message's calls, and one from after them."""
-    doubted = [finding.span for finding in replies.check(before) if finding.span]
     found = list(replies.check(after))
+    doubted = [finding.span for finding in replies.check(before) if finding.span] if found else []
     kept = [f for f in found if f.span is None or any(_overlap(f.span, span) for span in doubted)]
     if (counts := replies.statements(after)) is None:
         return kept, None

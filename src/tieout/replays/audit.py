@@ -127,13 +127,11 @@ class _Audit:
 
     def _is_followed_by_calls(self, index: int) -> bool:
         """Some formats give the words and each call of one response a message of their own."""
-        return any(
-            message.role == "assistant" and message.calls
-            for message in self._transcript.messages[index + 1 : index + 2]
-        )
+        following = self._transcript.messages[index + 1 : index + 2]
+        return bool(following and following[0].role == "assistant" and following[0].calls)
 
     def _case(self, action: Action) -> Case:
-        return self._evaluator.evaluate(action, self._history, None, {})[1]
+        return self._evaluator.case(action, self._history, self._history.past(action, None), {})
 
     def _file_words(
         self,
@@ -178,7 +176,7 @@ class _Audit:
             )
         if not failed:
             self._payments.add(place, case, result)
-        of_quotes = self._payments.rules_left_open(case)
+        of_quotes = self._payments.rules_left_open(case) if decided.findings else ()
         for finding in decided.findings:
             if finding.rule not in of_quotes and finding not in seen:
                 self._file(place, finding, failed=failed)

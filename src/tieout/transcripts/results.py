@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from enum import Enum
+from functools import lru_cache
 from typing import TypeVar
 
 from tieout.documents import json_text, json_values
@@ -81,10 +82,13 @@ def decide_outcome(
     if not (failed or has_prefix or _reports_error(content)):
         return CallOutcome.SUCCEEDED
     words = f"{type(content).__name__}: {content}" if isinstance(content, BaseException) else str(content)
-    is_open = _NO_ANSWER.search(words[:_SEARCHED]) or (
-        len(words) > _SEARCHED and _NO_ANSWER.search(words[-_SEARCHED:])
-    )
+    is_open = _tells_of_no_answer(words[:_SEARCHED]) or _tells_of_no_answer(words[-_SEARCHED:])
     return CallOutcome.UNKNOWN if is_open else CallOutcome.FAILED
+
+
+@lru_cache(maxsize=64)  # Several parts of a replay ask about each result.
+def _tells_of_no_answer(error: str) -> bool:
+    return _NO_ANSWER.search(error) is not None
 
 
 def _reports_error(content: object) -> bool:
@@ -114,9 +118,11 @@ def answered(result: ToolResult, waiting: Iterable[tuple[int, str, T]]) -> T | N
     Each comes after the number of its message and the name of its tool. Ids repeat, or are absent. So a
     result answers the latest message that used its id, and without an id the tool's name must fit too.
     """
-    fitting = (call for call in waiting if result.call_id or result.name in ("", call[1]))
-    latest = max(fitting, key=lambda call: call[0], default=None)
-    return None if latest is None else latest[2]
+    latest, found = -1, None
+    for message, tool, call in waiting:
+        if message > latest and (result.call_id or result.name in ("", tool)):
+            latest, found = message, call
+    return found
 
 
 def pair_results(messages: Sequence[Message]) -> dict[CallPlace, tuple[int, ToolResult]]:

@@ -2,6 +2,8 @@
 
 import re
 
+from tieout.values.signs import Signs
+
 #: How models write a call into their text when the provider does not parse it for them. Each way comes after
 #: a sign that it holds, which is far quicker to look for.
 _WRITTEN_CALLS = [
@@ -13,17 +15,27 @@ _WRITTEN_CALLS = [
         ("```tool_", r"```tool_(?:code|call)"),
         ("to=functions.", r"\bto=functions\."),
         ("Action", r"^[ *]*Action[ \d*]*:[ *]*(?:[\w.-]+[ *]*\n+[ *]*Action[ \d]*Input|[\w.-]+[\[(])"),
-        ("{", r"""["'](?:arguments|tool_input|action_input)["']\s*:"""),
-        ("{", r'\{\s*"(?:args|parameters)"\s*:\s*\{'),
-        ("{", r'"(?:name|tool|tool_name|function|action)"\s*:\s*"[\w.-]+"\s*,\s*"(?:args|parameters|input)"'),
-        ("{", r"""["']type["']\s*:\s*["'](?:(?:server_|mcp_)?tool_use|tool[-_]call|function_call)["']"""),
-        ("{", r"""["'](?:toolUse|functionCall|function_call|tool_calls|toolCalls)["']\s*:\s*(?:\[\s*)?\{"""),
         ("=", r"\A\s*\[?[\w.]+\(\w+="),
     )
 ]
+#: The ways that count only in a reply with a brace. Each holds one of the signs after them.
+_IN_JSON = [
+    re.compile(pattern)
+    for pattern in (
+        r"""["'](?:arguments|tool_input|action_input)["']\s*:""",
+        r'\{\s*"(?:args|parameters)"\s*:\s*\{',
+        r'"(?:name|tool|tool_name|function|action)"\s*:\s*"[\w.-]+"\s*,\s*"(?:args|parameters|input)"',
+        r"""["']type["']\s*:\s*["'](?:(?:server_|mcp_)?tool_use|tool[-_]call|function_call)["']""",
+        r"""["'](?:toolUse|functionCall|function_call|tool_calls|toolCalls)["']\s*:\s*(?:\[\s*)?\{""",
+    )
+]
+_JSON_SIGNS = Signs(["arguments", "args", "parameters", "input", "tool", "function"])
 
 
 def written_calls(reply: str) -> int:
     """How many calls a reply seems to spell out in its text."""
+    ways = [way for sign, way in _WRITTEN_CALLS if sign in reply]
+    if "{" in reply and _JSON_SIGNS.find(reply):
+        ways += _IN_JSON
     # One call may show in two ways, as JSON inside a tag does.
-    return max((len(way.findall(reply)) for sign, way in _WRITTEN_CALLS if sign in reply), default=0)
+    return max(len(way.findall(reply)) for way in ways) if ways else 0

@@ -1,6 +1,7 @@
 """The amounts in a message that the customer would take for this very call's. Only these may accuse."""
 
 from decimal import Decimal
+from itertools import filterfalse
 
 from tieout.gate.dialogue import scope, sums
 from tieout.gate.dialogue.offers import Figure, Offer
@@ -14,11 +15,12 @@ from tieout.prose.roles import MOVES, AmountRole
 
 def clear_quotes(offer: Offer) -> list[Figure]:
     """The likeliest comes last."""
-    rivals = _Rivals(offer)
-    quotes = [each for each in offer.own if _says_what_moves(offer, each) and not rivals.may_own(each)]
+    if not (quotes := [each for each in offer.own if _says_what_moves(offer, each)]):
+        return []
+    quotes = list(filterfalse(_Rivals(offer).may_own, quotes))
     if offer.terms.whole and _is_menu(quotes):
         quotes = [quote for quote in quotes if quote.role is not AmountRole.TOTAL]
-    return sorted(quotes, key=lambda quote: _likelihood(offer, quote))
+    return sorted(quotes, key=lambda quote: _likelihood(offer, quote)) if len(quotes) > 1 else quotes
 
 
 def reports_earlier_call(offer: Offer, figure: Figure) -> bool:
