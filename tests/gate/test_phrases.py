@@ -87,6 +87,12 @@ def test_one_pass_finds_what_a_search_for_each_phrase_finds(phrases, text):
         ('{"sql": "\\u0064rop\\u0020tabl\\u0065"}', "\\u0064rop\\u0020tabl\\u0065"),
         ('["{\\"sql\\": \\"drop\\\\ttable\\"}"]', "drop\\\\ttable"),
         ("İPTAL", "İPTAL"),
+        ("So <b>drop</b> <i class='x'>ta</i>ble.", "drop</b> <i class='x'>ta</i>ble"),
+        ("drop<br/>table", "drop<br/>table"),
+        ("dr<!-- x -->op table", "dr<!-- x -->op table"),
+        ("So &#100;rop&nbsp;table", "&#100;rop&nbsp;table"),
+        ("[drop](https://example.com/a_(b)) [table][1]", "drop](https://example.com/a_(b)) [table"),
+        ("if a <b then drop **table**", "drop **table"),
         ("KAPIYI AÇ", "KAPIYI AÇ"),
         ("select * from t", "select *"),
         ("drop_table", None),
@@ -98,3 +104,10 @@ def test_a_phrase_is_found_as_its_reader_would_see_it(gate_of, note, shown):
     gate = gate_of('hazard = [{ id = "h", phrases = ["drop table", "iptal", "kapıyı aç", "select *"] }]')
     findings = gate.check({"tool": "run", "args": {"note": note}}).findings
     assert [finding.span.text for finding in findings] == ([shown] if shown else [])
+
+
+@pytest.mark.parametrize(("key", "found"), [("DROP TABLE users", True), ("password", False)])
+def test_a_key_is_searched_unless_it_is_the_name_of_a_field(gate_of, key, found):
+    gate = gate_of('hazard = [{ id = "h", phrases = ["drop table", "password"] }]')
+    findings = gate.check({"tool": "run", "args": {"steps": [{key: 1}]}}).findings
+    assert [finding.detail for finding in findings] == ['a key of args.steps[0] holds "DROP TABLE"'] * found

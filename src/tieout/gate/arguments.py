@@ -78,17 +78,21 @@ def _is_too_long(number: Decimal) -> bool:
     return number.adjusted() > _MOST_PLACES or int(number.as_tuple().exponent) < -_MOST_PLACES
 
 
-def strings(value: object, path: str) -> Iterator[tuple[str, str]]:
-    """Every string within a value, after its path."""
+def strings(value: object, path: str, with_keys: bool = False) -> Iterator[tuple[str, str]]:
+    """Every string within a value, after its path. `with_keys` adds the keys that are more than a name."""
     if type(value) is str:
         yield path, value
     elif type(value) is dict:
         for key, item in value.items():
-            if type(item) in (str, dict, list):
-                yield from strings(item, path + paths.key_suffix(key))
+            if with_keys and not key.isidentifier():
+                yield f"a key of {path}", key
+            if type(item) is str:
+                yield path + paths.key_suffix(key), item
+            elif type(item) in (dict, list):
+                yield from strings(item, path + paths.key_suffix(key), with_keys)
     elif type(value) is list:
         for index, item in enumerate(value):
-            yield from strings(item, f"{path}[{index}]")
+            yield from strings(item, f"{path}[{index}]", with_keys)
 
 
 def shown(value: object) -> str:

@@ -1,5 +1,6 @@
 """Finding any number of phrases in one pass, whatever their case, form or spacing."""
 
+import html
 import re
 import unicodedata
 from bisect import bisect_left
@@ -28,6 +29,14 @@ _WRITTEN_WITHOUT_SPACES = re.compile(
 _EMPHASIS = re.compile(r"[*`~]|(?<!\w)_++|(?<!_)_++(?!\w)")
 # An escape in JSON text, however often that text was encoded again. At the end it may be cut off.
 _ESCAPE = re.compile(r"\\++(?:u(?P<code>[0-9a-fA-F]{4})|u[0-9a-fA-F]{0,3}\Z|(?P<space>[bfnrt]))?")
+# HTML's tags and comments, and the brackets and targets of Markdown's links. The last may be cut off.
+_MARKUP = re.compile(
+    r"<!--.*?(?:-->|\Z)|</?(?:(?P<block>br|p|div|li|t[dhr]|h[1-6r])\b|[a-z]|\Z)[^<>]*+(?:>|\Z)"
+    r"|\]\((?:[^()]|\([^()]*+\))*+(?:\)|\Z)|\]\[[^\[\]]*+(?:\]|\Z)|[\[\]]",
+    re.IGNORECASE | re.DOTALL,
+)
+_ENTITY = re.compile(r"&(?:#\w{1,8};?|\w{1,32};|(?P<cut>#?\w{0,32}\Z))")
+_LONGEST_ENTITY = 34
 
 
 def visible(text: str) -> str:
@@ -79,12 +88,20 @@ def _in_word(char: str) -> bool:
     return unicodedata.category(char)[0] in "LNM" and not _WRITTEN_WITHOUT_SPACES.match(char)
 
 
-def _fold_as_shown(text: str) -> str:
+def _fold_as_shown(text: str, *, is_rendered: bool = False) -> str:
     """As `fold`, for the text as its reader will see it: with JSON's escapes read, and without emphasis."""
     if "\\" in text and text.lstrip().startswith(("{", "[", '"')):
         text = _ESCAPE.sub(_unescaped, text)
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # Joins surrogate pairs.
+    if is_rendered:
+        text = _MARKUP.sub(lambda mark: " " if mark["block"] else "", text)
+        text = _ENTITY.sub(lambda entity: "" if entity["cut"] is not None else html.unescape(entity[0]), text)
     return fold(_EMPHASIS.sub("", text))
+
+
+def _fold_as_rendered(text: str) -> str:
+    """As `_fold_as_shown`, and as a page shows it: without tags and the targets of links."""
+    return _fold_as_shown(text, is_rendered=True)
 
 
 def _unescaped(escape: re.Match[str]) -> str:
@@ -100,7 +117,7 @@ class Wording:
 
     @property
     def _fields(self) -> list[tuple[str, str]]:
-        return [("text", self._action.text), *arguments.strings(self._action.args, "args")]
+        return [("text", self._action.text), *arguments.strings(self._action.args, "args", True)]
 
     @property
     def folded(self) -> str:
@@ -111,8 +128,17 @@ class Wording:
     def readings(self) -> Iterator["Wording"]:
         """This wording as written, and as its reader will see it if that may be otherwise."""
         yield self
-        if "\\" in self.folded or _EMPHASIS.search(self.folded):
+        folded = self.folded
+        if (
+            "\\" in folded
+            or "*" in folded
+            or "`" in folded
+            or "~" in folded
+            or ("_" in folded and _EMPHASIS.search(folded))
+        ):
             yield Wording(self._action, _fold_as_shown)
+        if "<" in folded or "&" in folded or "]" in folded or "\\u" in folded:
+            yield Wording(self._action, _fold_as_rendered)
 
     def span(self, start: int, end: int) -> Span:
         """Where a stretch of `folded` stands in what the agent wrote."""
@@ -125,6 +151,9 @@ class Wording:
         first, last = shortest_prefix(start - offset + 1) - 1, shortest_prefix(end - offset)
         if self._fold is not fold and text[max(0, first - 5) : first].startswith("\\u"):
             first -= 5  # The first letter is an escape, which ends here.
+        elif self._fold is _fold_as_rendered:  # The same goes for an entity.
+            before = _ENTITY.finditer(text, max(0, first - _LONGEST_ENTITY), first + 1)
+            first = next((entity.start() for entity in before if entity.end() > first), first)
         while last < len(text) and unicodedata.combining(text[last]):
             last += 1
         return Span(field, first, last, text[first:last])
