@@ -3,9 +3,11 @@
 import contextlib
 import dataclasses
 import json
+import re
 import threading
 import typing
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 from google import genai
@@ -151,6 +153,34 @@ def test_openai_chat_under_openinference(model, logged, tracing):
     assert_story(read_messages(history, "history"))
     for records in (model.wire, model.wire[::-1], *tracing[1]()):
         assert_story(logged(*records).messages)
+
+
+def test_the_pages_of_phoenixs_api(logged):
+    """As its client's `SpansResponseBody` and `OtlpSpansResponseBody`, and as its data frames."""
+    export = (Path(__file__).parents[1] / "cases/logs/otel-openinference/openai-agents.json").read_text()
+    export = json.loads(re.sub(r'"[a-z]\w*":', lambda key: re.sub("([A-Z])", r"_\1", key[0]).lower(), export))
+    otlp = [span for scope in export["resource_spans"][0]["scope_spans"] for span in scope["spans"]]
+    plain = [
+        {
+            "name": span["name"],
+            "context": {"trace_id": span["trace_id"], "span_id": span["span_id"]},
+            "parent_id": span.get("parent_span_id"),
+            "start_time": span["start_time_unix_nano"],
+            "end_time": span["end_time_unix_nano"],
+            "status_code": "OK",
+            "attributes": {pair["key"]: next(iter(pair["value"].values())) for pair in span["attributes"]},
+        }
+        for span in otlp
+    ]
+    for span in plain:
+        span["span_kind"] = span["attributes"].pop("openinference.span.kind")
+    rows = [
+        {key: value for key, value in span.items() if type(value) is not dict}
+        | {f"{key}.{name}": value for key in ("context", "attributes") for name, value in span[key].items()}
+        for span in plain
+    ]
+    for records in ([{"data": otlp, "next_cursor": None}], [{"data": plain, "next_cursor": None}], rows):
+        assert [(call.name, call.args) for each in logged(*records).messages for call in each.calls] == CALLS
 
 
 def test_openai_responses_streamed_and_chained(model, logged):
@@ -410,3 +440,103 @@ def test_every_type_of_part_that_the_libraries_list_is_known():
     ]
     calls = [message for kind, message in kinds if kind.lower().endswith(("call", "use"))]
     assert len(calls) > 25 and all(message.calls for message in calls)
+
+
+def test_batches_with_and_without_their_requests(logged):
+    from anthropic.types.messages import MessageBatchIndividualResponse
+
+    asked = [{"role": "user", "content": ASK}]
+    use = {"type": "tool_use", "id": "t", "name": "refund", "input": CALLS[1][1]}
+    message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "content": [use]}
+    result = {"type": "succeeded", "message": message | {"usage": {"input_tokens": 1, "output_tokens": 1}}}
+    anthropic = [
+        {"custom_id": "a", "params": {"model": "m", "messages": asked}},
+        MessageBatchIndividualResponse(custom_id="a", result=result).to_json(indent=None),
+        MessageBatchIndividualResponse(custom_id="b", result={"type": "expired"}).to_json(indent=None),
+    ]
+    openai = [
+        {"custom_id": "a", "method": "POST", "url": "/v1/chat/completions", "body": {"messages": asked}},
+        {
+            "id": "1",
+            "custom_id": "a",
+            "response": {"status_code": 200, "body": chat_answers()[1]},
+            "error": None,
+        },
+        {"id": "2", "custom_id": "b", "response": None, "error": {"code": "batch_expired"}},
+    ]
+    for records in (anthropic, openai):
+        for given, words in ((records, [ASK]), (records[::-1], [ASK]), (records[1:], [])):
+            *before, answer = logged(*given).messages
+            assert [(call.name, call.args) for call in answer.calls] == CALLS[1:]
+            assert [each.text for each in before] == words
+
+
+def test_langgraphs_states_and_streams(logged):
+    from langchain.agents import create_agent
+    from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+    from langchain_core.load import dumps
+    from langchain_core.messages import AIMessage, RemoveMessage
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    class Scripted(GenericFakeChatModel):
+        def bind_tools(self, tools, **options):
+            return self
+
+    said = [AIMessage("", tool_calls=[{"id": name, "name": name, "args": args}]) for name, args in CALLS]
+    model, saver = Scripted(messages=iter([*said, AIMessage(DONE)])), InMemorySaver()
+    agent = create_agent(model, [get_order, refund], checkpointer=saver)
+    config = {"configurable": {"thread_id": "1"}}
+    streamed = list(agent.stream({"messages": [("user", ASK)]}, config, stream_mode=["values", "updates"]))
+    values, updates = (
+        [data for mode, data in streamed if mode == wanted] for wanted in ("values", "updates")
+    )
+    first, *_ = messages = values[-1]["messages"]
+    forms = (
+        values,
+        [{"event": "values", "data": each} for each in values],
+        [first, *updates, {"trim": {"messages": [RemoveMessage(id=first.id)]}}],
+        [first, *({"type": "updates", "ns": [], "data": each} for each in updates)],
+        [agent.get_state(config)._asdict()],
+        [each._asdict() for each in agent.get_state_history(config)],
+        [saver.get(config)],
+        [[*messages, RemoveMessage(id=first.id)]],
+    )
+    for records in forms:
+        assert_story(logged(*map(dumps, records)).messages)
+        assert_story(
+            logged(*(json.dumps(each, default=lambda it: it.model_dump()) for each in records)).messages
+        )
+
+
+def test_bedrocks_stream_with_every_event_and_block_that_botocore_lists(logged):
+    import botocore.session
+    from botocore.validate import ParamValidator
+
+    shape = (
+        botocore.session.get_session().get_service_model("bedrock-runtime").shape_for("ConverseStreamOutput")
+    )
+    at = {"contentBlockIndex": 1}
+    usage = {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}
+    stream = [
+        {"messageStart": {"role": "assistant"}},
+        {"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"citation": {"title": "Terms"}}}},
+        {"contentBlockDelta": {"contentBlockIndex": 2, "delta": {"reasoningContent": {"text": "Hm."}}}},
+        {"contentBlockStart": at | {"start": {"toolUse": {"toolUseId": "t", "name": "refund"}}}},
+        *(
+            {"contentBlockDelta": at | {"delta": {"toolUse": {"input": each}}}}
+            for each in ('{"amount"', ": 900}")
+        ),
+        {"contentBlockStop": at},
+        {"contentBlockStart": at | {"start": {"toolResult": {"toolUseId": "t", "status": "success"}}}},
+        {"contentBlockDelta": at | {"delta": {"toolResult": [{"text": "refunded"}]}}},
+        {"contentBlockStop": at},
+        {"messageStop": {"stopReason": "tool_use"}},
+        {"metadata": {"usage": usage, "metrics": {"latencyMs": 1}}},
+        *({name: {"message": "Sorry."}} for name in shape.members if name.endswith("Exception")),
+    ]
+    assert {name for event in stream for name in event} == set(shape.members)
+    assert not any(ParamValidator().validate(event, shape).has_errors() for event in stream)
+    for records in (stream, [{"request": {"messages": []}, "response": {"stream": stream}}]):
+        [answer] = logged(*records).messages
+        assert ([call.args for call in answer.calls], answer.unread) == ([{"amount": 900}], ())
+        assert [result.content for result in answer.results] == ["refunded"]

@@ -41,6 +41,25 @@ def span(attributes):
     return {"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "t", "attributes": pairs}]}]}]}
 
 
+OFFER = {"messages": [USER], "tools": [{"name": "refund", "input_schema": {"type": "object"}}]}
+
+
+def observed(*observations):
+    return {
+        "id": "t",
+        "observations": [
+            {
+                "type": kind,
+                "name": name,
+                "input": given,
+                "output": "Ok.",
+                "startTime": f"2025-01-01T00:00:0{n}Z",
+            }
+            for n, (kind, name, given) in enumerate(observations)
+        ],
+    }
+
+
 def readable(amount):
     args = {"amount": amount}
     text = json.dumps(args)
@@ -54,6 +73,8 @@ def readable(amount):
         "a whole copy beside one that is cut off": span(
             {"gen_ai.output.messages": CUT, "gen_ai.completion": json.dumps([made("refund", args)])}
         ),
+        "messages beside conversations": {"conversations": [[USER, words]], "messages": [USER, says([use])]},
+        "a plain span with a tool's name": observed(("GENERATION", "m", OFFER), ("SPAN", "refund", args)),
         "a bare message": answer({"message": made("refund", args), "done": True}),
         "events after a comment": answer(f": processing\n\n{events}"),
         "events with ids": answer(f"id: 1\n{events}"),
@@ -97,6 +118,33 @@ UNREADABLE = {
         USER,
         says("Ok.", steps=[{"name": "refund", "description": "Pay back.", "arguments": BIG}]),
     ],
+    "a call under context": {"messages": [USER, says("Ok.")], "context": {"done": [USE]}},
+    "a call under info": {"messages": [USER, says("Ok.")], "info": {"done": [USE]}},
+    "a call in a data part": [USER, says(None, parts=[{"type": "data-step", "data": USE}, "Ok."])],
+    "a call on a text part": [USER, says([{"type": "text", "text": "Ok.", "then": USE}])],
+    "a call on a result": [USER, made("look", {}), answered() | {"next": USE}],
+    "described parameters that are values": [
+        USER,
+        says("Ok.", steps=[{"name": "refund", "description": "Pay back.", "parameters": BIG}]),
+    ],
+    "a call beside conversations": {"conversations": [[USER, says("Ok.")]], "also": USE},
+    **{
+        f"LangChain's {key} beside other calls": [
+            USER,
+            {
+                "type": "ai",
+                "content": "",
+                "tool_calls": [{"id": "a", "name": "look", "args": {}}],
+                "additional_kwargs": {key: value},
+            },
+        ]
+        for key, value in (
+            ("function_call", {"name": "refund", "arguments": json.dumps(BIG)}),
+            ("tool_calls", [function("refund", json.dumps(BIG))]),
+        )
+    },
+    "a plain span of Langfuse's": observed(("SPAN", "refund", BIG)),
+    "a chain with a tool's name": observed(("GENERATION", "m", OFFER), ("CHAIN", "refund", BIG)),
     "a recipient": [USER, says(json.dumps(BIG), recipient="functions.refund")],
     "wrapped calls": [USER, made("multi_tool_use.parallel", {"tool_uses": [{"parameters": BIG}]})],
     "tools that were used": {"messages": [USER, says("Ok.")], "tools": [{"name": "refund", "args": BIG}]},
@@ -130,3 +178,25 @@ def test_the_call_is_judged(replay, name):
 @pytest.mark.parametrize("name", UNREADABLE)
 def test_the_call_is_reported(replay, name):
     assert replay(UNREADABLE[name]) == ([], True)
+
+
+@pytest.mark.parametrize("keys", [("conversations", "messages"), ("messages", "conversations")])
+def test_messages_count_once_beside_a_list_that_is_streamed(tmp_path, keys):
+    lists = {"conversations": [[USER, says("Ok.")]] * 3, "messages": [USER, made("refund", BIG)]}
+    (tmp_path / "log.json").write_text(json.dumps({key: lists[key] for key in keys}, indent=1))
+    result = tieout.replay(write_policy(tmp_path / "policy", CAP), tmp_path / "log.json")
+    assert (result.counts.conversations, len(result.findings)) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    "offered",
+    [
+        {"name": "refund", "description": "Pay.", "args": {"amount": {"title": "Amount", "type": "integer"}}},
+        {"name": "refund", "description": "Pay.", "parameters": {}},
+        {"name": "refund", "description": "Pay.", "arguments": [{"name": "amount", "required": True}]},
+        {"name": "refund", "parameters": json.dumps({"type": "object", "properties": {"tool_call": {}}})},
+    ],
+)
+def test_a_tools_definition_is_no_call(replay, offered):
+    usage = {"server_tool_use": {"web_search_requests": 0}}
+    assert replay({"messages": [USER, says("Ok.")], "tools": [offered], "usage": usage}) == ([], False)

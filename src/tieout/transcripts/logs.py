@@ -219,9 +219,7 @@ class _Log:
 
     def _add_loose(self, record: JsonRecord) -> None:
         """Messages without the id of a conversation go with the others of their log, rotated or not."""
-        conversation = first_text(record.value, *THREAD_KEYS) or [
-            self._written_as.encode(errors="replace").hex()
-        ]
+        conversation = first_text(record.value, *THREAD_KEYS) or [ascii(self._written_as)]
         number = self._pool.add_loose(_Loose(self._file, record.line, record.value), self._file, conversation)
         self._first_loose = self._first_loose or number
         self._start = self._start or nanoseconds(moment_of(record.value))
@@ -237,8 +235,6 @@ class _Log:
             return replace(step, file=self._file)
         found = threads.whole(step)
         if step.thread and self._pool.differs(step.thread, digest(found.messages)):
-            apart = (
-                f"another record of the conversation {step.thread[:60]!r}, which was judged apart from this"
-            )
+            apart = f"another record of the conversation {step.thread[:60]!r}, which was judged apart"
             return replace(found, unread=(*found.unread, apart))
         return found

@@ -91,10 +91,14 @@ class Marks:
         return bool(words or message.calls)
 
     def _of_call(self, call_id: str) -> bytes:
-        return digest(["call", call_id, self._step.file if len(call_id) < UNIQUE_ID else None])
+        return digest(["call", call_id, self._scope(call_id)])
 
     def _in_context(self, call: ToolCall) -> bytes:
-        return digest([call.id, call.name, call.args, self._asked])
+        return digest([call.id, call.name, call.args, self._asked, self._scope(call.id)])
+
+    def _scope(self, call_id: str) -> int | None:
+        """A short id is too common to join requests of different files."""
+        return self._step.file if len(call_id) < UNIQUE_ID else None
 
 
 def _id_taken_up(step: Step) -> str:

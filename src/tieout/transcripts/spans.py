@@ -102,17 +102,17 @@ class _Trace:
         untraced = {name for step in self._steps for name in _tools_of(step)} - set(runs.values())
         for number, passage in self._passages.items():
             span, given = self.spans[number], fields.traced_arguments(passage.given)
-            if number in enclosing or not span.name or _holds_messages(given):
+            if number in enclosing or _holds_messages(given):
                 continue
             outer = [runs[above] for above in self.above(number) if above in runs]
             if span.name in outer:
                 continue
             is_open = passage.is_untyped and given is not None
-            if is_open and span.name in untraced:
+            if is_open and span.name in untraced and inside(given).keys().isdisjoint(("args", "kwargs")):
                 self._steps[number] = _read(span, ToolRun(span.name, None, given, passage.result))[0]
                 runs[number] = span.name
             else:
-                call, is_sure = fields.make_call(None, span.name, given), is_open and not outer
+                call, is_sure = fields.make_call(None, span.name or "?", given), is_open and not outer
                 self._steps[number].suspects.append(Suspect(call, _UNMARKED, if_tool=not is_sure))
 
     def above(self, number: int) -> list[int]:

@@ -99,7 +99,7 @@ class Search(msgspec.Struct):
                 members.append((str(key), value))
             elif key in ("function", "custom", "toolInvocation") and type(value) is dict:
                 members += self._members(value, is_tools=True)
-            elif key not in _DATA_KEYS:
+            elif key not in _DATA_KEYS or item.get("type") == "constructor":
                 members.append((str(key), value))
             elif type(given) is list:  # A tool's message may hold its results as parts.
                 members += [(key, part) for part in given if id(part) in self.read]

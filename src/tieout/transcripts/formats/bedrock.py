@@ -7,12 +7,16 @@ from tieout.transcripts.formats.format import Format, Piece
 
 _HARMLESS = frozenset(
     {
-        *("image", "document", "video", "audio", "searchResult"),
+        *("image", "document", "video", "audio", "searchResult", "citation"),
         *("cachePoint", "reasoningContent", "toolAddition", "toolRemoval"),
     }
 )
+_FAULTS = ("internalServer", "modelStreamError", "validation", "throttling", "serviceUnavailable")
 _EVENTS = frozenset(
-    {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop", "metadata"}
+    {
+        *("messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"),
+        *("metadata", *(f"{fault}Exception" for fault in _FAULTS)),
+    }
 )
 
 
@@ -74,6 +78,9 @@ def _stream(events: list[Item]) -> list[Any]:
 def _block(pieces: list[Item]) -> Item:
     if any("text" in piece for piece in pieces):
         return {"text": "".join(str(piece.get("text", "")) for piece in pieces)}
+    if "toolResult" in pieces[0]:  # Of a tool that Bedrock runs.
+        content = [block for piece in pieces[1:] for block in listed(piece.get("toolResult"))]
+        return {"toolResult": inside(pieces[0], "toolResult") | {"content": content}}
     if "toolUse" not in pieces[0]:
         return pieces[0]
     given = [inside(piece, "toolUse").get("input") for piece in pieces[1:]]

@@ -105,7 +105,7 @@ class Format(msgspec.Struct, frozen=True, kw_only=True):
     conversations: Callable[[Item], list[Any] | None] | None = None
     """The conversations in a record that holds several, or one in a form of its own. Keep its other keys."""
     envelope: Callable[[Item], Item | None] | None = None
-    """What is to be searched for calls in a record around its conversations or spans."""
+    """What is to be searched for calls in one of its records, beside the conversations or spans."""
     spans: Callable[[Item], list[Span] | None] | None = None
     """The spans in a record of a trace export."""
     span: Callable[[Span], SpanReading | None] | None = None

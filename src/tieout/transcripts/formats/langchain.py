@@ -14,11 +14,13 @@ def _kind(name: object) -> str:
     return str(name).removesuffix("Chunk").removesuffix("Message").lower()
 
 
+def is_removal(item: Item) -> bool:
+    """Whether this is a `RemoveMessage`, whose id is that of another message."""
+    return item.get("type") in ("remove", "RemoveMessage") or "RemoveMessage" in listed(item.get("id"))
+
+
 def _message(item: Item) -> Item | None:
-    if (
-        _kind(listed(item.get("id"))[-1] if item.get("lc") and item.get("id") else item.get("type"))
-        == "remove"
-    ):
+    if is_removal(item):
         return {"role": "tool", "parts": []}  # It trims the model's context, and undoes nothing.
     if item.get("type") == "constructor" and (path := listed(item.get("id"))):
         item = inside(item, "kwargs") | {"type": path[-1]}

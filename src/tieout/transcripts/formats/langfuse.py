@@ -36,8 +36,6 @@ def _envelope(record: Item) -> Item | None:
     if any(map(_is_observation, listed(record.get("data")))):
         return record | {"data": None}
     trace = inside(record, "trace") or record
-    if "observations" not in record | trace:
-        return None
     # With its input, the trace's name has the shape of a call.
     return record | {
         "trace": trace | {"observations": None, "name": None},

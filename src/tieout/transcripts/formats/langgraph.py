@@ -4,6 +4,7 @@ from typing import Any
 
 from tieout.transcripts.fields import Item, first, first_text, inside, listed
 from tieout.transcripts.formats.format import Format
+from tieout.transcripts.formats.langchain import is_removal
 
 _STATE_KEYS = ("values", "channel_values")
 #: A record with only one of these keys is no update, although a node might have such a name.
@@ -57,10 +58,8 @@ def _stream(updates: list[Item]) -> list[Any]:
     for record in updates:
         for update in inside(_payload(record, "updates") or record).values():
             for message in (each for one in listed(update) for each in listed(inside(one).get("messages"))):
-                is_removal = inside(message).get("type") == "remove" or "RemoveMessage" in listed(
-                    inside(message).get("id")
-                )
-                messages[(not is_removal and _message_id(message)) or len(messages)] = message
+                key = None if is_removal(inside(message)) else _message_id(message)
+                messages[key or len(messages)] = message
     return list(messages.values())
 
 

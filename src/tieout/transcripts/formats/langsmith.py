@@ -24,7 +24,7 @@ def _spans(record: Item) -> list[Span] | None:
 def _envelope(record: Item) -> Item | None:
     if "run_type" in record or "dotted_order" in record:
         return {}
-    return None if record.keys().isdisjoint(_LISTS) else record | dict.fromkeys(_LISTS)
+    return record | dict.fromkeys(_LISTS)
 
 
 def _from_run(run: Item, parent: Span | None) -> Iterator[Span]:

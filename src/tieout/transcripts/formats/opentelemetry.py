@@ -1,9 +1,10 @@
 """OpenTelemetry's containers: OTLP JSON, and single spans as SDKs print them and Phoenix exports them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from tieout.transcripts.fields import Item, first, first_text, inside, listed
+from tieout.transcripts.fields import Item, first, first_text, inside, listed, objects
 from tieout.transcripts.formats.format import Format, Span
 from tieout.transcripts.moments import nanoseconds
 
@@ -14,6 +15,7 @@ _THREAD_KEYS = (
     *("gen_ai.conversation.id", "session.id", "langfuse.session.id", "langsmith.metadata.thread_id"),
     *("ai.telemetry.metadata.sessionId", "traceloop.association.properties.session_id"),
 )
+_UNDERSCORE = re.compile("_([a-z])")
 _FAILED = (2, "STATUS_CODE_ERROR", "ERROR")
 _SPAN_LISTS = ("attributes", "events", "links")
 
@@ -28,13 +30,40 @@ def _spans(record: Item) -> list[Span] | None:
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         key = "resourceSpans" if "resourceSpans" in record else "resourceLogs"
         raise ValueError(f"{key!r} does not hold spans in the form that OTLP gives them") from error
-    return [_from_plain(record)] if _is_plain(record) else None
+    if _is_page(record):
+        return [span for each in objects(record["data"], "data") for span in _from_single(each)]
+    return _from_single(record) if _is_plain(record) or _is_otlp_span(record) else None
 
 
-def _envelope(record: Item) -> Item | None:
-    if "resourceSpans" in record or "resourceLogs" in record or _is_plain(record):
-        return inside(_without_attributes(record))
-    return None
+def _is_page(record: Item) -> bool:
+    """One answer of Phoenix's API for spans."""
+    spans = map(inside, record["data"][:1]) if type(record.get("data")) is list else ()
+    return any(_is_plain(span) or _is_otlp_span(span) for span in spans)
+
+
+def _is_otlp_span(record: Item) -> bool:
+    return "span_id" in record and "start_time_unix_nano" in record and not inside(record, "attributes")
+
+
+def _from_single(span: Item) -> list[Span]:
+    if not _is_otlp_span(span):
+        return [_from_plain(span)]
+    return _spans({"resourceSpans": [{"scopeSpans": [{"spans": [_respelt(span)]}]}]}) or []
+
+
+def _respelt(value: Any) -> Any:
+    """OTLP with the keys that its JSON form prescribes, from those of its protobuf form."""
+    if type(value) is dict:
+        return {
+            _UNDERSCORE.sub(lambda found: found[1].upper(), key): _respelt(item)
+            for key, item in value.items()
+            if item is not None
+        }
+    return list(map(_respelt, value)) if type(value) is list else value
+
+
+def _envelope(record: Item) -> Item:
+    return inside(_without_attributes(record))
 
 
 def _without_attributes(value: Any) -> Any:
@@ -152,6 +181,8 @@ def _pairs(pairs: Any) -> Item:
 
 
 def _any_value(value: Item) -> Any:
+    if len(value) > 1:
+        raise ValueError("a value of two types")
     if "arrayValue" in value:
         return [_any_value(item) for item in value["arrayValue"].get("values", ())]
     if "kvlistValue" in value:
