@@ -111,6 +111,24 @@ def test_a_value_with_two_readings_accuses_nobody_if_one_is_right(source, cell, 
     assert reconcile({"v": wrong}, id=1).status == ACCUSED
 
 
+def test_a_key_and_a_header_count_as_they_are_seen(source):
+    reconcile = source("id,E-Mail\nMu\u0308ller,a\nA-1\u200b,b\n")
+    assert reconcile({"id": "Müller", "email": "a"}, id="Müller").status == "CERTIFIED"
+    assert reconcile({"id": "A-1", "e_mail": "b"}, id="A-1").status == "CERTIFIED"
+
+
+def test_amounts_keep_their_value_in_a_list_of_rows(source):
+    reconcile = source("id;v;rate\n1;1,234 €;5%\n2;2,5 €;7,5%\n")
+    rows = [{"id": 1, "v": 1.234, "rate": 0.05}, {"id": 2, "v": 2.5, "rate": "7.5%"}]
+    assert reconcile(rows).status == "CERTIFIED"
+
+
+def test_a_number_that_the_record_keeps_as_text_accuses_nobody(source):
+    reconcile = source("id,v\n1,1.10\n2,1.2.3\n")
+    assert reconcile({"v": 1.1}, id=1).status == "UNVERIFIED"
+    assert reconcile({"v": "1.1"}, id=1).status == ACCUSED
+
+
 def test_which_letters_before_a_number_may_be_an_id():
     def match(claim, record):
         return not tieout.score({"v": claim}, {"v": record}).wrong

@@ -50,6 +50,10 @@ def _match(claim: Any, record: Any, zone: Zone) -> bool:
     return matching.mismatch(claim, record, rule, matching.Tolerance(absolute=Decimal(0)), zone) is None
 
 
+def _may_be_a_code(value: object) -> bool:
+    return isinstance(value, str) and type(matching.number(value)) is not numbers.Quantity
+
+
 def _readings(value: object, other: object) -> Iterator[tuple[Any, str]]:
     if isinstance(other, str) and (moment := serial_dates.read(value)) and matching.number(other) is None:
         yield moment, "is a number, as which a spreadsheet stores a date that has lost its format"
@@ -61,6 +65,8 @@ def _readings(value: object, other: object) -> Iterator[tuple[Any, str]]:
         for mark in ("point", "comma"):
             yield spellings.read_number(value, mark), "does not show which mark is the decimal one"
     amount = matching.number(value)
+    if type(amount) is Decimal and "." in value and not _may_be_a_code(other):
+        yield amount, 'is text, which may be a number or a code; for a number, give the field type = "float"'
     if type(amount) is numbers.Quantity and type(matching.number(other)) is Decimal:
         if amount.unit == numbers.PER_CENT:
             yield amount * 100, "is a percentage, and the other side does not show whether it is one too"

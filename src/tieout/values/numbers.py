@@ -58,6 +58,8 @@ class Quantity(Decimal):
         if self.unit == PER_CENT:
             return f"{EXACT.scaleb(self, 2):f}{PER_CENT}"
         digits = f"{self:f}"
+        if digits[-4:-3] == "." and currencies.could_mean(self.unit).isdisjoint(currencies.POINT_CURRENCIES):
+            digits += "0"  # €1.234 may be a thousand and more.
         if self.unit == "R":
             return f"R {digits}"
         return f"{self.unit}{digits}" if self.unit[-1] in currencies.SIGNS else f"{digits} {self.unit}"

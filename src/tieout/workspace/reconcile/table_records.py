@@ -37,10 +37,11 @@ def with_claimed_names(record: object, state: Any, rules: Node) -> object:
 def _names(row: Row, profiled: Iterable[str], claimed: dict[str, None]) -> dict[str, str]:
     alike: dict[str, list[str]] = {}
     for column in row:
-        alike.setdefault(column_key(column), []).append(column)
+        alike.setdefault(_words(column), []).append(column)
     names: dict[str, str] = {}
     for name in (*profiled, *sorted(claimed, key=lambda name: name not in row)):
-        columns = [name] if name in row else alike.get(column_key(name), [])
+        columns = [name] if name in row else alike.get(_words(name), [])
+        columns = [column for column in columns if column_key(column) == column_key(name)] or columns
         if len(columns) > 1:
             raise UncheckedError(f"{name!r} could be the column {columns[0]!r} or {columns[1]!r}; rename one")
         taken = names.setdefault(columns[0], name) if columns else name
@@ -50,6 +51,11 @@ def _names(row: Row, profiled: Iterable[str], claimed: dict[str, None]) -> dict[
                 "rule would not reach the field; spell them alike"
             )
     return names
+
+
+def _words(name: str) -> str:
+    """A hyphen between two words is spacing too, so that `E-Mail` is `email`."""
+    return column_key(re.sub(r"(?<=\w)-(?=[^\W\d])", "", name))
 
 
 def encoding_warnings(record: object, result: Score) -> list[str]:
