@@ -172,6 +172,23 @@ def test_when_words_make_a_column_text(drill, cli):
     assert not drill(column("03/04/2026", "n/a"), column("2026-04-03", "n/a"), dates="dmy")
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs", "cause"),
+    [
+        ("Müller", "Mu\u0308ller", "accents"),
+        ("a b", " a  b", "white space"),
+        ("2026-03-04", "46085", "date format"),
+        ("46085.5", "4.3.2026 12:00", "date format"),
+    ],
+)
+def test_a_difference_that_is_hard_to_see_names_its_cause(drill, ours, theirs, cause):
+    [reason] = drill(column(ours, ""), column(theirs, "")).values()
+    assert cause in reason
+    assert list(drill(column(ours), column("46086")).values()) == ["differs"]
+    if cause != "date format":
+        assert not drill(column(ours), column(theirs), profile=tieout.Profile.parse(""))
+
+
 def test_points_with_the_month_first(drill):
     assert not drill(column("04.13.2026"), column("2026-04-13"))
     both, iso = column("04.13.2026", "04.03.2026"), column("2026-04-13", "2026-04-03")

@@ -6,7 +6,7 @@ from typing import NoReturn
 import msgspec
 
 from tieout.drills.differences import Difference
-from tieout.drills.tables import keys, one_pass, pairing, staging
+from tieout.drills.tables import keys, near_misses, one_pass, pairing, staging
 from tieout.drills.tables.alignment import Aligned, align
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.fields import ComparedField, exported
@@ -56,6 +56,8 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
             elif place == EXTRA:
                 yield Difference(name, "extra", label(aligned.key, cells), "not in the baseline")
             elif reason := (field := aligned.compared[place]).mismatch(baseline, export):
+                if baseline and export and (cause := near_misses.explain(baseline, export)):
+                    reason += f"; {cause}"
                 if _is_assumed(aligned.baseline, baseline) or _is_assumed(aligned.export, export):
                     reason += "; the text was assumed to be Windows-1252, so see the option encoding"
                 yield Difference(
