@@ -51,8 +51,9 @@ def by_identical_key(claim: list[Any], record: list[Any], node: Node) -> list[An
         or node.item.keys.get(name, node.item.other).tolerance.type
     ):
         return None
-    if any(type(item) is not dict or type(item.get(name)) not in (str, int) for item in (*claim, *record)):
-        return None
+    for item in (*claim, *record):
+        if type(item) is not dict or type(item.get(name)) not in (str, int):
+            return None
     recorded = {item[name]: item for item in record}
     # Two spellings of one key would be one key to `by_key`: text by its folded form, or a time.
     texts = [key for key in recorded if type(key) is str]

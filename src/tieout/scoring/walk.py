@@ -16,7 +16,7 @@ from tieout.values.numbers import Quantity
 MAX_TRIALS = 200_000
 
 _ABSENT: Any = object()
-_LARGE = 1 << 63
+_LARGE, _SHORT = 1 << 63, 100
 
 
 class TooAlikeError(ValueError):
@@ -69,9 +69,9 @@ class Walk:
                     if "-" not in found if said == found else matching.is_same_wording(said, found):
                         append(Field(here, True, child.weight, said, found, "string", None, child.must_match))
                         continue
-                elif kind is float or (kind is Decimal and _have_points(said, found)):
-                    is_equal = said == found and math.isfinite(found)
-                    if is_equal or child.margin.surely_covers(float(said), float(found)):
+                elif kind is float or kind is Decimal:
+                    near, far = (said, found) if kind is float else _as_floats(said, found)
+                    if child.margin.surely_covers(near, far) or (math.isfinite(far) and said == found):
                         limit = child.float_tolerance
                         append(Field(here, True, child.weight, said, found, "float", limit, child.must_match))
                         continue
@@ -120,8 +120,8 @@ class Walk:
         partners = pairing.by_identical_key(claim, record, node)
         if partners is None:
             return False
-        for index, (item, partner) in enumerate(zip(claim, partners, strict=True)):
-            self._objects(item, partner, *_item(item, index, node, path), depth + 1)
+        for item, partner in zip(claim, partners, strict=True):
+            self._objects(item, partner, node.item, f"{path}[{_label(node.key[0], item)}]", depth + 1)
         return True
 
     def _trial(self, items: int, path: str) -> pairing.Agrees:
@@ -238,9 +238,12 @@ class Walk:
             self.one_sided(value, node, path, depth, Reason.OMITTED)
 
 
-def _have_points(claim: Decimal, record: Decimal) -> bool:
-    """Whether both stay decimals when they are made plain."""
-    return type(outermost(claim)) is type(outermost(record)) is Decimal
+def _as_floats(claim: Decimal, record: Decimal) -> tuple[float, float]:
+    """NaN, which settles nothing, unless both are short decimals with a point, and so are already plain."""
+    said, found = str(claim), str(record)
+    if "." in said and "." in found and "E" not in (both := said + found) and len(both) < _SHORT:
+        return float(said), float(found)
+    return math.nan, math.nan
 
 
 def _children(value: Any, node: Node, path: str, depth: int) -> list[tuple[Any, Node, str]]:
@@ -255,10 +258,13 @@ def _children(value: Any, node: Node, path: str, depth: int) -> list[tuple[Any, 
 def _item(item: Any, index: int, node: Node, path: str) -> tuple[Node, str]:
     """An item's rules and path. A keyed item is named by its key, as in `positions[symbol="AAA"]`."""
     if node.key and type(item) is dict and all(name in item for name in node.key):
-        label = ",".join([f"{name}={json_text.dumps(_shown(item[name])).decode()}" for name in node.key])
-        return node.item, f"{path}[{label}]"
+        return node.item, f"{path}[{','.join([_label(name, item) for name in node.key])}]"
     in_order = node.indexes and not (node.key or node.unordered)
     return node.indexes.get(index, node.item) if in_order else node.item, f"{path}[{index}]"
+
+
+def _label(name: str, item: dict[str, Any]) -> str:
+    return f"{name}={json_text.dumps(_shown(item[name])).decode()}"
 
 
 def _shape(value: Any, node: Node) -> str:

@@ -5,7 +5,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from decimal import Decimal
 from functools import lru_cache, partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from sqlalchemy.engine.default import DefaultDialect
 
 from tieout.documents import json_text
 from tieout.environment import database_urls, secrets
+from tieout.environment.kept_connections import KeptConnections
 from tieout.errors import InputError, UnavailableError
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources.source import Subject, parameter, within
@@ -57,20 +58,21 @@ def is_ordered(query: str) -> bool:
 @contextmanager
 def read_only(url: str, timeout: float, folder: Path = Path()) -> Iterator[sqlalchemy.Connection]:
     """A connection that sees one snapshot and cannot write. Database faults become UnavailableError."""
-    parsed = _parse(secrets.expand(url), folder if folder.is_absolute() else folder.absolute())
-    deadline = time.monotonic() + timeout
-    engine = _engine(parsed, timeout, _identity(parsed))
+    address = secrets.expand(url), folder if folder.is_absolute() else folder.absolute()
+    parsed, deadline = _parse(*address), time.monotonic() + timeout
+    engine, kept = _engine(*address, timeout, _identity(parsed))
     try:
-        with engine.connect() as connection:
-            driver: Any = connection.connection.driver_connection
-            if parsed.drivername == "sqlite":
-                driver.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
-                driver.execute("begin")
-            else:
-                connection.exec_driver_sql(
-                    f"set local statement_timeout = {min(int(timeout * 1000) + 1, 2**31 - 1)}"
-                )
-            yield connection
+        if parsed.drivername == "sqlite":
+            transaction = kept.take()
+            with transaction as connection:
+                transaction.driver.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+                transaction.driver.execute("begin")
+                yield connection
+        else:  # The pool tests each connection that it hands out, as the server may have cut it.
+            with engine.connect() as connection:
+                milliseconds = min(int(timeout * 1000) + 1, 2**31 - 1)
+                connection.exec_driver_sql(f"set local statement_timeout = {milliseconds}")
+                yield connection
     except (sqlalchemy.exc.SQLAlchemyError, engine.dialect.loaded_dbapi.Error, OverflowError) as error:
         late = time.monotonic() > deadline and "locked" not in str(error)
         cause = f"no answer in {timeout:g} seconds" if late else database_urls.cause(error)
@@ -91,7 +93,14 @@ def _identity(url: sqlalchemy.URL) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=32)
-def _engine(url: sqlalchemy.URL, timeout: float, identity: tuple[int, ...]) -> sqlalchemy.Engine:
+def _engine(
+    url: str, folder: Path, timeout: float, identity: tuple[int, ...]
+) -> tuple[sqlalchemy.Engine, KeptConnections]:
+    engine = _create_engine(_parse(url, folder), timeout)
+    return engine, KeptConnections(engine)
+
+
+def _create_engine(url: sqlalchemy.URL, timeout: float) -> sqlalchemy.Engine:
     if url.drivername == "sqlite":
         connect = partial(_connect_sqlite, Path(url.database or ""), timeout)
         return sqlalchemy.create_engine(url, creator=connect, max_overflow=-1)
@@ -148,10 +157,12 @@ def _rows(
         cursor = driver.execute(statement, [float(v) if type(v) is Decimal else v for v in values])
     else:
         cursor = driver.execute(statement, dict(zip(names, values, strict=True)), prepare=False)
-    with closing(cursor):
+    try:
         if cursor.description is None:
             raise UnavailableError("the statement gives no rows; a source is read with SELECT")
         columns, found = [column[0] for column in cursor.description], cursor.fetchmany(most + 1)
+    finally:
+        cursor.close()
     if len(found) > most:
         raise UnavailableError("several rows where one is due" if most == 1 else f"more than {most:,} rows")
     if len(set(columns)) < len(columns):
