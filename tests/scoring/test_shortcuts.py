@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 import tieout
+from tieout.scoring import matching
 
 
 def assert_alike(claim, record, options=""):
@@ -68,3 +69,30 @@ def test_decimals_that_are_whole_or_past_any_float(claim, record, matches):
 @pytest.mark.parametrize("claim", [True, False])
 def test_booleans(claim):
     assert assert_alike(claim, True).match is claim
+
+
+def test_a_word_or_an_id_is_mere_text_only_where_the_general_rule_says_so():
+    chance, rules = random.Random(4), set()
+    starts = ["R", "RM", "USD", "usd", "kr", "Rs", "S", "ORD", "T", "March", "noon", "CHF", "Z", "am", "e"]
+    for _ in range(3000):
+        digits = "".join(chance.choices("0123456789", k=chance.randrange(10)))
+        record = chance.choice(starts) + chance.choice(["", "", "-", "_"]) + digits
+        rules.add(rule := matching.rule_for(record, None))
+        assert matching.is_same_wording(record.swapcase(), record) == (rule == "string"), record
+    assert {"string", "amount"} <= rules
+
+
+@pytest.mark.parametrize(
+    ("claim", "record", "match"),
+    [
+        ("100.09", "100.0", True),
+        ("100.1", "100.0", True),
+        ("100.1000000000000000001", "100.0", False),
+        ("101", "100", False),
+        ("1.5E+400", "1.5E+400", True),
+        ("1.5E+400", "2.5E+400", False),
+    ],
+)
+def test_decimals_are_compared_exactly(claim, record, match):
+    [field] = tieout.score({"n": Decimal(claim)}, {"n": Decimal(record)}).fields
+    assert field.match is match

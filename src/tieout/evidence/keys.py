@@ -5,6 +5,7 @@ import os
 from typing import Any, Literal, Protocol
 
 import msgspec
+import nacl.bindings
 import nacl.signing
 
 from tieout.documents import files, json_text, shapes
@@ -23,10 +24,10 @@ class PrivateKey(Protocol):
 
 class _LocalKey:
     def __init__(self, seed: bytes) -> None:
-        self.key = nacl.signing.SigningKey(seed)
+        self.public, self._secret = nacl.bindings.crypto_sign_seed_keypair(seed)
 
     def sign(self, message: bytes, /) -> bytes:
-        return self.key.sign(message).signature
+        return nacl.bindings.crypto_sign(message, self._secret)[: nacl.bindings.crypto_sign_BYTES]
 
 
 class _KeyFile(msgspec.Struct, forbid_unknown_fields=True):
@@ -140,4 +141,4 @@ def _envelope_signature(signer: Signer, payload_type: str, payload: bytes) -> ds
 
 def _from_seed(name: str, seed: bytes) -> Signer:
     key = _LocalKey(seed)
-    return Signer(name, dsse.to_base64(bytes(key.key.verify_key)), key)
+    return Signer(name, dsse.to_base64(key.public), key)

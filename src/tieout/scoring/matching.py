@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
@@ -20,6 +21,7 @@ SECONDS = Decimal(5)
 NEAR_ZERO = Decimal("1e-9")
 
 _LONGEST_VALUE = 120
+_CODE = re.compile(r"([A-Za-z]+[-_]?)[0-9]*")  # The usual id or word, which is no date and no time.
 _TWO_NUMBERS = re.compile(r"\d\D+\d")
 _ENDS_WITH_A_NAME = re.compile(rf"[0-9] (?:{currencies.NAME}|per ?cent)$", re.IGNORECASE)
 
@@ -76,7 +78,17 @@ class Margin(msgspec.Struct, frozen=True):
 
 def is_same_wording(claim: str, record: str) -> bool:
     """Whether the record is mere text, and the claim differs from it at most in case and white space."""
-    return fold(claim) == fold(record) and rule_for(record, None) == "string"
+    is_same = (claim.isascii() and record.isascii() and claim.lower() == record.lower()) or fold(
+        claim
+    ) == fold(record)
+    if is_same and (code := _CODE.fullmatch(record)) and not _is_a_currency(code[1]):
+        return True
+    return is_same and rule_for(record, None) == "string"
+
+
+@lru_cache(maxsize=1024)
+def _is_a_currency(letters: str) -> bool:
+    return bool(numbers.mask_units(f"{letters}1")[1])
 
 
 def number(value: object, version: int = RULES_VERSION) -> Decimal | None:

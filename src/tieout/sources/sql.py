@@ -152,7 +152,7 @@ def _rows(
 ) -> list[dict[str, Any]]:
     statement, names = _statement(query, connection.dialect)
     values = [parameter(subject, name) for name in names]
-    driver: Any = connection.connection.driver_connection  # SQLAlchemy's results cost more than the query.
+    driver: Any = connection.connection.dbapi_connection  # SQLAlchemy's results cost more than the query.
     if connection.dialect.name == "sqlite":
         cursor = driver.execute(statement, [float(v) if type(v) is Decimal else v for v in values])
     else:

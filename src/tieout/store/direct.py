@@ -4,37 +4,39 @@ SQLAlchemy's own execution costs more than a signature does. Nothing converts va
 with text, numbers and bytes.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy
 from sqlalchemy import ClauseElement, Connection
 
+_Arrange = Callable[[Mapping[str, object]], object]
+
 
 class Direct:
     def __init__(self, statement: ClauseElement) -> None:
         self._statement = statement
-        self._compiled: dict[str, tuple[str, Sequence[str] | None]] = {}
+        self._compiled: dict[str, tuple[str, _Arrange]] = {}
 
     def rows(self, db: Connection, **values: object) -> list[tuple[Any, ...]]:
-        text, order = self._for(db)
-        driver: Any = db.connection.driver_connection
-        rows: list[tuple[Any, ...]] = driver.execute(text, _arranged(values, order)).fetchall()
+        text, arrange = self._compiled.get(db.dialect.name) or self._compile(db)
+        driver: Any = db.connection.dbapi_connection
+        rows: list[tuple[Any, ...]] = driver.execute(text, arrange(values)).fetchall()
         return rows
 
     def each(self, db: Connection, rows: Sequence[Mapping[str, object]]) -> None:
         """Run it once for each set of values."""
-        text, order = self._for(db)
-        driver: Any = db.connection.driver_connection
+        text, arrange = self._compiled.get(db.dialect.name) or self._compile(db)
+        driver: Any = db.connection.dbapi_connection
         if len(rows) == 1:
-            driver.execute(text, _arranged(rows[0], order))
+            driver.execute(text, arrange(rows[0]))
         elif rows:
-            driver.cursor().executemany(text, [_arranged(row, order) for row in rows])
+            driver.cursor().executemany(text, list(map(arrange, rows)))
 
-    def _for(self, db: Connection) -> tuple[str, Sequence[str] | None]:
-        if db.dialect.name not in self._compiled:
-            compiled: Any = self._statement.compile(dialect=db.dialect)
-            self._compiled[db.dialect.name] = compiled.string, compiled.positiontup
+    def _compile(self, db: Connection) -> tuple[str, _Arrange]:
+        compiled: Any = self._statement.compile(dialect=db.dialect)
+        self._compiled[db.dialect.name] = compiled.string, _arranger(compiled.positiontup)
         return self._compiled[db.dialect.name]
 
 
@@ -59,5 +61,8 @@ class DirectByKeys:
         return found
 
 
-def _arranged(values: Mapping[str, object], order: Sequence[str] | None) -> object:
-    return values if order is None else [values[name] for name in order]
+def _arranger(order: Sequence[str] | None) -> _Arrange:
+    """A driver takes the values by name, or else in this order."""
+    if order is None:
+        return dict
+    return itemgetter(*order) if len(order) > 1 else lambda values: [values[name] for name in order]
