@@ -33,11 +33,12 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 # Takes a quarter of an hour. ONLY=gate runs one; TAU=DIR replays tau-bench's data (see docs/replay.md).
+# AGENTS=DIR also scans the gzipped logs in each folder of DIR.
 ONLY ?= score gate memory ledger replay prose replies cores drills server served_gate mcp_proxy
 bench: $(VENV)/.dev .venv-peers/.done
 	$(BIN)/tieout install-opa
 	@$(BIN)/python -m compileall -q src
-	@for name in $(ONLY); do TAU=$(TAU) $(BIN)/python benchmarks/$$name.py || exit 1; done
+	@for name in $(ONLY); do TAU=$(TAU) AGENTS=$(AGENTS) $(BIN)/python benchmarks/$$name.py || exit 1; done
 
 # Needs uv. Run it after a change to the dependencies in pyproject.toml or requirements/*.in.
 lock:

@@ -9,6 +9,7 @@ import os
 import resource
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import ROOT, TIEOUT, duration, process, report
@@ -22,21 +23,29 @@ SCALE = float(sys.argv[1]) if len(sys.argv) > 1 else 1
 
 
 def on(cores, command):
-    """What a command used on so many cores, and the processor time of all its processes."""
-    allowed, before = sorted(os.sched_getaffinity(0))[:cores], resource.getrusage(resource.RUSAGE_CHILDREN)
-    used = process(
-        TIEOUT, *command, "--json", codes=[0, 1], preexec_fn=lambda: os.sched_setaffinity(0, allowed)
-    )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    """What a command used on these cores."""
+    return process("taskset", "-c", ",".join(map(str, cores)), TIEOUT, *command, "--json", codes=[0, 1])
+
+
+def processor_time():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def compare(name, *command):
-    (one, spent_alone), (two, spent) = on(1, command), on(2, command)
+    """Two cores seldom do twice the work of one. The whole job on each at once shows what these two can."""
+    cores, start = sorted(os.sched_getaffinity(0))[:2], processor_time()
+    one, middle = on(cores[:1], command), processor_time()
+    two, end = on(cores, command), processor_time()
     assert one.output == two.output
+    with ThreadPoolExecutor() as threads:
+        ceiling = sum(
+            one.seconds / each.seconds for each in threads.map(lambda core: on([core], command), cores)
+        )
     detail = (
         f"{duration(two.seconds)} against {duration(one.seconds)}; "
-        f"{spent / spent_alone:.2f} times the processor time; "
+        f"two separate jobs gain {ceiling:.2f}; "
+        f"{(end - middle) / (middle - start):.2f} times the processor time; "
         f"largest process {two.megabytes:.0f} MB against {one.megabytes:.0f} MB"
     )
     report(f"{name}: 2 cores against 1", one.seconds / two.seconds, detail, at_least=1.7)

@@ -1,9 +1,10 @@
 """Checking replies against toolreceipt, a scan against parsing the same logs, and growth with a conversation.
 
 With the folder of tau-bench's data in the variable TAU (see docs/replay.md), it uses those transcripts.
-Without, it repeats the support example.
+Without, it repeats the support example. Each folder of gzipped logs within AGENTS is scanned too.
 """
 
+import gzip
 import json
 import os
 import sys
@@ -15,6 +16,7 @@ from harness import ROOT, beside_peers, duration, report, side_by_side
 
 EXAMPLE = ROOT / "examples/support/conversations.jsonl"
 TAU = Path(os.environ["TAU"]) / "airline/gpt-4o.json" if os.environ.get("TAU") else None
+AGENTS = os.environ.get("AGENTS")
 
 
 def load_gate(folder):
@@ -60,20 +62,36 @@ def against_toolreceipt(folder):
     report("a reply with its history: times as fast as toolreceipt", theirs / own, detail, at_least=1)
 
 
-def scan(folder):
-    log = TAU or folder / "log.jsonl"
-    if not TAU:
-        log.write_text(EXAMPLE.read_text() * 50)
-
+def scan(name, logs, at_most=None):
     def ours():
-        assert tieout.scan(log).findings
+        assert tieout.scan(logs).findings
 
     def parse():
-        return json.loads(log.read_bytes()) if TAU else list(map(json.loads, log.read_bytes().splitlines()))
+        for log in logs:
+            data = log.read_bytes()
+            assert list(map(json.loads, data.splitlines())) if log.suffix == ".jsonl" else json.loads(data)
 
     own, bare = side_by_side(ours, parse, rounds=3)
-    detail = f"{duration(own)} against {duration(bare)}"
-    report("scan: times json's parsing", own / bare, detail, at_most=25 if TAU else None)
+    report(
+        f"scan {name}: times json's parsing",
+        own / bare,
+        f"{duration(own)} against {duration(bare)}",
+        at_most=at_most,
+    )
+
+
+def scans(folder):
+    if TAU:
+        scan("tau-bench's airline transcripts", [TAU], at_most=25)
+    else:
+        (folder / "log.jsonl").write_text(EXAMPLE.read_text() * 50)
+        scan("the support example", [folder / "log.jsonl"])
+    for source in sorted(Path(AGENTS).glob("*/")) if AGENTS else ():
+        # Unpacked first, since the time that this takes would flatter the ratio.
+        logs = {folder / packed.stem: packed for packed in sorted(source.glob("*.gz"))}
+        for log, packed in logs.items():
+            log.write_bytes(gzip.decompress(packed.read_bytes()))
+        scan(f"the transcripts of {source.name}", list(logs), at_most=25)
 
 
 def growth(folder):
@@ -106,5 +124,5 @@ if __name__ == "__main__":
             against_toolreceipt(Path(scratch))
         else:
             beside_peers(__file__)
-            scan(Path(scratch))
+            scans(Path(scratch))
             growth(Path(scratch))
