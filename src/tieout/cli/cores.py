@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor
 
 #: A job that ends within this much processor time would not repay the starting of workers.
-SECONDS_ALONE = 0.25
+SECONDS_ALONE = 0.1
 #: One process reads the input, and cannot keep more workers busy than this.
 MOST_WORKERS = 8
 BATCH_BYTES = 256 * 1024
@@ -58,7 +58,8 @@ def _start(work: Callable[[Any], Any], cores: int, stack: ExitStack) -> "Process
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    gc.freeze()  # Otherwise each worker's collector would touch, and so copy, all that it inherits.
+    gc.freeze()  # Otherwise the collectors would touch, and so copy, all that the processes share.
+    stack.callback(gc.unfreeze)
     # The workers inherit this mask and keep it, so Ctrl-C reaches this process alone, which then ends them.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
@@ -71,7 +72,6 @@ def _start(work: Callable[[Any], Any], cores: int, stack: ExitStack) -> "Process
             worker.join()
         return None
     finally:
-        gc.unfreeze()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return pool
 

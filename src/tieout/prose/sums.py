@@ -23,6 +23,7 @@ _TOKEN = re.compile(
     r"|(?P<word>/?[A-Za-z][A-Za-z'’-]*+(?!\d))|(?P<other>\w++|\S)"
 )
 _BRACKETED_SUM = re.compile(r"\((?=[^()\n]{0,60}?\d[^()\n]{0,40}? ?[+×x*] ?[$€£]?\d)[^()\n=]{3,160}\)")
+_DIGITS = re.compile(r"\d+")
 _OPERATORS = frozenset(["times", "over", "plus", "minus"])
 #: Words that do arithmetic of their own, or make the result inexact.
 _ARITHMETIC_WORDS = word_set(
@@ -57,12 +58,7 @@ def find_sums(prose: Prose) -> Iterator[Sum]:
         start = max(text.rfind("\n", max(done, sign - _REACH), sign) + 1, done, sign - _REACH)
         done = end if (end := text.find("\n", sign, sign + _REACH)) >= 0 else min(len(text), sign + _REACH)
         is_whole = text[start - 1 : start] in ("", "\n") and text[done : done + 1] in ("", "\n")
-        is_program = prose.has_mark(sign, Mark.INLINE_CODE) and not within(prose.amounts, start, done)
-        if (
-            is_whole
-            and not is_program
-            and not prose.has_mark(sign, Mark.CODE, Mark.STRUCK, Mark.QUOTED, Mark.IN_QUOTES)
-        ):
+        if is_whole and _may_be_an_equation(prose, start, sign, done):
             yield from _equations(_tokens(prose, max(start, _line_words(prose, start, sign)), done))
     for found in _BRACKETED_SUM.finditer(text) if "(" in text else ():
         yield from _bracketed(prose, found)
@@ -73,6 +69,15 @@ def agrees(stated: Decimal, right: Fraction | Decimal) -> bool:
     step = Fraction(10) ** min(0, int(stated.as_tuple().exponent))
     gap = abs(abs(Fraction(stated)) - abs(Fraction(right)))
     return gap < step
+
+
+def _may_be_an_equation(prose: Prose, start: int, sign: int, end: int) -> bool:
+    """It takes two terms and a result, in the writer's own words. Those of a program are no sum."""
+    amounts = within(prose.amounts, start, end)
+    if not amounts and len(_DIGITS.findall(prose.text, start, end)) < 3:
+        return False
+    is_program = not amounts and prose.has_mark(sign, Mark.INLINE_CODE)
+    return not (is_program or prose.has_mark(sign, Mark.CODE, Mark.STRUCK, Mark.QUOTED, Mark.IN_QUOTES))
 
 
 def _line_words(prose: Prose, start: int, sign: int) -> int:

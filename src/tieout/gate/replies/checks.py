@@ -24,6 +24,7 @@ REPLY_CHECKS = {
     INVENTED_ID: "The reply names an id that no result, customer or instruction supplied.",
     WRONG_SUM: "The reply shows arithmetic that is wrong.",
 }
+_RANKS = {Standing.UNCHECKED: 0, Standing.CONTRADICTED: 1, Standing.CONFIRMED: 2}
 
 
 def check_reply(
@@ -52,8 +53,7 @@ def check_reply(
 
 def _once_each(judgements: tuple[Judgement, ...]) -> list[Judgement]:
     """A value that one call or record confirms is right, whatever another has."""
-    order = (Standing.UNCHECKED, Standing.CONTRADICTED, Standing.CONFIRMED)
-    ranked = sorted(judgements, key=lambda one: order.index(one.standing))
+    ranked = sorted(judgements, key=lambda one: _RANKS[one.standing])
     return list({one.start: one for one in ranked}.values())
 
 

@@ -58,7 +58,10 @@ def tells_of_failure(result: str, nature: ToolNature) -> bool:
     Examples are `{"success": false}`, `{"status": "declined"}` and text that opens with "Error".
     """
     if not result.lstrip().startswith("{") or not isinstance(data := as_data(result), dict):
-        return bool(_FAILURE_TEXT.match(result) or _NO_SUCCESS.search(result, 0, _OPENING))
+        opening = result[:_OPENING]
+        return bool(
+            _FAILURE_TEXT.match(result) or ("false" in opening.casefold() and _NO_SUCCESS.search(opening))
+        )
     return any(_field_tells_of_failure(key.lower(), value, nature) for key, value in data.items())
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import msgspec
 
+from tieout.lazy import lazy
 from tieout.prose.act_words import word_set
 from tieout.prose.verbs import FAMILIES, VERB_OF, Family
 
@@ -42,14 +43,14 @@ class ToolEffect(StrEnum):
     """Neither name nor description says. It may have written."""
 
 
-class ToolNature(msgspec.Struct, frozen=True, omit_defaults=True):
+class ToolNature(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     """What a tool does. `verbs` are the acts that it performs, and `words` all those of its name."""
 
     effect: ToolEffect
     verbs: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
 
-    @property
+    @lazy
     def families(self) -> frozenset[Family]:
         """The kinds of act that it performs."""
         found = frozenset(family for verb in self.verbs for family in FAMILIES.get(verb, (Family.ANY,)))
