@@ -17,6 +17,7 @@ ARGUMENT_KEYS = ("arguments", "input", "args")
 THREAD_KEYS = ("conversation_id", "session_id", "thread_id", "conversationId", "sessionId", "threadId")
 _ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id", "callId", "id")
 _CHAT_CALL_KEYS = frozenset({"id", "type", "function"})
+_TAU2_CALL_KEYS = frozenset({"id", "name", "arguments", "requestor"})
 _LONGEST_LITERAL = 100_000  # Python's parser takes far more memory than the text.
 
 
@@ -143,20 +144,27 @@ def read_call(item: Item) -> ToolCall:
 
 
 def chat_calls(given: Any) -> tuple[ToolCall, ...] | None:
-    """A list of calls in exactly the form of OpenAI's chat, or None for anything else."""
+    """A list of calls in exactly the form of OpenAI's chat or of tau2-bench, or None for anything else."""
     if type(given) is not list:
         return None
     calls = []
     for call in given:
-        if type(call) is not dict or not call.keys() <= _CHAT_CALL_KEYS or call.get("type") != "function":
+        if type(call) is not dict or (named := _chat_function(call)) is None:
             return None
-        function = call.get("function")
-        if type(function) is not dict or len(function) != 2 or type(function.get("arguments")) is not str:
-            return None
-        if "name" not in function:
-            return None
-        calls.append(make_call(call.get("id"), function["name"], function["arguments"]))
+        calls.append(make_call(call.get("id"), named["name"], named["arguments"]))
     return tuple(calls)
+
+
+def _chat_function(call: Item) -> Item | None:
+    """The object that has the call's name and arguments, if the call holds nothing else of note."""
+    if call.keys() == _TAU2_CALL_KEYS:
+        return call if call["requestor"] == "assistant" and type(call["id"]) is str else None
+    function = call.get("function")
+    if not (call.keys() <= _CHAT_CALL_KEYS and call.get("type") == "function" and type(function) is dict):
+        return None
+    return (
+        function if function.keys() == {"name", "arguments"} and type(function["arguments"]) is str else None
+    )
 
 
 def make_call(call_id: object, name: object, given: Any) -> ToolCall:

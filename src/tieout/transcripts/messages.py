@@ -41,7 +41,7 @@ _REWRITERS = [each.message for each in FORMATS if each.message]
 _USUAL_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
 #: OpenAI's chat leaves these empty in most messages.
 _MOSTLY_EMPTY = ("function_call", "refusal", "audio", "annotations")
-_CHAT_KEYS = frozenset({*_USUAL_KEYS, "tool_calls", *_MOSTLY_EMPTY})
+_CHAT_KEYS = frozenset({*_USUAL_KEYS, "tool_calls", *_MOSTLY_EMPTY, "id", "turn_idx", "requestor"})
 _STOPS_FOR_A_CALL = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
 #: The objects that gave a call or a result, by their `id`. They are held, so that no other gets that id.
 _Read = dict[int, object]
@@ -99,9 +99,10 @@ class MessageReader:
     def _read_chat(self, item: Item) -> Message | None:
         """A short way for the commonest messages, which have no room for anything unknown."""
         role, text, name = item.get("role"), item.get("content"), item.get("name") or ""
-        text, listed, call_id = "" if text is None else text, item.get("tool_calls"), item.get("tool_call_id")
-        if type(text) is not str or type(name) is not str or any(map(item.get, _MOSTLY_EMPTY)):
+        text, listed = "" if text is None else text, item.get("tool_calls")
+        if type(text) is not str or type(name) is not str or _has_more_than_chat(item):
             return None
+        call_id = item.get("tool_call_id", item.get("id"))
         if role == "tool" and type(call_id) is str and not listed:
             return Message("tool", "", (), (ToolResult(call_id, name or self._names.get(call_id, ""), text),))
         if call_id is not None:
@@ -180,6 +181,16 @@ class _Found(msgspec.Struct):
     prompts: list[str] = []
     unread: list[str] = []
     read: _Read = {}
+
+
+def _has_more_than_chat(item: Item) -> bool:
+    """tau2-bench numbers its messages, says whose call a result answers, and has that call's id in `id`."""
+    return (
+        any(map(item.get, _MOSTLY_EMPTY))
+        or type(item.get("turn_idx", 0)) is not int
+        or item.get("requestor", "assistant") != "assistant"
+        or ("id" in item and "tool_call_id" in item)
+    )
 
 
 def _pieces(content: Any, read: _Read) -> list[Piece]:
