@@ -6,6 +6,7 @@ only words, the arguments and results of calls, and the definitions of tools.
 
 import re
 from collections.abc import Container, Iterable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -26,8 +27,9 @@ _NAMES = (*NAME_KEYS, "function", "function_name", "tool", "action")
 #: These hold arguments whatever their value is. The others do only if it is an object.
 _SURE_ARGUMENTS = ("arguments", "tool_input", "action_input", "tool_args", "args")
 _ARGUMENTS = (*ARGUMENT_KEYS, *_SURE_ARGUMENTS[1:-1], "kwargs", "params", "parameters")
+_ARGUMENT_SET = frozenset(_ARGUMENTS)
 _REFERENCES = ("tool_call_id", "toolCallId", "toolUseId", "tool_use_id", "call_id")
-_CALL_TYPE = re.compile(r"(?:_call|tool[-_](?:use|call))$")
+_CALL_TYPES = ("_call", "tool-call", "tool_use", "tool-use")
 _CALL_KEY = re.compile(r"(?:tool|function)[-_]?(?:call|use|invocation)s?$|executed_tools", re.IGNORECASE)
 _RESULT = re.compile(
     r"(?:tool|function|call|use|execution)[-_]?(?:result|output|response|return|error|message)$|^tool$",
@@ -44,7 +46,11 @@ _DATA_KEYS = frozenset(
 _WORD_KEYS = frozenset({"content", "text", "thinking", "system", "instructions", "prompt", "description"})
 _SCHEMA_KEYS = frozenset({"type", "title", "description", "required", "additionalProperties", "$schema"})
 _TYPE_NAMES = ("string", "str", "number", "integer", "int", "float", "boolean", "bool", "array", "object")
+_CONTAINERS = (dict, list)
 _DEEPEST = 100
+# Logs use few labels, each again and again. Only the end of one tells.
+_LABEL_END = 64
+_is_call_key, _is_result_label = (lru_cache(1024)(each.search) for each in (_CALL_KEY, _RESULT))
 
 
 class Suspect(msgspec.Struct, frozen=True):
@@ -92,8 +98,12 @@ class Search(msgspec.Struct):
         """The objects and lists in an object, also as JSON text. `is_tools` says it is a call or a result."""
         members = []
         for key, given in item.items():
-            value = decoded(given) if type(given) is str and key not in _WORD_KEYS else given
-            if type(value) not in (dict, list) or not value or id(given) in self.skipped:
+            value = given
+            if type(given) is str:
+                if key in _WORD_KEYS or given[:1] not in "{[ \n\r\t" or (is_tools and key in _ARGUMENTS):
+                    continue
+                value = decoded(given)
+            if not value or type(value) not in _CONTAINERS or id(given) in self.skipped:
                 continue
             if not is_tools:
                 members.append((str(key), value))
@@ -129,19 +139,21 @@ def _is_result(item: Item, key: str) -> bool:
     label = item.get("role") or item.get("part_kind") or item.get("type")
     if label == "constructor":  # LangChain's `dumps`, whose `kwargs` say what it is.
         return False
-    return item.get("role") == "function" or _RESULT.search(label if type(label) is str else key) is not None
+    return item.get("role") == "function" or bool(
+        _is_result_label((label if type(label) is str else key)[-_LABEL_END:])
+    )
 
 
 def _is_customers(item: Item) -> bool:
     """In tau2-bench the customer has tools too, and the provider's copy of such a message does not say so."""
-    calls = listed(item.get("tool_calls")) if item.get("role") == "user" else ()
-    return any(inside(call).get("requestor") == "user" for call in calls)
+    calls = item.get("role") == "user" and item.get("tool_calls")
+    return bool(calls) and any(inside(call).get("requestor") == "user" for call in listed(calls))
 
 
 def _by_label(item: Item, key: str) -> list[ToolCall]:
     """A call that shows only by its key or its type. An object of numbers, such as a count, is none."""
     kind = item.get("type")
-    is_labelled = _CALL_KEY.search(key) or (type(kind) is str and _CALL_TYPE.search(kind))
+    is_labelled = _is_call_key(key[-_LABEL_END:]) or (type(kind) is str and kind.endswith(_CALL_TYPES))
     if not is_labelled or all(type(value) not in (str, dict, list) for value in item.values()):
         return []
     name = first_text(item | inside(item, "function"), *NAME_KEYS, "tool_type", "type") or key
@@ -150,8 +162,8 @@ def _by_label(item: Item, key: str) -> list[ToolCall]:
 
 
 def _as_call(item: Item) -> ToolCall | None:
-    inner = inside(item, "function") or item
-    if inner.keys().isdisjoint(_ARGUMENTS) or item.get("type") == "constructor":
+    inner = inside(item, "function") or item if "function" in item else item
+    if _ARGUMENT_SET.isdisjoint(inner) or item.get("type") == "constructor":
         return None
     name = next((inner[key] for key in _NAMES if inner.get(key) and type(inner[key]) is str), None)
     for key in _ARGUMENTS if name else ():
