@@ -6,6 +6,7 @@ import pytest
 
 import tieout
 from support.policies import answered, made, write_policy
+from tieout.transcripts.logs import read_log
 
 CAP = 'budget = [{ id = "cap", tools = ["refund"], sum = "amount", limit = 100 }]'
 CUT = '[{"role": "assistant", "parts": [{"type": "text", "content": "One mom'
@@ -200,3 +201,17 @@ def test_messages_count_once_beside_a_list_that_is_streamed(tmp_path, keys):
 def test_a_tools_definition_is_no_call(replay, offered):
     usage = {"server_tool_use": {"web_search_requests": 0}}
     assert replay({"messages": [USER, says("Ok.")], "tools": [offered], "usage": usage}) == ([], False)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"messages": [USER], "custom_id": "a", "response": says("Ok.")},
+        {"messages": [{"type": "human", "content": USER["content"], "id": "1", "additional_kwargs": {}}]},
+    ],
+)
+def test_a_record_that_resembles_a_batch_or_a_state_keeps_what_it_holds(tmp_path, more):
+    (tmp_path / "log.json").write_text(json.dumps(OFFER | {"system": "Be kind.", "agent": "shop"} | more))
+    [found] = read_log(str(tmp_path / "log.json"))
+    assert (found.messages[0].text, found.instructions) == (USER["content"], "Be kind.")
+    assert (found.agent, list(found.tools)) == ("shop", ["refund"])

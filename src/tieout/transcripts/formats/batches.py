@@ -10,18 +10,23 @@ _ENDINGS = ("succeeded", "errored", "canceled", "expired")
 
 def _conversations(record: Item) -> list[Any] | None:
     """A result is written as going on from its request, so that the two are joined wherever they lie."""
-    if "custom_id" not in record:
+    if "custom_id" not in record or not record.keys().isdisjoint(
+        ("request", "messages", "input", "contents")
+    ):
         return None
     link, result = f"batch {record['custom_id']}", inside(record, "result")
-    key = next((key for key in ("body", "params", "request") if inside(record, key)), None)
+    key = next((key for key in ("body", "params") if inside(record, key)), None)
     if result.get("type") in _ENDINGS:
         record = record | {"result": result | {"message": None}, "response": result.get("message")}
-    if key is None and "response" in record:
-        return [record | {"request": {"previous_response_id": link}, "id": record["custom_id"]}]
-    if key is None:
-        return None
-    response = record.get("response") or {"id": link}
-    return [record | {key: None} | {"request": record[key], "response": response, "id": record["custom_id"]}]
+    if key:
+        record = record | {
+            key: None,
+            "request": record[key],
+            "response": record.get("response") or {"id": link},
+        }
+    elif "response" in record:
+        record = record | {"request": {"previous_response_id": link}}
+    return [record | {"id": record["custom_id"]}]
 
 
 FORMAT = Format(conversations=_conversations)

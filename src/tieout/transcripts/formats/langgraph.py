@@ -33,7 +33,7 @@ def _conversations(record: Item) -> list[Any] | None:
         first_message = next(iter(listed(record.get("messages"))), None)
         if not _message_id(first_message) or not record.keys().isdisjoint(("request", "response", "output")):
             return None
-        return [record | {"messages": None, "request": {"messages": record["messages"]}}]
+        return [record | {"messages": None, "request": record}]
     if "messages" not in record[key] and record.keys().isdisjoint(("next", "versions_seen")):
         return None
     holders = (record, inside(record, "config", "configurable"), inside(record, "checkpoint"))
