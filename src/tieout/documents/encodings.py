@@ -34,7 +34,7 @@ def of_table(sample: bytes) -> str | None:
         threshold=99,
         preemptive_behaviour=False,
     ).best()
-    return fit and (UTF_8 if fit.encoding == "utf_8" else fit.encoding)
+    return None if fit is None else UTF_8 if fit.encoding == "utf_8" else fit.encoding
 
 
 def decode(data: bytes, name: str) -> str:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from array import array
 from collections.abc import Iterator
+from functools import lru_cache
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -13,6 +14,8 @@ from tieout.drills.tables.formats.books.marks import Mark, Marks, XmlScan
 
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})([0-9]{1,10})"[^<>/]*>\s*<(?:\w+:)?(?:[vf]|is)\b')
 _SHARED_CELL = re.compile(rb't=["\']s["\'][^<>]*>(?:\s*<(?:\w+:)?v>([0-9]{1,10})<)?')
+_STYLED_CELL = re.compile(rb"<(?:\w+:)?c\s(?:[^<>]*\s)?s\s*=")
+_USUAL_STYLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,7})" s="([0-9]+)"[^<>/]*(?:/>|>\s*(<[vf]\b)?)')
 _STRING_START = re.compile(rb"<(?:\w+:)?si[\s/>]")
 #: Built in, so a file does not spell them. The built-in currency is that of whoever opens the file.
 _PER_CENT_FORMATS = ("9", "10")
@@ -32,11 +35,27 @@ class Xlsx:
         part = self._sheet_part(sheet)
         has_errors = self._measure(part)
         codes = self._code_styles()
+        if codes and not has_errors and (found := self._styled(part, codes)) is not None:
+            return found
         scan = _CellScan(codes)
         if has_errors or codes:  # This pass is much the slower, and few sheets need it.
             with self._archive.open(part) as stream:
                 scan.run(stream)
         return scan.marks
+
+    def _styled(self, part: str, codes: dict[str, Mark]) -> Marks | None:
+        """What `_CellScan` finds of styles, sooner. None unless the cells are written as Excel does."""
+        if "0" in codes:  # The style of every cell that names none.
+            return None
+        found: Marks = {}
+        for piece in self._whole_tags(part, b"row>"):
+            cells = _USUAL_STYLED_CELL.findall(piece)
+            if len(cells) != len(_STYLED_CELL.findall(piece)):
+                return None
+            for letters, row, style, filled in cells:
+                if filled and (mark := codes.get(style.decode())):
+                    found.setdefault(_column_number(letters.decode()) - 1, {})[int(row) - 1] = mark
+        return found
 
     def _named(self, ending: str) -> str | None:
         return next((part for key, part in self._parts.items() if key.endswith(ending)), None)
@@ -138,6 +157,7 @@ class _CellScan(XmlScan):
         self._in_value = False
 
 
+@lru_cache(maxsize=1024)
 def _column_number(letters: str) -> int:
     return sum(
         (ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters.upper()))
