@@ -124,6 +124,7 @@ def test_amounts_keep_their_value_in_a_list_of_rows(source):
 
 
 def test_a_number_that_the_record_keeps_as_text_accuses_nobody(source):
+    assert not tieout.score({"v": 1234.5}, {"v": "1,234.50"}).wrong
     reconcile = source("id,v\n1,1.10\n2,1.2.3\n")
     assert reconcile({"v": 1.1}, id=1).status == "UNVERIFIED"
     assert reconcile({"v": "1.1"}, id=1).status == ACCUSED

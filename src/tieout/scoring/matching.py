@@ -160,13 +160,13 @@ def rule_for(record: Any, given: FieldType | None, version: int = RULES_VERSION)
 
 
 def _rule_for_text(text: str) -> str:
-    """Digits alone may be an id, so only a currency or a per cent sign makes text an amount."""
+    """Digits alone may be an id, so only a unit, or both a group mark and a decimal mark, makes an amount."""
     text = text.strip()
     if len(text) > _LONGEST_VALUE or not numbers.may_be_a_number(text):
         return "string"
     if text[-1].isalpha() and _ENDS_WITH_A_NAME.search(text) and type(number(text)) is Quantity:
         return "amount"
-    is_dressed = text.endswith(("%", "％")) or numbers.mask_units(text)[1]
+    is_dressed = text.endswith(("%", "％")) or ("," in text and "." in text) or numbers.mask_units(text)[1]
     if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:
         is_an_id = "-" in text and spellings.may_be_an_id(text)  # As CAD-100 is.
         return "string" if is_an_id or spellings.is_open_amount(text) else "amount"
