@@ -150,7 +150,7 @@ class History:
             return {}
         found: dict[str, Decimal] = {}
         marks: list[str] = []
-        for kind in self.policy.rule_kinds:
+        for kind in self.policy.counting:
             marks += kind.marks(action.tool, action.args)
             for key, reach in kind.tallies(action.tool, action.args):
                 own = (
@@ -167,7 +167,7 @@ class History:
 
     def _effects(self, tool: str, args: dict[str, Any]) -> Effects:
         whole = self.learned.effects(tool, args)
-        for kind in self.policy.rule_kinds:
+        for kind in self.policy.counting:
             if part := kind.effects(tool, args):
                 whole.takes.update(part.takes)
                 whole.reaches.update(part.reaches)

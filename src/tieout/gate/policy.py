@@ -68,12 +68,21 @@ class Policy:
         #: Whether any rule can object to an action that calls no tool.
         self.judges_words = any(kind.judges_words for kind in self.rule_kinds)
         #: The kinds that remember something of every text.
-        self.hearing = [kind for kind in self.rule_kinds if type(kind).hear is not RuleKind.hear]
+        self.hearing = self._overriding("hear")
+        #: The kinds that keep tallies or marks of calls.
+        self.counting = self._overriding("tallies", "marks", "effects")
         self.is_write = lru_cache(maxsize=1024)(self._is_write)
 
     def kind(self, wanted: type[K]) -> K:
         """The policy's rules of one kind, which may be none."""
         return cast(K, self._every_kind[wanted])
+
+    def _overriding(self, *methods: str) -> list[RuleKind]:
+        return [
+            kind
+            for kind in self.rule_kinds
+            if any(getattr(type(kind), name) is not getattr(RuleKind, name) for name in methods)
+        ]
 
     def listed(self) -> Iterator[tuple[Steps, Rule]]:
         """The rules in policy.toml, each with its place."""

@@ -58,11 +58,14 @@ class Shelf:
 
 def retried(calls: list[TrackedCall], action: Action, call_id: str) -> TrackedCall | None:
     """The running call that this check repeats, as after a restart."""
-    same = [call for call in calls if call.id == call_id and call.tool == action.tool]
-    if not same or any(call.stage is Stage.UNCHECKED for call in same):
-        return None
-    args = short_digest(action.args)
-    return next((call for call in same if call.stage is Stage.RUNNING and call.args == args), None)
+    running = []
+    for call in calls:
+        if call.id == call_id and call.tool == action.tool:
+            if call.stage is Stage.UNCHECKED:
+                return None
+            running += [call] if call.stage is Stage.RUNNING else []
+    args = short_digest(action.args) if running else ""
+    return next((call for call in running if call.args == args), None)
 
 
 def awaiting_check(

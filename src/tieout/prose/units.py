@@ -56,13 +56,16 @@ def unit_of(label: str, sequel: str, heading: str, *, is_first: bool) -> str | N
     if not is_first:  # The label starts with what was said of the amount before.
         label = _ABOUT_THE_LAST.sub("", label)
     person = _PER_PERSON.search(label)
-    if not person and _FOR_EVERYONE.search(label + sequel[:_NEAR]):
-        return None
-    if _TIMES_BEFORE.search(label[-_NEAR:]):
+    unit = _unit_before(label[-_NEAR:], person, heading)
+    return None if unit and not person and _FOR_EVERYONE.search(label + sequel[:_NEAR]) else unit
+
+
+def _unit_before(near: str, person: re.Match[str] | None, heading: str) -> str | None:
+    if _TIMES_BEFORE.search(near):
         return UNNAMED
     if person := person or (_PER_PERSON.search(heading) if len(heading) < _SHORT_HEADING else None):
         return person["unit"] or "person"
-    return _named(found) if (found := _PER_UNIT.search(label[-_NEAR:])) else None
+    return _named(found) if (found := _PER_UNIT.search(near)) else None
 
 
 def counts_in(prose: Prose) -> list[int]:

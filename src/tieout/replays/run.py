@@ -92,7 +92,7 @@ def replay_conversations(
             whole.damaged.append(item)
             continue
         part.unchecked += limits.take(item)
-        part.unchecked = sorted([*gaps.unseen_calls(item), *part.unchecked], key=lambda gap: gap.message)
+        part.unchecked.sort(key=lambda gap: gap.message)
         first = first or Place(item.file, item.index, 0)
         has_calls = has_calls or any(message.calls for message in item.messages)
         for tool in {call.name for message in item.messages for call in message.calls} if unseen else ():
@@ -118,6 +118,7 @@ def _check_alone(
     if isinstance(item, Damage):
         return Replay()
     part = audit(evaluator, item, setting)
+    part.unchecked[:0] = gaps.unseen_calls(item)
     for value in trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ():
         (part.supported if value.origin else part.unsupported).append(value)
     return part

@@ -20,7 +20,8 @@ def clear_quotes(offer: Offer) -> list[Figure]:
     quotes = list(filterfalse(_Rivals(offer).may_own, quotes))
     if offer.terms.whole and _is_menu(quotes):
         quotes = [quote for quote in quotes if quote.role is not AmountRole.TOTAL]
-    return sorted(quotes, key=lambda quote: _likelihood(offer, quote)) if len(quotes) > 1 else quotes
+    differ = len({quote.value for quote in quotes}) > 1  # Only then need the customer's words be read.
+    return sorted(quotes, key=lambda quote: _likelihood(offer, quote, by_echo=differ))
 
 
 def reports_earlier_call(offer: Offer, figure: Figure) -> bool:
@@ -30,12 +31,12 @@ def reports_earlier_call(offer: Offer, figure: Figure) -> bool:
     return is_theirs and bool(offer.later) and not offer.asks_after(figure)
 
 
-def _likelihood(offer: Offer, quote: Figure) -> tuple[bool | Decimal, ...]:
+def _likelihood(offer: Offer, quote: Figure, *, by_echo: bool) -> tuple[bool | Decimal, ...]:
     whole = offer.terms.whole
     return (
         bool(quote.value),
         offer.goes_our_way(quote),
-        not whole and quote.value in offer.echoed,
+        by_echo and not whole and quote.value in offer.echoed,
         quote.sums_up,
         quote.unit is None,
         whole and quote.value,

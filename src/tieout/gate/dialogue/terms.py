@@ -68,8 +68,9 @@ class Terms(msgspec.Struct, frozen=True):
 
     def _title(self, mention: Mention) -> str:
         title = mention.heading.partition(":")[0]
-        is_mixed = not self.about and JOINED.search(title)
-        return "" if len(title) >= _SHORT_TITLE or mention.sums_up or is_mixed else title
+        if not 0 < len(title) < _SHORT_TITLE or mention.sums_up:
+            return ""
+        return "" if not self.about and JOINED.search(title) else title
 
 
 @lru_cache(maxsize=1024)

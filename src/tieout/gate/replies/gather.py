@@ -171,7 +171,7 @@ class _Gatherer:
             data = as_data(entry.text) if entry.tool and entry.outcome is CallOutcome.SUCCEEDED else None
             if entry.author != "agent" and data is None and not self._only_asks(entry, name):
                 return []  # Free text about it may hold any value.
-            records = list(records_of(data, name)) if data is not None else []
+            records = records_of(data, name) if data is not None else []
             if entry.tool in self._writers and entry.outcome is not CallOutcome.FAILED and not records:
                 return []  # A write may have changed it, and did not say how.
             for record in records:

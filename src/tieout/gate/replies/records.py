@@ -1,7 +1,6 @@
 """Reading what a tool returned: whether it tells of a failure, its fields, and the records in it."""
 
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -109,14 +108,16 @@ def fields_of(data: Any, path: tuple[str, ...] = ()) -> list[Field]:
     return found
 
 
-def records_of(data: Any, name: str) -> Iterator[dict[str, Any]]:
+def records_of(data: Any, name: str) -> list[dict[str, Any]]:
     """The objects that have this id as one of their own values, or that stand under it as their key."""
+    found, items = [], data
     if type(data) is dict:
-        values = data.values()
-        if name in values or f"#{name}" in values or (name.isdecimal() and int(name[:30]) in values):
-            yield data
+        items = data.values()
+        if name in items or f"#{name}" in items or (name.isdecimal() and int(name[:30]) in items):
+            found.append(data)
         elif type(data.get(name)) is dict:
-            yield data[name]
-    for item in data.values() if type(data) is dict else data:
+            found.append(data[name])
+    for item in items:
         if type(item) is dict or type(item) is list:
-            yield from records_of(item, name)
+            found += records_of(item, name)
+    return found
