@@ -28,6 +28,7 @@ EXEMPT = re.compile(
     r"properties|parameters|schema|required|/(args|arguments|action|operation|result|reasoning)/|tool_use/input"
     r"|toolResult/content|tool-result/output|\.(args|arguments|result|content|entity\.output)/value"
     r"|langfuse\.observation\.(input/value/stringValue/tool/|output/value/stringValue/(tool$|response_meta))"
+    r"|input\.value/value/stringValue/None$"
     r"|/(resource|scope)/attributes|(attributes|kvlistValue/values)/(?P<name>[^/]*)/(?P=name)$|(array|kvlist)Value/None$",
     re.IGNORECASE,
 )
