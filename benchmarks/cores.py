@@ -70,10 +70,10 @@ def copies(lines, megabytes, folder):
 
 def main(folder):
     if os.environ.get("TAU"):
-        facts, sizes = Path(os.environ["TAU"], "airline"), (20, 48)
+        facts, sizes = Path(os.environ["TAU"], "airline"), (30, 72)
         lines = list(map(json.dumps, json.loads((facts / "gpt-4o.json").read_bytes())))
     else:
-        facts, sizes = AIRLINE / "policy", (8, 12)
+        facts, sizes = AIRLINE / "policy", (12, 18)
         lines = (AIRLINE / "conversations.jsonl").read_text().splitlines()
     verify(folder / "workspace", max(1, round(SCALE * 80)))
     log, size = copies(lines, sizes[0], folder)
