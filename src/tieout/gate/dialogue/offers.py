@@ -101,7 +101,8 @@ class Offer:
             total = mention.value
         elif self.payment.people and self._is_counted(mention.unit, is_off_topic=is_off_topic):
             total = mention.value * self.payment.people
-        return Figure(*astuple(mention), subject, is_off_topic, total)
+        fields = (*astuple(mention), subject, is_off_topic, total)
+        return Figure(*fields)
 
     def is_own(self, figure: Figure) -> bool:
         return figure.subject in (self.payment.subject, None, scope.SEVERAL)
