@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from decimal import Decimal
+from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
@@ -101,7 +102,7 @@ class Offer:
             total = mention.value
         elif self.payment.people and self._is_counted(mention.unit, is_off_topic=is_off_topic):
             total = mention.value * self.payment.people
-        fields = (*astuple(mention), subject, is_off_topic, total)
+        fields: tuple[Any, ...] = (*astuple(mention), subject, is_off_topic, total)
         return Figure(*fields)
 
     def is_own(self, figure: Figure) -> bool:
