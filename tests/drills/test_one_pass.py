@@ -20,7 +20,7 @@ KINDS = {
     "day": (["2026-03-04", "2026-11-30"], ["13/04/2026", "03/04/2026", "2026-03-04 10:00", "4 Mar 2026"]),
     "order": (["03/04/2026", "04/03/2026", "13/04/2026"], ["04/13/2026", "2026-04-03", "soon"]),
     "flag": (["true", "false"], ["TRUE", "1", "yes"]),
-    "name": (["Ann", "a|b", 'say "hi"', "two\nlines"], ["ann", "12", " "]),
+    "name": (["Ann", "a|b", "Åse", " Bo"], ["ann", "12", " ", 'say "hi"', "two\nlines"]),
     "sparse": ([""], ["1.5", "1.50", "word", "2026-03-04", "3"]),
 }
 KEYS = [
@@ -48,6 +48,8 @@ def tables(rng):
         | {kind: rng.choice(KINDS[kind][0]) for kind in kinds}
         for number in range(30)
     ]
+    if rng.random() < 0.3:
+        baseline = [dict(reversed(row.items())) for row in baseline]
     export = [dict(row) for row in baseline]
     for _ in range(rng.randrange(5)):
         number, kind = rng.randrange(30), rng.choice([*kinds, *kinds, "id"])
@@ -61,13 +63,13 @@ def tables(rng):
     return baseline, export
 
 
-def write(rng, path, rows):
-    suffix = rng.choice([".csv"] * 4 + [".jsonl", ".parquet"])
+def write(rng, path, rows, delimiter):
+    suffix = rng.choice([".csv"] * 8 + [".jsonl", ".jsonl", ".parquet"])
     with path.with_suffix(".csv").open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
+        writer = csv.DictWriter(file, list(rows[0]), delimiter=delimiter)
         writer.writeheader()
         writer.writerows(rows)
-        file.write(rng.choice(["", "", " ,,,,\r\n"]) if suffix == ".csv" else "")
+        file.write(rng.choice(["", "", "\r\n", f" {delimiter * 4}\r\n"]) if suffix == ".csv" else "")
     if suffix == ".jsonl":
         path.with_suffix(suffix).write_text("".join(json.dumps(row) + "\n" for row in rows))
     elif suffix == ".parquet":
@@ -87,12 +89,12 @@ def outcome(folder, *, in_detail):
 
 @pytest.fixture
 def joins(monkeypatch):
-    """Notes each join of two sides, as "guessed" or "plain". Only six rows are read for a guess."""
+    """Notes each join of two sides: by "lines", by "cells" or "plain". A guess reads only six rows."""
     made, table = [], engine.Engine.table
 
     def noting(self, query):
         if "full join" in query:
-            made.append("guessed" if "surprises" in query else "plain")
+            made.append("cells" if "is_usual" in query else "lines" if "b_line" in query else "plain")
         return table(self, query)
 
     monkeypatch.setattr(engine.Engine, "table", noting)
@@ -107,7 +109,8 @@ def test_one_pass_gives_the_receipt_differences_and_refusals_of_two(tmp_path, mo
     ways = Counter()
     for seed in range(int(os.environ.get("TIEOUT_TEST_DRILLS", "30"))):
         rng = random.Random(seed)
-        names = [write(rng, tmp_path / name, rows) for name, rows in zip("be", tables(rng), strict=True)]
+        sides, delimiter = zip("be", tables(rng), strict=True), rng.choice(",,;\t")
+        names = [write(rng, tmp_path / name, rows, delimiter) for name, rows in sides]
         (tmp_path / "plan.toml").write_text(PLAN.format(*names))
         joins.clear()
         quick = outcome(tmp_path, in_detail=seed % 3 > 0)
@@ -115,7 +118,7 @@ def test_one_pass_gives_the_receipt_differences_and_refusals_of_two(tmp_path, mo
         with monkeypatch.context() as patch:
             patch.setattr(one_pass, "_FEWEST_CELLS", 2**60)
             assert quick == outcome(tmp_path, in_detail=seed % 3 > 0), f"seed {seed}"
-    assert min(ways[way] for way in [("guessed",), ("guessed", "plain"), ("plain",)]) >= 2
+    assert min(ways[way] for way in [("lines",), ("cells",), ("cells", "plain"), ("plain",)]) >= 1
 
 
 def counts(tmp_path, baseline, export):
@@ -130,17 +133,25 @@ ROWS = "id,v\n" + "".join(f"{number},{number}\n" for number in range(20))
 
 def test_a_right_guess_takes_one_join(tmp_path, joins):
     assert counts(tmp_path, ROWS, ROWS.replace("19,19", "19,18\n18,18")) == (20, 0, 1, 1)
-    assert joins == ["guessed"]
+    assert joins == ["lines"]
 
 
 def test_the_last_cell_overrules_the_guess(tmp_path, joins):
     assert counts(tmp_path, f"{ROWS}20,007\n", f"{ROWS}20,007\n".replace(",15", ",15.0")) == (21, 0, 0, 1)
-    assert joins == ["guessed", "plain"]
+    assert joins == ["lines"]
 
 
 def test_cells_that_are_written_alike_differ_if_the_last_rows_show_other_conventions(tmp_path, joins):
-    rows = "id,v\n" + "".join(f"{number},1.234\n" for number in range(20))
-    assert counts(tmp_path, f"{rows}20,1.5\n", f'{rows}20,"1,5"\n') == (21, 0, 0, 20)
+    rows = "id\tv\n" + "".join(f"{number}\t1.234\n" for number in range(20))
+    assert counts(tmp_path, f"{rows}20\t1.5\n", f"{rows}20\t1,5\n") == (21, 0, 0, 20)
+    assert joins == ["lines", "plain"]
+
+
+@pytest.mark.parametrize("line", ["20,1,234.5", "20", "20,1.5,x"])
+def test_an_uneven_line_is_refused_though_both_sides_have_it(tmp_path, joins, line):
+    rows = "id,v\n" + "".join(f"{number},1.5\n" for number in range(5000)) + f"{line}\n"
+    with pytest.raises(tieout.InputError, match=r"b\.csv:5002: the row has"):
+        counts(tmp_path, rows, rows)
 
 
 def test_a_blank_line_does_not_hide_a_repeated_key(tmp_path, joins):

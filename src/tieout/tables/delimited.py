@@ -20,7 +20,7 @@ ENCODING_ADVICE = (
     'option encoding (--encoding windows-1250 for a drill, encoding = "windows-1250" in TOML)'
 )
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 _HEAD = files.MIB
 
 
@@ -78,7 +78,7 @@ def read_layout(
     if "\0" in head[:4096]:
         raise InputError(f"{name}: not a text file, where CSV was expected")
     lines = list(islice(io.StringIO(head, newline=""), 20 * header.SEARCHED))
-    delimiters = _DELIMITERS
+    delimiters = DELIMITERS
     if lines and (told := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):  # Excel's own hint.
         delimiters, lines[0] = told[1], "\n"
     trials = [trial for delimiter in delimiters if (trial := _try_delimiter(lines, delimiter, expected))]

@@ -42,6 +42,8 @@ class Aligned(msgspec.Struct, frozen=True, kw_only=True):
     baseline: Side
     export: Side
     surveys: tuple[Survey, Survey]
+    #: Every column that is used, whether in the key, in a reference or in the comparison.
+    fields: list[ComparedField]
     key: list[ComparedField]
     compared: list[ComparedField]
     references: list[list[ComparedField]]
@@ -95,6 +97,7 @@ def align(engine: Engine, outline: Outline, surveys: Sequence[Survey | None] = (
         baseline=baseline,
         export=export,
         surveys=(first, second),
+        fields=list(fields.values()),
         key=[fields[name] for name in key],
         compared=[fields[name] for name in compared + priced],
         references=[[fields[name] for name in names] for names in references],

@@ -81,20 +81,21 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
 def find(engine: Engine, outline: Outline, *, in_detail: bool) -> Findings:
     """Without `in_detail`, a row that is certainly invalid is one finding, with no field and no label."""
     engine.watcher.begin(f"finding the types of {outline.table.name}")
-    trial = one_pass.attempt(engine, outline, in_detail=in_detail)
-    aligned = align(engine, outline, trial.surveys if trial else (None, None))
+    sifted = one_pass.sift(engine, outline)
+    aligned = align(engine, outline, sifted.surveys if sifted else (None, None))
     engine.watcher.begin(f"comparing {outline.table.name}")
     baseline_key, export_key = pairing.keys_of(engine, aligned)
-    plan = pairing.build(aligned, baseline_key, export_key, in_detail=in_detail)
-    is_unique = trial and not trial.has_repeats and trial.pairing.baseline_key == plan.baseline_key
-    if not is_unique and plan.baseline_key.repeats(engine, aligned.baseline_rows):
+    narrow = keys.narrowed(baseline_key, export_key, aligned.key)
+    if sifted and not sifted.serves(aligned, narrow):
+        sifted = None
+    # This comes before the join, which repeats on both sides would multiply.
+    if (not sifted or sifted.has_repeats) and narrow[0].repeats(engine, aligned.baseline_rows):
         _refuse_repeats(engine, aligned, baseline_key)
-    if trial and trial.pairing == plan:
-        judged = trial.judged
-    else:
-        pairs = plan.pairs(aligned.baseline.view, aligned.export.view)
-        judged = f"({plan.judged(f'{pairs} where not ({plan.is_alike})')})"
-    return Findings(aligned=aligned, table=engine.table(plan.findings(judged)), export_key=export_key)
+    pairs = (
+        sifted.pairs if sifted else f"({pairing.pairs(narrow, aligned.baseline.view, aligned.export.view)})"
+    )
+    table = engine.table(pairing.findings(aligned, export_key, pairs, in_detail=in_detail))
+    return Findings(aligned=aligned, table=table, export_key=export_key)
 
 
 def label(fields: Sequence[ComparedField], cells: Sequence[str | None]) -> str:

@@ -1,8 +1,9 @@
-"""Types and compares large tables of text in one reading of each side, where the plain way takes two.
+"""Reads two large tables of text once, where typing their columns and then comparing them reads them twice.
 
-The first rows give a guess at every column's form. The pass that compares by that guess also surveys every
-cell. Its findings count only if the whole survey then leads to the very same SQL, so a wrong guess costs time
-and nothing else.
+The first rows show which spellings to expect. One join then sets aside each cell that both sides write alike,
+in such a spelling, since it can neither differ nor change its column's type. All other cells are kept, to be
+surveyed and compared as usual. If they show that the rows pair otherwise, or that the sides mean different
+things by the same text, the sides are joined again. So a wrong guess costs time, and nothing else.
 """
 
 import msgspec
@@ -13,8 +14,9 @@ from tieout.drills.tables.alignment import Aligned, align
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.keys import RowKey
 from tieout.drills.tables.outline import Outline
-from tieout.drills.tables.pairing import BASELINE, EXPORT, Pairing
+from tieout.drills.tables.pairing import BASELINE, EXPORT, Keys
 from tieout.drills.tables.side import Column, Side, names_of
+from tieout.drills.tables.sieves import Sieve, read_alike
 from tieout.drills.tables.survey import HEAD, Survey
 from tieout.errors import InputError
 
@@ -23,52 +25,64 @@ _SAMPLED_CELLS = 50_000
 _FEWEST_CELLS = 1_000_000
 
 
-class Trial(msgspec.Struct, frozen=True, kw_only=True):
-    """What the pass gave. The surveys hold whatever the guess was, and the rest only for its `pairing`."""
+class Sifted(msgspec.Struct, frozen=True, kw_only=True):
+    """What the pass leaves. The surveys are of the whole sides, whatever the guess was."""
 
     surveys: tuple[Survey, Survey]
-    pairing: Pairing
-    #: A table of what `Pairing.judged` gives.
-    judged: str
-    #: Whether a key occurs twice on either side.
+    keys: Keys
+    #: Whether one of those keys occurs twice on either side.
     has_repeats: bool
+    #: A view of the pairs that have anything left, in which the cells that were set aside are null.
+    pairs: str
+    #: The columns whose cells could be set aside.
+    alike: set[str]
+
+    def serves(self, aligned: Aligned, keys: Keys) -> bool:
+        """Whether `pairs` gives the findings that joining the sides by these keys would."""
+        return keys == self.keys and self.alike <= {field.name for field in read_alike(aligned)}
 
 
-def attempt(engine: Engine, outline: Outline, *, in_detail: bool) -> Trial | None:
-    """None if the tables are not worth a guess, allow none, or have keys that multiply in the join."""
-    sides = outline.baseline, outline.export
-    if all(side.is_columnar for side in sides):
+def sift(engine: Engine, outline: Outline) -> Sifted | None:
+    """None if the tables do not gain by it, allow no guess, or have keys that multiply in the join."""
+    if not _is_all_text(outline):
         return None
-    most = sum(_most_rows(engine, side) for side in sides)
+    most = _most_rows(engine, outline.baseline) + _most_rows(engine, outline.export)
     if most * len(outline.used) < _FEWEST_CELLS or not (guess := _guess(engine, outline)):
         return None
     keys = pairing.keys_of(engine, guess)
-    if any(key.joins for key in keys):  # Its look-up table would lack the keys of the other rows.
+    if any(key.joins for key in keys):  # Its look-up table lacks the keys of the other rows.
         return None
-    plan = pairing.build(guess, *keys, in_detail=in_detail)
     engine.watcher.begin(f"comparing {outline.table.name}")
-    judged = engine.table(_query(outline, guess, plan, most + 1))
-    if engine.count(judged) > most:
+    sieve = Sieve(outline, guess, keys, limit=most + 1)
+    table, pairs = sieve.by_lines(engine) or sieve.by_cells(engine)
+    if engine.count(table) > most:
         return None
-    has_repeats = RowKey(plan.export_key.names(), "").repeats(engine, judged)
+    has_repeats = RowKey(keys[0].names(), "").repeats(engine, table)
 
     def surveyed(begun: Survey, side: Side, kept: list[Column], prefix: str) -> Survey:
         if has_repeats:  # Then a row may be in several pairs.
             rows = engine.table(f"select {', '.join(names_of(kept))} from {side.view}")
         else:
             cells = ", ".join(f"{prefix}{name} as {name}" for name in names_of(kept))
-            rows = engine.view(f"select {cells} from {judged} where {prefix}here")
-        return begun.after(engine, f"(select {prefix}surprises as surprises from {judged})", rows)
+            rows = engine.view(f"select {cells} from {table} where {prefix}here")
+        return begun.after(engine, engine.table(f"select {begun.surprises(prefix)} from {pairs}"), rows)
 
-    return Trial(
+    return Sifted(
         surveys=(
             surveyed(guess.surveys[0], outline.baseline, outline.baseline_kept, BASELINE),
             surveyed(guess.surveys[1], outline.export, outline.export_kept, EXPORT),
         ),
-        pairing=plan,
-        judged=judged,
+        keys=keys,
         has_repeats=has_repeats,
+        pairs=pairs,
+        alike={field.name for field in read_alike(guess)},
     )
+
+
+def _is_all_text(outline: Outline) -> bool:
+    """Whether both sides have every column, as text. Types that a file stores need no reading to find."""
+    columns = [*outline.used.values(), *(outline.export.columns[title] for title in outline.titles.values())]
+    return len(outline.titles) == len(outline.used) and not any(column.native for column in columns)
 
 
 def _most_rows(engine: Engine, side: Side) -> int:
@@ -80,7 +94,7 @@ def _guess(engine: Engine, outline: Outline) -> Aligned | None:
 
     def sample(side: Side) -> Side:
         with engine.in_order():
-            rows = engine.table(f"from {side.view} limit {HEAD + _SAMPLED_CELLS // len(outline.used)}")
+            rows = engine.table(f"from {side.view} limit {HEAD + _SAMPLED_CELLS // len(side.columns)}")
         return replace(side, view=rows, has_rows=lambda count: True)
 
     sampled = replace(outline, baseline=sample(outline.baseline), export=sample(outline.export))
@@ -88,35 +102,3 @@ def _guess(engine: Engine, outline: Outline) -> Aligned | None:
         return align(engine, sampled)
     except InputError:
         return None
-
-
-def _query(outline: Outline, guess: Aligned, plan: Pairing, limit: int) -> str:
-    """Each pair's findings, kept cells and surprises. Only repeated keys can reach the `limit`."""
-    baseline, export = guess.surveys
-    pairs = plan.pairs(outline.baseline.view, outline.export.view)
-    return plan.judged(
-        f"select *, {baseline.is_usual(baseline.watched, BASELINE)} as is_usual from ({pairs} limit {limit})",
-        *(f"{BASELINE}{name}" for name in ["here", *names_of(outline.baseline_kept)]),
-        *(f"{EXPORT}{name}" for name in ["here", *names_of(outline.export_kept)]),
-        f"{baseline.surprises('is_usual', BASELINE)} as {BASELINE}surprises",
-        f"{export.surprises(_export_is_usual(outline, baseline, export), EXPORT)} as {EXPORT}surprises",
-    )
-
-
-def _export_is_usual(outline: Outline, baseline: Survey, export: Survey) -> str:
-    """A copy of a usual cell needs no match of its own, if the export has shown all that is usual there."""
-    watched = set(baseline.watched), set(export.watched)
-    shared = {
-        title: baseline.columns[name]
-        for name, title in outline.titles.items()
-        if name in watched[0] and title in watched[1]
-        if baseline.censuses[name].keys() <= export.censuses[title].keys()
-    }
-    copied = [
-        f"{column.under(BASELINE).text} is not distinct from {export.columns[title].under(EXPORT).text}"
-        for title, column in shared.items()
-    ]
-    return (
-        f"if({' and '.join(['is_usual', *copied])}, true, {export.is_usual(list(shared), EXPORT)}) "
-        f"and {export.is_usual([title for title in export.watched if title not in shared], EXPORT)}"
-    )

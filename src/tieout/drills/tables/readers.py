@@ -77,8 +77,12 @@ class Reader:
             return found.st_ino, found.st_size, found.st_mtime_ns
 
         def work() -> str:
+            # Between blocks this thread waits for Python's lock, so `file_digest` with its small ones idles.
+            sha256 = hashlib.sha256()
             with path.open("rb") as stream:
-                return hashlib.file_digest(stream, "sha256").hexdigest()
+                while block := stream.read(8 * files.MIB):
+                    sha256.update(block)
+            return sha256.hexdigest()
 
         before, future = state(), self._hasher.submit(work)
 

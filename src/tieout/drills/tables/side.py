@@ -51,6 +51,14 @@ class Column(msgspec.Struct):
         return replace(self, sql=prefix + self.sql, presence=self.presence and prefix + self.presence)
 
 
+class Lines(msgspec.Struct, frozen=True):
+    """A CSV file without quotes, as a relation with each row's `line`. `names` are its columns in SQL."""
+
+    rows: str
+    delimiter: str
+    names: list[str]
+
+
 class Side(msgspec.Struct, kw_only=True):
     name: str
     view: str
@@ -71,6 +79,8 @@ class Side(msgspec.Struct, kw_only=True):
     has_rows: Callable[[int], bool] = lambda count: True
     #: CSV only: how many lines it has, which is no fewer than its rows.
     lines: int | None = None
+    #: The same rows, not split into cells, if the file allows that.
+    bare: Lines | None = None
     #: One column can be read without the cost of the others.
     is_columnar: bool = False
 

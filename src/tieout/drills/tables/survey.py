@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 import msgspec
 
 from tieout.drills.tables import staging
-from tieout.drills.tables.engine import Engine, fits
+from tieout.drills.tables.engine import Engine, fits, literal
 from tieout.drills.tables.side import Column, Side, names_of, texts
 from tieout.tables.columns import Census, kind_of, take_census
 from tieout.values.spellings import NUMBERS, PADDING, Spelling, pattern_of
@@ -14,6 +14,9 @@ HEAD = 64
 _COLUMNS_PER_PATTERN = 8
 #: From about 30,000 characters, RE2 has no room for its quick automaton, and takes 40 times as long.
 _LONGEST_PATTERN = 24_000
+
+#: SQL for a cell, and the spellings that it is expected to have.
+Expected = tuple[str, Collection[Spelling]]
 
 
 class Survey(msgspec.Struct, frozen=True):
@@ -29,22 +32,18 @@ class Survey(msgspec.Struct, frozen=True):
     rows: str
 
     @property
-    def watched(self) -> list[str]:
-        """The columns whose census has not ended."""
-        return [name for name, census in self.censuses.items() if self._is_open(name, census)]
+    def watched(self) -> dict[str, Census]:
+        """The censuses that have not ended."""
+        return {name: census for name, census in self.censuses.items() if self._is_open(name, census)}
 
-    def is_usual(self, names: Sequence[str], prefix: str = "") -> str:
-        """SQL for whether a row has no new spelling in these columns, which costs one match for several."""
-        cells = ((self.columns[name].under(prefix).text, self.censuses[name]) for name in names)
-        return " and ".join(map(_usual, _groups(cells))) or "true"
-
-    def surprises(self, is_usual: str, prefix: str = "") -> str:
-        """SQL for a list of a row's watched cells, which is null for a usual row."""
-        cells = texts(self.columns[name].under(prefix) for name in self.watched)
-        return f"case when not ({is_usual}) then {cells} end" if self.watched else "null"
+    def surprises(self, prefix: str = "") -> str:
+        """SQL for the column `surprises`: a row's watched cells, or null if it has no new spelling."""
+        watched = [(self.columns[name].under(prefix), census) for name, census in self.watched.items()]
+        is_usual = are_usual((column.text, census) for column, census in watched)
+        return f"case when not ({is_usual}) then {texts(column for column, _ in watched)} end as surprises"
 
     def after(self, engine: Engine, surprises: str, rows: str) -> "Survey":
-        """The survey of some more `rows`, given a relation with their `surprises` under that name."""
+        """The survey of some more `rows`, given a table of their `surprises`."""
         censuses = dict(self.censuses)
         if self.watched and engine.count(f"{surprises} where surprises is not null"):
             for place, name in enumerate(self.watched, 1):
@@ -74,9 +73,25 @@ def survey(
     begun = Survey(columns, {*typed, *blank}, censuses, side.view)
     if side.is_columnar and not begun.watched:  # Its keys can be read again at less cost than they are kept.
         return begun
-    surprises = begun.surprises(begun.is_usual(begun.watched))
-    table = engine.table(f"select {', '.join(names_of(kept))}, {surprises} as surprises from {side.view}")
+    table = engine.table(f"select {', '.join(names_of(kept))}, {begun.surprises()} from {side.view}")
     return begun.after(engine, table, table)
+
+
+def are_usual(cells: Iterable[Expected]) -> str:
+    """SQL for whether each cell is blank or has one of its spellings, with one match for several."""
+    return " and ".join(map(_usual, _groups(cells))) or "true"
+
+
+def is_usual_line(line: str, delimiter: str, cells: Sequence[Collection[Spelling] | None]) -> str | None:
+    """As `are_usual`, for a line without quotes that has just these cells. One that is None may be anything.
+
+    A spelling may hold the delimiter, but cannot take one from a line that has none to spare. The result is
+    None if one pattern cannot take the line.
+    """
+    mark = f"[{delimiter}]"
+    pattern = mark.join(f"[^{delimiter}]*" if each is None else _any_of(each) for each in cells)
+    has_more = f"{line} like {literal('%' + f'{delimiter}%' * len(cells))}"
+    return f"{fits(line, pattern)} and not {has_more}" if len(pattern) <= _LONGEST_PATTERN else None
 
 
 def has_any(cell: str, spellings: Collection[Spelling]) -> str:
@@ -91,26 +106,26 @@ def _any_of(spellings: Collection[Spelling]) -> str:
     return f"[{PADDING}]*(?:{pattern_of(spellings)})?[{PADDING}]*"
 
 
-def _groups(columns: Iterable[tuple[str, Census]]) -> Iterator[list[tuple[str, Census]]]:
-    """Cells with their censuses, as many at a time as one pattern can take."""
-    group, length = list[tuple[str, Census]](), 0
-    for cell, census in columns:
-        more = len(_any_of(census))
+def _groups(cells: Iterable[Expected]) -> Iterator[list[Expected]]:
+    """As many cells at a time as one pattern can take."""
+    group, length = list[Expected](), 0
+    for cell, spellings in cells:
+        more = len(_any_of(spellings))
         if group and (len(group) == _COLUMNS_PER_PATTERN or length + more > _LONGEST_PATTERN):
             yield group
             group, length = [], 0
-        group.append((cell, census))
+        group.append((cell, spellings))
         length += more
     if group:
         yield group
 
 
-def _usual(group: Sequence[tuple[str, Census]]) -> str:
+def _usual(group: Sequence[Expected]) -> str:
     """No spelling holds a bar, so a cell with one cannot pass for two."""
     if len(group) == 1:
         return f"coalesce({has_any(*group[0])}, true)"
     row = ", '|', ".join(cell for cell, _ in group)
-    return fits(f"concat({row})", r"\|".join(_any_of(census) for _, census in group))
+    return fits(f"concat({row})", r"\|".join(_any_of(spellings) for _, spellings in group))
 
 
 def _news(engine: Engine, table: str, cell: str, census: Census) -> Census:

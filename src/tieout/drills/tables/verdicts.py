@@ -2,8 +2,6 @@
 
 from decimal import Decimal
 
-import msgspec
-
 from tieout.drills.tables import operands
 from tieout.drills.tables.engine import fits, literal
 from tieout.drills.tables.fields import LONG_FRACTION, ComparedField
@@ -20,10 +18,11 @@ _MARGIN = "1e-13"
 _EXACT_DECIMAL = r"-?[0-9]{1,20}(?:\.[0-9]{1,12})?"
 
 
-class CellVerdicts(msgspec.Struct):
+class CellVerdicts:
     """Nested selections that work out verdicts. DuckDB repeats work inside CASE, so each step is named."""
 
-    _layers: list[dict[str, str]] = msgspec.field(default_factory=lambda: [{}, {}, {}, {}])
+    def __init__(self) -> None:
+        self._layers: list[dict[str, str]] = [{}, {}, {}, {}]
 
     def over(self, query: str) -> str:
         for layer in filter(None, self._layers):

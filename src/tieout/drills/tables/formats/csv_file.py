@@ -11,11 +11,12 @@ from tieout.documents import encodings, files
 from tieout.drills.tables import staging
 from tieout.drills.tables.engine import Engine, literal
 from tieout.drills.tables.plan import File
-from tieout.drills.tables.side import Column, Side
+from tieout.drills.tables.side import Column, Lines, Side
 from tieout.tables import delimited
 from tieout.tables.delimited import Layout
 
 _LONGEST_LINE = 256 * 1024  # DuckDB's buffers grow with this. A longer line goes to Python.
+_BLOCK = 64 * 1024  # It stays in the processor's cache between the searches of it.
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _NOT_BLANK = r"[^\s\pZ\x0b\x1c-\x1f\x85]"  # As str.strip has it.
 
@@ -27,9 +28,9 @@ def read(engine: Engine, path: Path, name: str, source: File, key: Collection[st
         columns = {title: Column(f"c{place}", {"text"}) for place, title in enumerate(layout.columns)}
         names = [column.sql for column in columns.values()]
         plain = None if careful else _plain_file(engine, path, stream, layout)
-        lines = _count_lines(plain, layout.delimiter) if plain else None
+        lines, is_bare = _count_lines(plain, layout.delimiter, len(names)) if plain else (None, False)
         if plain and lines is not None:
-            view = _scan(engine, plain, names, layout.delimiter)
+            view = _cells(engine, plain, names, layout.delimiter)
         else:
             rows = delimited.read_cells(stream, name, layout)
             view = staging.stage_rows(engine, ([cell or None for cell in row] for row in rows), names)
@@ -52,6 +53,7 @@ def read(engine: Engine, path: Path, name: str, source: File, key: Collection[st
         is_assumed=layout.is_assumed,
         has_rows=has_rows,
         lines=lines,
+        bare=_lines(plain, names, layout.delimiter) if plain and is_bare else None,
     )
 
 
@@ -78,20 +80,26 @@ def _plain_file(engine: Engine, path: Path, stream: BinaryIO, layout: Layout) ->
     return path
 
 
-def _count_lines(path: Path, delimiter: str) -> int | None:
-    """How many lines there are up to the last that is filled, or None if a quote is loose.
+def _count_lines(path: Path, delimiter: str, width: int) -> tuple[int | None, bool]:
+    """How many lines there are up to the last that is filled, and whether they are no more than their cells.
 
-    DuckDB drops spaces between a quote and the edge of a cell, where Python keeps or refuses them.
+    The count is None if a quote is loose: DuckDB drops spaces between a quote and the edge of a cell, where
+    Python keeps or refuses them.
     """
     edge = re.escape(delimiter).encode() + rb"\r\n"
     loose = re.compile(rb'"(?: +(?:["%s]|\Z)|(?<=[%s] ")|(?<=  "))' % (edge, edge))
     ends, last = 0, b""
     with path.open("rb") as stream:
-        while chunk := stream.read(files.MIB) + stream.readline(_LONGEST_LINE):
-            if b'"' in chunk and loose.search(b"\n" + chunk):
-                return None
+        header = stream.readline(_LONGEST_LINE)
+        is_bare = delimiter in delimited.DELIMITERS and header.count(delimiter.encode()) == width - 1
+        stream.seek(0)
+        while chunk := stream.read(_BLOCK) + stream.readline(_LONGEST_LINE):
+            if b'"' in chunk:
+                is_bare = False
+                if loose.search(b"\n" + chunk):
+                    return None, False
             ends, last = ends + _line_ends(chunk), chunk
-    return ends + 1 - _line_ends(last[len(last.rstrip(b"\r\n")) :])
+    return ends + 1 - _line_ends(last[len(last.rstrip(b"\r\n")) :]), is_bare
 
 
 def _line_ends(data: bytes) -> int:
@@ -99,13 +107,28 @@ def _line_ends(data: bytes) -> int:
     return len(data) - len(data.replace(b"\n", b"")) + lone_returns  # Three times as fast as `count`.
 
 
-def _scan(engine: Engine, path: Path, names: list[str], delimiter: str) -> str:
-    """A view that guesses nothing, gives text, and leaves out blank rows."""
-    scan = (
-        f"read_csv({literal(str(path))}, columns = {dict.fromkeys(names, 'varchar')}, auto_detect = false, "
-        f"header = true, delim = {literal(delimiter)}, quote = '\"', escape = '\"', "
-        "hive_partitioning = false, "
-        f"max_line_size = {_LONGEST_LINE}, buffer_size = {8 * files.MIB})"
-    )
-    filled = f"regexp_matches(concat({', '.join(names)}), {literal(_NOT_BLANK)})"
+def _cells(engine: Engine, path: Path, names: list[str], delimiter: str) -> str:
+    """A view that leaves out blank rows."""
+    scan, filled = _scan(path, names, delimiter, '"'), _is_filled(f"concat({', '.join(names)})")
     return engine.view(f"from {scan} where case when c0 between '!' and '~' then true else {filled} end")
+
+
+def _lines(path: Path, names: list[str], delimiter: str) -> Lines:
+    """The rows of `_cells` for a file without quotes. With a quote as the delimiter, each stays whole."""
+    scan, mark = _scan(path, ["line"], '"', ""), literal(delimiter)
+    starts_filled = f"line between '!' and '~' and not starts_with(line, {mark})"
+    filled = _is_filled(f"replace(line, {mark}, '')")
+    return Lines(f"(from {scan} where if({starts_filled}, true, {filled}))", delimiter, names)
+
+
+def _is_filled(text: str) -> str:
+    return f"regexp_matches({text}, {literal(_NOT_BLANK)})"
+
+
+def _scan(path: Path, names: list[str], delimiter: str, quote: str) -> str:
+    """A scan that guesses nothing, and gives text."""
+    return (
+        f"read_csv({literal(str(path))}, columns = {dict.fromkeys(names, 'varchar')}, auto_detect = false, "
+        f"header = true, delim = {literal(delimiter)}, quote = '{quote}', escape = '{quote}', "
+        f"hive_partitioning = false, max_line_size = {_LONGEST_LINE}, buffer_size = {8 * files.MIB})"
+    )
