@@ -16,15 +16,19 @@ test: $(VENV)/.dev
 
 # Needs uv. Runs the tests with each of pyproject.toml's dependencies at the lowest version that it allows.
 # Those go in last, so that what the test tools ask for cannot raise them.
-# Schemathesis needs a newer jsonschema-rs than tieout does, so its test is left out.
+# Schemathesis and OpenInference's tracers need newer libraries than tieout does, so their tests are left out.
+# The agent frameworks raise the server's libraries, so its tests run once more with those at their own lowest.
+LOWEST := uv pip compile --quiet --python .venv-lowest --resolution lowest-direct pyproject.toml
+LOWEST_TESTS := .venv-lowest/bin/pytest -n auto -p no:schemathesis \
+	-k "not schemathesis and not under_openinference and not under_two_tracers"
 test-lowest:
 	uv venv --quiet --clear --seed --python $(PYTHON) .venv-lowest
-	uv pip compile --quiet --python .venv-lowest --all-extras --resolution lowest-direct pyproject.toml \
-		--output-file .venv-lowest/resolved.txt >/dev/null
 	uv pip install --quiet --python .venv-lowest -c requirements/pins.txt -e '.[all]' -r requirements/dev.in
-	uv pip install --quiet --python .venv-lowest -r .venv-lowest/resolved.txt
+	$(LOWEST) --all-extras | uv pip install --quiet --python .venv-lowest -r -
 	.venv-lowest/bin/tieout install-opa
-	.venv-lowest/bin/pytest -n auto -p no:schemathesis -k "not schemathesis" $(ARGS)
+	$(LOWEST_TESTS) $(ARGS)
+	$(LOWEST) --extra server --extra mcp | uv pip install --quiet --python .venv-lowest -r -
+	$(LOWEST_TESTS) tests/server tests/integrations/test_mcp*.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

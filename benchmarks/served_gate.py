@@ -3,15 +3,14 @@
 The server's processor time is read from /proc, so this needs Linux.
 """
 
+import multiprocessing
 import os
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from statistics import quantiles
-from unittest import mock
 
 from harness import ROOT, duration, report
 
@@ -23,6 +22,7 @@ from support.served import ServerProcess
 from tieout.workspace.access import tokens
 
 CLIENTS, EACH, ROUNDS = 8, 40, 5
+WRITERS, SECONDS = 4, 5
 POLICY = 'budget = [{ id = "cap", sum = "amount", limit = 1e15 }]'
 ORDER = {"agent": "trader", "tool": "buy", "args": {"symbol": "E7", "amount": 500}}
 
@@ -62,45 +62,49 @@ def compare(name, local, remote, server):
     report(f"{name}: share of the rate in process", inside / served, detail, at_least=0.5)
 
 
-def ceiling(name, database, work):
-    """Writers take turns, so one ledger takes no more than fit into a second of holding its lock.
+def write_for_a_while(desk, gate, per_commit, counts):
+    made, end = 0, time.monotonic() + SECONDS
+    while time.monotonic() < end:
+        with desk.runtime.database.one_commit():
+            made += sum(gate.check(ORDER).allowed for _ in range(per_commit))
+    counts.put(made)
 
-    The quickest tenth counts, because those are the writes that other load did not interrupt.
-    """
-    writing, held, whole = database.writing, [], []
 
-    @contextmanager
-    def timed():
-        start = time.perf_counter()
-        with writing() as db:
-            yield db
-        held.append(time.perf_counter() - start)
-
-    with mock.patch.object(database, "writing", timed):
-        for _ in range(ROUNDS * EACH):
-            start = time.perf_counter()
-            work()
-            whole.append(time.perf_counter() - start)
-    locked, in_all = (quantiles(seconds, n=10)[0] for seconds in (held, whole))
-    detail = f"{duration(locked)} of {duration(in_all)}; at most {1 / locked:,.0f} a second"
-    report(f"{name}: share of its time under the ledger's lock", locked / in_all, detail)
+def ceiling(name, desk):
+    """Processes that do nothing but decide, so that the ledger's lock and its disk are the limit."""
+    gate, fork, rates = desk.workspace.gate("orders"), multiprocessing.get_context("fork"), []
+    for per_commit in (1, CLIENTS):
+        before, counts, start = desk.workspace.entries(limit=1)[0].index, fork.Queue(), time.monotonic()
+        writers = [
+            fork.Process(target=write_for_a_while, args=(desk, gate, per_commit, counts))
+            for _ in range(WRITERS)
+        ]
+        for writer in writers:
+            writer.start()
+        made = sum(counts.get() for _ in writers)
+        rates.append(made / (time.monotonic() - start))
+        for writer in writers:
+            writer.join()
+        assert desk.workspace.entries(limit=1)[0].index == before + made
+    detail = f"{rates[1]:,.0f} against {rates[0]:,.0f} decisions a second"
+    report(f"one ledger, {name}: {CLIENTS} decisions to a commit against 1", rates[1] / rates[0], detail)
 
 
 def measure(name, folder, database):
     (folder / "orders").mkdir(parents=True)
     (folder / "orders/policy.toml").write_text(POLICY)
     desk = Desk(folder, database, 'policies.orders = "orders"')
-    _, secret = tokens.add(desk.runtime, "operator", "admin")
-    with desk.workspace, ServerProcess(desk.config, folder / "server.log") as server, ExitStack() as stack:
+    secrets = [tokens.add(desk.runtime, f"client-{number}", "admin")[1] for number in range(CLIENTS)]
+    with ServerProcess(desk.config, folder / "server.log") as server, ExitStack() as stack:
         local = [desk.workspace.gate("orders")] * CLIENTS
-        remote = [stack.enter_context(tieout.connect(server.url, secret)).gate("orders") for _ in local]
+        remote = [stack.enter_context(tieout.connect(server.url, each)).gate("orders") for each in secrets]
         compare(f"HTTP, {name}, lone calls", local, remote, server)
         local = [gate.conversation(f"local {n}", agent="trader") for n, gate in enumerate(local)]
         remote = [gate.conversation(f"remote {n}", agent="trader") for n, gate in enumerate(remote)]
         compare(f"HTTP, {name}, conversations", local, remote, server)
+    with desk.workspace:
         assert desk.verify().entries["gate"] == 4 * ROUNDS * CLIENTS * EACH
-        gate = desk.workspace.gate("orders")
-        ceiling(f"a decision, {name}", desk.runtime.database, lambda: gate.check(ORDER))
+        ceiling(name, desk)
 
 
 if __name__ == "__main__":
