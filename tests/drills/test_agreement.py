@@ -86,7 +86,7 @@ def write_csv(path, rows):
 @pytest.fixture(autouse=True, params=["in two passes", "in one pass"])
 def either_way(request, monkeypatch):
     if request.param == "in one pass":
-        monkeypatch.setattr("tieout.drills.tables.one_pass._FEWEST_CELLS", 0)
+        monkeypatch.setattr("tieout.drills.tables.one_pass._FEWEST_ROWS", 0)
 
 
 def assert_agreement(folder, sides, records, claims, profile):

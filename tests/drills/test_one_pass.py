@@ -101,7 +101,7 @@ def joins(monkeypatch):
     for module in (survey, one_pass):
         monkeypatch.setattr(module, "HEAD", 3)
     monkeypatch.setattr(one_pass, "_SAMPLED_CELLS", 15)
-    monkeypatch.setattr(one_pass, "_FEWEST_CELLS", 0)
+    monkeypatch.setattr(one_pass, "_FEWEST_ROWS", 0)
     return made
 
 
@@ -116,7 +116,7 @@ def test_one_pass_gives_the_receipt_differences_and_refusals_of_two(tmp_path, mo
         quick = outcome(tmp_path, in_detail=seed % 3 > 0)
         ways[tuple(joins)] += 1
         with monkeypatch.context() as patch:
-            patch.setattr(one_pass, "_FEWEST_CELLS", 2**60)
+            patch.setattr(one_pass, "_FEWEST_ROWS", 2**60)
             assert quick == outcome(tmp_path, in_detail=seed % 3 > 0), f"seed {seed}"
     assert min(ways[way] for way in [("lines",), ("cells",), ("cells", "plain"), ("plain",)]) >= 1
 
@@ -134,6 +134,14 @@ ROWS = "id,v\n" + "".join(f"{number},{number}\n" for number in range(20))
 def test_a_right_guess_takes_one_join(tmp_path, joins):
     assert counts(tmp_path, ROWS, ROWS.replace("19,19", "19,18\n18,18")) == (20, 0, 1, 1)
     assert joins == ["lines"]
+
+
+def test_files_that_are_large_beside_the_memory_keep_their_rows(tmp_path):
+    rows = "id,v\n" + "".join(f"{number},{'x' * 10_000}\n" for number in range(3400))
+    (tmp_path / "b.csv").write_text(rows)
+    (tmp_path / "e.csv").write_text(rows.replace("\n7,x", "\n7,y"))
+    found = tieout.drill(tmp_path / "b.csv", tmp_path / "e.csv", key="id", memory_mib=128).dimensions["rows"]
+    assert (found.expected_count, found.exported_count, found.invalid_count) == (3400, 3400, 1)
 
 
 def test_the_last_cell_overrules_the_guess(tmp_path, joins):

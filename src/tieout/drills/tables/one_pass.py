@@ -21,8 +21,8 @@ from tieout.drills.tables.survey import HEAD, Survey
 from tieout.errors import InputError
 
 _SAMPLED_CELLS = 50_000
-#: With fewer cells on the two sides, the guess would take longer than the second reading.
-_FEWEST_CELLS = 1_000_000
+#: With fewer rows on the two sides, the guess would take longer than the second reading.
+_FEWEST_ROWS = 100_000
 
 
 class Sifted(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,7 +47,7 @@ def sift(engine: Engine, outline: Outline) -> Sifted | None:
     if not _is_all_text(outline):
         return None
     most = _most_rows(engine, outline.baseline) + _most_rows(engine, outline.export)
-    if most * len(outline.used) < _FEWEST_CELLS or not (guess := _guess(engine, outline)):
+    if most < _FEWEST_ROWS or not (guess := _guess(engine, outline)):
         return None
     keys = pairing.keys_of(engine, guess)
     if any(key.joins for key in keys):  # Its look-up table lacks the keys of the other rows.

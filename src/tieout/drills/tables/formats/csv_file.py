@@ -30,9 +30,12 @@ def read(engine: Engine, path: Path, name: str, source: File, key: Collection[st
         plain = None if careful else _plain_file(engine, path, stream, layout)
         lines, is_bare = _count_lines(plain, layout.delimiter, len(names)) if plain else (None, False)
         if plain and lines is not None:
-            view = _cells(engine, plain, names, layout.delimiter)
+            size = lines if plain.stat().st_size > engine.memory_limit // 4 else 0
+            view = engine.view(_sized(_cells(plain, names, layout.delimiter), len(names), size))
+            whole = f"({_sized(_lines(plain, layout.delimiter), 1, size)})"
+            bare = Lines(whole, layout.delimiter, names) if is_bare else None
         else:
-            rows = delimited.read_cells(stream, name, layout)
+            rows, bare = delimited.read_cells(stream, name, layout), None
             view = staging.stage_rows(engine, ([cell or None for cell in row] for row in rows), names)
 
     def has_rows(count: int) -> bool:
@@ -53,7 +56,7 @@ def read(engine: Engine, path: Path, name: str, source: File, key: Collection[st
         is_assumed=layout.is_assumed,
         has_rows=has_rows,
         lines=lines,
-        bare=_lines(plain, names, layout.delimiter) if plain and is_bare else None,
+        bare=bare,
     )
 
 
@@ -107,18 +110,27 @@ def _line_ends(data: bytes) -> int:
     return len(data) - len(data.replace(b"\n", b"")) + lone_returns  # Three times as fast as `count`.
 
 
-def _cells(engine: Engine, path: Path, names: list[str], delimiter: str) -> str:
-    """A view that leaves out blank rows."""
+def _cells(path: Path, names: list[str], delimiter: str) -> str:
+    """A query that leaves out blank rows."""
     scan, filled = _scan(path, names, delimiter, '"'), _is_filled(f"concat({', '.join(names)})")
-    return engine.view(f"from {scan} where case when c0 between '!' and '~' then true else {filled} end")
+    return f"from {scan} where if(c0 between '!' and '~', true, {filled})"
 
 
-def _lines(path: Path, names: list[str], delimiter: str) -> Lines:
+def _lines(path: Path, delimiter: str) -> str:
     """The rows of `_cells` for a file without quotes. With a quote as the delimiter, each stays whole."""
     scan, mark = _scan(path, ["line"], '"', ""), literal(delimiter)
     starts_filled = f"line between '!' and '~' and not starts_with(line, {mark})"
     filled = _is_filled(f"replace(line, {mark}, '')")
-    return Lines(f"(from {scan} where if({starts_filled}, true, {filled}))", delimiter, names)
+    return f"from {scan} where if({starts_filled}, true, {filled})"
+
+
+def _sized(query: str, width: int, size: int) -> str:
+    """The same rows, which DuckDB is led to expect `size` of, unless that is 0.
+
+    It takes any CSV file for a few rows, and would leave a join that spills to one thread.
+    """
+    nothing = f"select {', '.join(['null'] * width)} from range({size}) where random() < 0"
+    return f"{query} union all {nothing}" if size else query
 
 
 def _is_filled(text: str) -> str:
