@@ -11,6 +11,8 @@ import pytest
 
 import tieout
 from support import workbooks
+from tieout.scoring import doubts
+from tieout.scoring.result import UncheckedError
 
 ACCUSED = "SUSPENSION_PENDING_APPROVAL"
 
@@ -101,6 +103,19 @@ def test_a_percentage_is_no_money(source):
         ("5", 5, "5%", "6%"),
         ("5%", 0.05, 5, 6),
         ("RM100", "MYR 100.00", 100, "$100"),
+        ("CVE 2024", "cve 2024", 2024, 2025),
+        ("TOP 10", "top 10", 10, 11),
+        ("CAD 2020", "$2,020.00", 2020, "€2020"),
+        ("PHP 8", "php 8", 8, 9),
+        ("PHP 8.1", "php 8.1", 8.1, "PHP 8.2"),
+        ("12.00 CR", "12.00 cr", -12, "12.00 DR"),
+        ("12.00 DR", "12.00 dr", "12 Dr.", "13.00 DR"),
+        ("-$12.00", -12, "$12.00 CR", "€12.00 CR"),
+        ("120000000", "₹12 crore", "₹12 Cr", "₹12 Dr"),
+        ("1955-03-14", "14 Mar 1955", "14-Mar-55", "14-Mar-56"),
+        ("1.859", 1.859, "1,859 €", "$1,859"),
+        ("5", "5.000 TND", "5,000 TND", "€5,000"),
+        ("$5.00", 5, "5 CR", "5,000"),
     ],
 )
 def test_a_value_with_two_readings_accuses_nobody_if_one_is_right(source, cell, right, in_doubt, wrong):
@@ -130,6 +145,25 @@ def test_a_number_that_the_record_keeps_as_text_accuses_nobody(source):
     assert reconcile({"v": "1.1"}, id=1).status == ACCUSED
 
 
+@pytest.mark.parametrize(
+    ("record", "in_doubt", "wrong"),
+    [
+        ("12,50", 12.5, 1250),
+        ("1,234,567", 1234567, 1234568),
+        ("1200", "$1,200", "01200"),
+        ("120.00", "120", "121"),
+        ("99.50", "99.5", "99.05"),
+        ("03/04/2026", "3/4/2026", "3/5/2026"),
+        ("$5,000.00", "$5.000", "$5"),
+    ],
+)
+def test_a_record_kept_as_text_accuses_nobody_who_spells_its_value_otherwise(record, in_doubt, wrong):
+    with pytest.raises(UncheckedError, match="v may be right"):
+        doubts.check(tieout.score({"v": in_doubt}, {"v": record}), "UTC")
+    doubts.check(result := tieout.score({"v": wrong}, {"v": record}), "UTC")
+    assert result.wrong
+
+
 def test_which_letters_before_a_number_may_be_an_id():
     def match(claim, record):
         return not tieout.score({"v": claim}, {"v": record}).wrong
@@ -137,6 +171,9 @@ def test_which_letters_before_a_number_may_be_an_id():
     assert all(match(100, record) for record in ("$100", "USD100", "GEL 100", "R 100", "100 pounds"))
     assert not any(match(100, record) for record in ("RM100", "R100", "TOP 100"))
     assert not match("PHP-0100", "PHP-100") and not match(-100, "PHP-100")
+    assert not match("PHP 8.10", "PHP 8.1") and not match("5 GBp", "£5")
+    assert all(match(500, record) for record in ("CAD 500", "PHP 500", "CVE 500.00", "500 zl", "A$500"))
+    assert match("12 zl", "12 zł") and match("5 Kc", "CZK 5") and not match("12 zl", "€12")
     assert "amount or an id" in tieout.score({"v": 100}, {"v": "RM100"}).warnings[0]
 
 
@@ -159,10 +196,20 @@ def test_an_assumed_encoding_accuses_nobody_and_names_the_option(source):
     assert reconcile({"owner": "Müller"}, id=2).status == "CERTIFIED"
     for verdict in (reconcile({"owner": "Dvořák"}, id=1), reconcile({"owner": "x"}, id="Ř")):
         assert verdict.status == "UNVERIFIED" and "option encoding" in verdict.reason
-    for state in ({"owner": "Smith"}, {"owner": "Dvořák", "total": 6}):
+    for state in (
+        {"owner": "Smith"},
+        {"owner": "Novák-Černý"},
+        {"owner": "Иванов"},
+        {"owner": "Dvořák", "total": 6},
+    ):
         verdict = reconcile(state, id=1)
         assert verdict.status == ACCUSED and "option encoding" in verdict.warnings[0]
     assert source(content, ', encoding = "windows-1250"')({"owner": "Dvořák"}, id=1).status == "CERTIFIED"
+
+
+def test_the_second_byte_of_a_character_is_not_taken_for_a_letter(source):
+    verdict = source("id,owner\n1,山田 Ltd\n".encode("shift_jis"))({"owner": "山田 Ltd"}, id=1)
+    assert verdict.status == "UNVERIFIED" and "option encoding" in verdict.reason
 
 
 @pytest.mark.parametrize(

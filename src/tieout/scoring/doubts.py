@@ -1,17 +1,22 @@
 """Fields that are wrong only by one reading of a value that has two, such as 03/04/2026."""
 
+import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
+from tieout.documents.json_values import EXACT
 from tieout.scoring import matching
 from tieout.scoring.result import Field, Reason, Score, UncheckedError, tally
-from tieout.values import numbers, serial_dates, spellings
+from tieout.values import currencies, number_words, numbers, serial_dates, spellings
 from tieout.values.instants import Zone
+from tieout.values.numbers import Quantity
 
 _LONGEST = 120
+_BALANCE = re.compile(r"(.*[^A-Za-z])([CD]R)\.?", re.IGNORECASE)
+_VERSION = re.compile(r"[0-9]\.[0-9]+")
 
 
 def deciding(result: Score, is_doubtful: Callable[[Field], object]) -> list[Field]:
@@ -50,25 +55,85 @@ def _match(claim: Any, record: Any, zone: Zone) -> bool:
     return matching.mismatch(claim, record, rule, matching.Tolerance(absolute=Decimal(0)), zone) is None
 
 
-def _may_be_a_code(value: object) -> bool:
-    return isinstance(value, str) and type(matching.number(value)) is not numbers.Quantity
-
-
 def _readings(value: object, other: object) -> Iterator[tuple[Any, str]]:
     if isinstance(other, str) and (moment := serial_dates.read(value)) and matching.number(other) is None:
         yield moment, "is a number, as which a spreadsheet stores a date that has lost its format"
-    if not isinstance(value, str) or len(value) > _LONGEST:
+    if isinstance(value, str) and len(value) <= _LONGEST:
+        yield from _as_dates(value, other)
+        yield from _as_balances(value, other)
+        yield from _by_either_mark(value, other)
+        yield from _as_numbers(value, other)
+
+
+def _as_dates(text: str, other: object) -> Iterator[tuple[str, str]]:
+    times = spellings.possible_times(text)
+    order = "does not show the order of its day, month and year; write dates as 2026-03-04"
+    yield from ((time, order) for time in times)
+    if isinstance(other, str) and set(times) & set(spellings.possible_times(other)):
+        yield other, order
+    for time in filter(None, [*times, spellings.read_evident_time(text)]):
+        if time[:4] not in numbers.narrowed(text):
+            century = "19" if time.startswith("20") else "20"
+            yield century + time[2:], "does not show its century; write dates as 2026-03-04"
+
+
+def _balance(value: object) -> tuple[Decimal, str] | None:
+    found = _BALANCE.fullmatch(value.strip()) if isinstance(value, str) else None
+    amount = matching.number(found[1]) if found else None
+    return (amount, found[2].upper()) if found and amount is not None else None
+
+
+def _as_balances(text: str, other: object) -> Iterator[tuple[object, str]]:
+    """A credit is positive to a bank's customer and negative in a ledger, and Cr is also India's crore."""
+    if not (balance := _balance(text)):
         return
-    for time in spellings.possible_times(value):
-        yield time, "does not show the order of its day, month and year; write dates as 2026-03-04"
-    if spellings.is_open_number(value):
-        for mark in ("point", "comma"):
-            yield spellings.read_number(value, mark), "does not show which mark is the decimal one"
-    amount = matching.number(value)
-    if type(amount) is Decimal and "." in value and not _may_be_a_code(other):
+    amount, side = balance
+    doubt = "is marked as a credit or a debit, which does not show its sign; write a signed number"
+    if counterpart := _balance(other):
+        if counterpart == balance and not numbers.units_differ(amount, counterpart[0]):
+            yield other, doubt
+        return
+    for factor in (1, -1, number_words.SCALES["crore"]) if side == "CR" else (1, -1):
+        scaled = EXACT.multiply(amount, factor)
+        yield Quantity(scaled, amount.unit) if type(amount) is Quantity else scaled, doubt
+
+
+def _by_either_mark(text: str, other: object) -> Iterator[tuple[object, str]]:
+    if spellings.is_open_number(text):
+        is_thousands = "," in text and not _may_have_three_decimals(text, other)
+        for mark in ("point",) if is_thousands else ("point", "comma"):
+            yield spellings.read_number(text, mark), "does not show which mark is the decimal one"
+
+
+def _may_have_three_decimals(text: str, other: object) -> bool:
+    """Fuel costs 1,859 € and a dinar has a thousand parts, but nobody writes five dollars as $5,000."""
+    amounts = map(matching.number, (text, other))
+    units = [amount.unit for amount in amounts if type(amount) is Quantity]
+    codes = frozenset().union(*map(currencies.could_mean, units))
+    if not codes or any(currencies.minor_digits(code) == 3 for code in codes):
+        return True
+    return codes.isdisjoint(currencies.POINT_CURRENCIES) and not re.search(",[0-9]{2}0", text)
+
+
+def _as_numbers(text: str, other: object) -> Iterator[tuple[Decimal, str]]:
+    amount, counterpart = matching.number(text), matching.number(other)
+    if counterpart is None:
+        return
+    if spellings.may_be_an_id(text):
+        if not (isinstance(other, str) and spellings.may_be_an_id(other)):
+            doubt = 'may be an amount or an id; for an amount, give the field type = "float"'
+            yield cast(Decimal, spellings.read_number(text, "point")), doubt
+    elif type(amount) is Decimal and not _are_codes(text, other):
         yield amount, 'is text, which may be a number or a code; for a number, give the field type = "float"'
-    if type(amount) is numbers.Quantity and type(matching.number(other)) is Decimal:
-        if amount.unit == numbers.PER_CENT:
-            yield amount * 100, "is a percentage, and the other side does not show whether it is one too"
-        elif spellings.may_be_an_id(value):
-            yield Decimal(amount), 'may be an amount or an id; for an amount, give the field type = "float"'
+    elif type(amount) is Quantity and amount.unit == numbers.PER_CENT and type(counterpart) is Decimal:
+        yield amount * 100, "is a percentage, and the other side does not show whether it is one too"
+
+
+def _are_codes(text: str, other: object) -> bool:
+    """As 007 is, and as the versions 1.1 and 1.10 are beside each other."""
+    if spellings.spelling_of(text) not in spellings.NUMBERS:
+        return True
+    if not isinstance(other, str):
+        return False
+    is_padded = other.isdecimal() and other.startswith("0")
+    return is_padded or bool(_VERSION.fullmatch(text) and _VERSION.fullmatch(other))

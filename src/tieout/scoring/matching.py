@@ -168,7 +168,7 @@ def _rule_for_text(text: str) -> str:
         return "amount"
     is_dressed = text.endswith(("%", "％")) or ("," in text and "." in text) or numbers.mask_units(text)[1]
     if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:
-        is_an_id = "-" in text and spellings.may_be_an_id(text)  # As CAD-100 is.
+        is_an_id = ("-" in text or "." in text) and spellings.may_be_an_id(text)  # As CAD-100 or PHP 8.1.
         return "string" if is_an_id or spellings.is_open_amount(text) else "amount"
     if date_grammar.read_time_of_day(text):
         return "time"

@@ -28,14 +28,15 @@ _SIGN_MEANINGS: dict[str, frozenset[str]] = {
         sign: frozenset(codes.split())
         for codes, signs in {
             "USD": "US$ U$S $US", "CAD": "C$ CA$ Can$ CDN$ $CA", "AUD": "A$ AU$", "NZD": "NZ$", "HKD": "HK$",
-            "SGD": "S$", "MXN": "MX$", "TWD": "NT$", "BRL": "R$", "NAD": "N$", "JMD": "J$", "DOP": "RD$",
+            "SGD": "S$", "MXN": "MX$ Mex$", "TWD": "NT$", "BRL": "R$", "NAD": "N$", "JMD": "J$", "DOP": "RD$",
             "TTD": "TT$", "EUR": "€", "GBP": "£ ￡", "EGP": "E£", "JPY CNY": "¥ ￥", "JPY": "JP¥ 円",
             "CNY": "CN¥ RMB RMB¥ CNH 元", "KRW": "₩ 원", "INR": "₹", "INR PKR LKR NPR MUR": "Rs Rs.",
             "TRY": "₺ TL", "ILS": "₪", "RUB": "₽ руб руб.", "UAH": "₴ грн грн.", "THB": "฿", "PHP": "₱",
-            "VND": "₫", "NGN": "₦", "KZT": "₸", "CHF": "Fr. SFr. SFr", "PLN": "zł", "CZK": "Kč", "HUF": "Ft",
+            "VND": "₫", "NGN": "₦", "KZT": "₸", "CHF": "Fr. SFr. SFr", "PLN": "zł zl", "CZK": "Kč Kc",
             "SEK NOK DKK ISK": "kr kr. Kr Kr.", "RON": "lei", "BGN": "лв лв.", "IDR": "Rp Rp.", "MYR": "RM",
             "PEN": "S/ S/.", "KES": "KSh Ksh", "GHS": "₵ GH₵", "CRC": "₡", "GEL": "₾", "AZN": "₼",
-            "BDT": "৳ Tk", "PYG": "₲", "MNT": "₮", "XOF XAF": "CFA FCFA",
+            "BDT": "৳ Tk", "PYG": "₲", "MNT": "₮", "XOF XAF": "CFA FCFA", "HUF": "Ft",
+            "AED MAD": "Dhs Dhs.",
         }.items()
         for sign in signs.split()
     },
@@ -86,6 +87,10 @@ IN_CAPITALS = "|".join([CODE, *(sign for sign in _SIGN_MEANINGS if re.fullmatch(
 RARER_CODE = "|".join(sorted(_RARER_CODES))
 #: Codes that are everyday words in front of a number, as in TOP 10.
 WORD_CODE = "ALL|CUP|TOP"
+#: Seldom money, and often a word or the start of a name, as in CVE 2024 and AMD 7950.
+SELDOM_MONEY = f"{WORD_CODE}|AMD|BAM|BOB|BSD|BTN|CDF|CVE|ERN|GIP|MOP|PAB|SCR|SDG|SOS|SSP|STN|SVC|TMT"
+#: Often money, but also names that a version or a year follows, as in PHP 8.1, COP 26 and CAD 2020.
+ALSO_A_NAME = "CAD|COP|CRC|DOP|MAD|PEN|PHP|SAR|TRY|RM|TL|R"
 #: So well known that a reader takes USD100 for nothing but money.
 BEST_KNOWN = POINT_CURRENCIES | {"EUR", "CHF", "CNY", "AUD"}
 #: The signs that are one character, the commonest first.
@@ -115,6 +120,8 @@ def minor_digits(code: str) -> int:
 @lru_cache(maxsize=512)
 def could_mean(unit: str) -> frozenset[str]:
     """As `meaning`, with all that a claim's name for a currency can stand for. Empty for a per cent sign."""
+    if unit == "GBp":  # Pence, as share prices are quoted.
+        return frozenset({"GBX"})
     name = unit.lower()
     return _NAMES.get(name) or _NAMES.get(name.removesuffix("s")) or meaning(unit)
 

@@ -22,7 +22,7 @@ class Spelling(Enum):
 
     INTEGER = "42"
     WHOLE = "$12, (12) or 1 200"
-    LETTERED = "RM100 or COP26, which may be an amount or an id"
+    LETTERED = "RM100 or PHP 8, which may be an amount or an id"
     OPEN_POINT = "1.234"
     OPEN_COMMA = "1,234"
     GROUPED_BY_COMMA = "1,234,567"
@@ -77,6 +77,7 @@ def _dates(evident: str, clock: str) -> dict[Spelling, str]:
     }
 
 
+_VERSION = r"[1-9][0-9]?\.[0-9]"
 _COMMON = {
     _S.INTEGER: "0|-?[1-9][0-9]*",
     **{spelling: commonly_dressed(digits) for spelling, digits in _DIGITS.items()},
@@ -93,8 +94,9 @@ _FULL = {
     _S.TIME_OF_DAY: date_grammar.TIME_OF_DAY,
     _S.ERROR: r"#(?:N/A|(?:NULL|DIV/0|VALUE|REF|NUM|SPILL|CALC)!|NAME\?)|Err:[0-9]{3}",
     _S.DASH: numbers.MINUS,
-    _S.LETTERED: f"(?:(?:{currencies.IN_CAPITALS}|{currencies.RARER_CODE}|R)-?|(?:{currencies.WORD_CODE}) )"
-    + numbers.UNGROUPED,
+    _S.LETTERED: f"(?:{currencies.IN_CAPITALS}|{currencies.RARER_CODE}|R)-?{numbers.UNGROUPED}"
+    f"|(?:{currencies.SELDOM_MONEY}) (?:{numbers.UNGROUPED}|{_VERSION})"
+    f"|(?:{currencies.ALSO_A_NAME}) (?:[1-9][0-9]?|(?:19|20)[0-9]{{2}}|{_VERSION})",
 }
 _ABSENT = (
     r"(?i:n/[ad]|n\.?a\.?|k\.a\.|null|\(null\)|<na>|nat|none|nil|tb[acd]|unknown"
@@ -195,7 +197,7 @@ def read_number(cell: str, decimal: str) -> int | float | Decimal | None:
     if spelling is _S.NOT_FINITE:
         return None if cell.startswith(("++", "+-")) else float(cell)
     masked, units = (cell, []) if spelling is _S.INTEGER else numbers.mask_units(cell)
-    return numbers.undress(masked, units, decimal)
+    return numbers.undress(masked, units, "point" if spelling is _S.LETTERED else decimal)
 
 
 def read_time(cell: str, dates: str) -> str | None:

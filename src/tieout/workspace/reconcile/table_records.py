@@ -73,8 +73,20 @@ def _may_be_misread(field: Field) -> bool:
     if field.reason is Reason.NOT_IN_RECORD:
         return not field.path.isascii()
     claim, record = str(field.claim), str(field.record)
-    is_foreign = claim.encode(ASSUMED, "ignore").decode(ASSUMED) != claim
-    return is_foreign or (not claim.isascii() and _ascii_part(claim) == _ascii_part(record))
+    if claim.isascii() or record.isascii():
+        return False
+    said, found = _ascii_part(claim), _ascii_part(record)
+    if claim.encode(ASSUMED, "ignore").decode(ASSUMED) == claim:
+        return said == found
+    # In Shift JIS, GBK and Big5 the second byte of a character may look like ASCII.
+    surely_ascii = _ascii_part(re.sub(r"[^ -~]+[0-9@-~]", "", record))
+    return _is_within(surely_ascii, said) and _is_within(said, found)
+
+
+def _is_within(part: str, whole: str) -> bool:
+    """Whether `whole` has the characters of `part` in their order."""
+    rest = iter(whole)
+    return all(character in rest for character in part)
 
 
 def _ascii_part(text: str) -> str:
