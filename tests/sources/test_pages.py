@@ -182,6 +182,38 @@ def test_a_full_page_may_not_be_the_last_and_a_sum_is_no_count(fields, query, ha
         assert read(answer, {"id": 3}, query, at="/data")[0] is None
 
 
+@pytest.mark.parametrize(
+    ("body", "spec"),
+    [
+        ({"data": [], "errors": [{"message": "rate limited"}]}, {"at": "/data"}),
+        ({"data": [], "success": False}, {"at": "/data"}),
+        ({"data": None, "errors": ["timeout"]}, {"at": "/data", "path": "/{id}"}),
+        ({"error": "quota exceeded"}, {"at": "/{id}"}),
+    ],
+)
+def test_a_failure_with_status_200_does_not_show_that_a_record_is_missing(body, spec):
+    with pytest.raises(UnavailableError, match="says that it failed"):
+        read(lambda request: (200, json.dumps(body).encode()), {"id": 1}, **spec)
+
+
+@pytest.mark.parametrize(
+    ("body", "spec", "record"),
+    [
+        ({"data": [], "errors": [], "ok": True}, {"at": "/data"}, None),
+        ({"data": [{"id": 2}], "errors": ["1 was refused"]}, {"at": "/data"}, None),
+        ({"success": False, "error": "declined"}, {"path": "/{id}"}, {"success": False, "error": "declined"}),
+        ({"tags": ["a"], "done": False}, {"path": "/{id}"}, {"tags": ["a"], "done": False}),
+    ],
+)
+def test_a_records_own_fields_are_no_sign_of_failure_or_of_more(body, spec, record):
+    assert read(lambda request: (200, json.dumps(body).encode()), {"id": 1}, **spec)[0] == record
+
+
+def test_a_record_whose_list_goes_on_is_not_taken_for_whole():
+    with pytest.raises(UnavailableError, match="further pages"):
+        read(lambda request: (200, b'{"orders": [1, 2], "has_more": true}'), {"id": 1}, path="/{id}")
+
+
 def test_another_server_is_sent_nothing():
     with (
         serve(lambda request: (200, b"[]")) as (other, seen),

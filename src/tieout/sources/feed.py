@@ -41,7 +41,7 @@ class FeedSource:
 
     def read(self, spec: SourceSpec, subject: Subject) -> object | None:
         try:
-            document, more = within(spec.timeout, partial(self._read_pages, spec, subject))
+            document, gap = within(spec.timeout, partial(self._read_pages, spec, subject))
         except httpx.TimeoutException:
             raise UnavailableError(f"no answer in {spec.timeout:g} seconds") from None
         except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeError):
@@ -53,15 +53,12 @@ class FeedSource:
         if document is _MISSING:
             return None
         record = select(document, spec, subject)
-        if more and (record is None or isinstance(record, list)):
-            raise UnavailableError(
-                f"the feed was not read to its end: {more} says that there is more; "
-                "set next in the profile's [source] to the field that leads to the next page"
-            )
+        if gap and (record is None or isinstance(record, list)):
+            raise UnavailableError(gap)
         return record
 
     def _read_pages(self, spec: SourceSpec, subject: Subject) -> tuple[Any, str | None]:
-        """The pages as one document, and any field or header by which the last says that there is more."""
+        """The pages as one document, and why it may lack rows, if the last page gives a reason."""
         allowance = _Allowance(time.monotonic() + spec.timeout)
         base = secrets.expand(self._url)
         first = httpx.URL(_address(base, fill(spec.path or "", subject, _segment)))
@@ -70,11 +67,13 @@ class FeedSource:
             return document, None
         whole = pages.collection(document, spec, subject)
         if whole is None:
-            if pages.holds_a_list(document, spec) and pages.next_address(response, document, spec, first):
+            if pages.holds_a_list(document, spec) and (
+                pages.next_address(response, document, spec, first) or unread.flags_more(document, spec)
+            ):
                 raise UnavailableError(
                     "the feed has further pages; point at the list that they share with at"
                 )
-            return document, None
+            return document, _failure(document)
         page, seen, before = document, {first}, 0
         while address := pages.next_address(response, page, spec, first):
             address = _with_own_query(address, httpx.URL(base))
@@ -91,7 +90,7 @@ class FeedSource:
             headers=response.headers,
             query=response.url.params,
         )
-        return document, unread.sign_of_more(reading, spec)
+        return document, _gap(reading, spec)
 
     def _get(
         self, url: httpx.URL, spec: SourceSpec, allowance: _Allowance, *, may_be_missing: bool
@@ -108,6 +107,25 @@ class FeedSource:
                 body += chunk
                 allowance.spend(len(chunk))
         return response, json_text.loads(bytes(body), "the feed's answer")
+
+
+def _gap(reading: unread.Reading, spec: SourceSpec) -> str | None:
+    if more := unread.sign_of_more(reading, spec):
+        return (
+            f"the feed was not read to its end: {more} says that there is more; "
+            "set next in the profile's [source] to the field that leads to the next page"
+        )
+    # Beside rows, errors may be about those rows.
+    return _failure(reading.page) if not reading.rows_on_page or reading.rows is reading.page else None
+
+
+def _failure(page: object) -> str | None:
+    """GraphQL and many other feeds answer with status 200 when they fail."""
+    for name, value in page.items() if isinstance(page, dict) else ():
+        is_error = name.lower() in ("error", "errors") and value and type(value) is not int
+        if is_error or (name.lower() in ("ok", "success") and value is False):
+            return f"the feed answered with no record, and its field {name} says that it failed"
+    return None
 
 
 def _check_may_go_on(address: httpx.URL, seen: set[httpx.URL], spec: SourceSpec) -> None:

@@ -17,6 +17,7 @@ _HAS_MORE = re.compile(
     "(?:has|is)?more(?:pages|results|records|items|data|available|itemsincollection)?|hasnext(?:page)?"
     "|(?:is)?truncated|incompleteresults"
 )
+_OUTRIGHT = re.compile("hasmore(?:pages|results|records|items)?|hasnextpage")
 _IS_LAST = re.compile("(?:is)?last(?:page)?|done|endofstream")
 _NEXT = re.compile(
     "(?:odata)?next(?:page|records|results|continuation)?(?:ur[il]|link|href|cursor|token|offset|marker|number"
@@ -76,6 +77,12 @@ def sign_of_more(reading: Reading, spec: SourceSpec) -> str | None:
         field.place for field in fields if _leads_on(field, reading) or _counts_more(field, body, reading)
     )
     return next(likely, None) or _misnamed_next(body, reading, spec) or _full_page(fields, reading, spec)
+
+
+def flags_more(page: Any, spec: SourceSpec) -> bool:
+    """Whether a record says outright that its list goes on. Any weaker sign may be a field of its own."""
+    fields = _around_the_list(page, spec.at or "")
+    return any(field.value is True and _OUTRIGHT.fullmatch(field.key) for field in fields)
 
 
 def _around_the_list(page: Any, at: str) -> Iterator[_Field]:
