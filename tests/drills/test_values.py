@@ -142,14 +142,29 @@ def test_a_unit_in_a_cells_format_counts(drill, tmp_path, kind):
         ("[$R-1C09]\\ #,##0.00", "R 5"),
         ("[Blue]£General", "£5"),
         ("0.0%", "500%"),
+        ('0.0"%"', "5%"),
         ("(00) 00", "(00) 05"),
         ("[<=99]0\\-0;000", "0-5"),
-        *((other, None) for other in ("#,##0.00\\ _€", "[$-409]0.0", '0.0" kg"', '0.0"%"', "General", "@")),
+        *((other, None) for other in ("#,##0.00\\ _€", "[$-409]0.0", '0.0" kg"', "General", "@")),
     ],
 )
 def test_the_unit_of_a_number_format(number_format, shown):
     mark = marks.of_format(number_format)
     assert (mark and mark(5).shown) == shown
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls"])
+def test_a_per_cent_sign_in_quotes_does_not_scale(drill, tmp_path, kind):
+    book = workbooks.KINDS[kind](
+        tmp_path / f"a.{kind}", [["id", "v"], [0, (5, '0"%"')], [1, (2.5, r"0.0\%")]]
+    )
+    assert not drill(book, column("5%", "2.5%")) and not drill(book, column("5", "2.5"))
+    assert wrong_rows(drill(book, column("500%", "250%"))) == [0, 1]
+
+
+def test_names_with_a_version_or_a_year_are_no_amounts(drill):
+    assert wrong_rows(drill(column("CVE 2024", "PHP 8.1"), column("2024", "PHP 8.10"))) == [0, 1]
+    assert wrong_rows(drill(column("CAD 20", "CAD 500", "CAD 12.5"), column("20", "$500", "13"))) == [2]
 
 
 @pytest.mark.parametrize("word", ["n/a", "NULL", "—", "see note 4"])

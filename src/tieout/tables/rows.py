@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -15,6 +15,8 @@ from tieout.tables.columns import Census, Conventions, Form
 from tieout.values.spellings import PADDING, Spelling, spelling_of
 
 MAX_BYTES = 64 * files.MIB
+#: In two digits these are the 1900s to a spreadsheet, so such a date is left for scoring to doubt.
+_OF_EITHER_CENTURY = frozenset(map(str, range(2030, 2069)))
 
 
 class Row(dict[str, Any]):
@@ -48,8 +50,7 @@ def read_rows(path: files.StrPath, given: Conventions, expected: Collection[str]
     cells = list(delimited.read_cells(stream, name, layout))
     by_column = {column: [row[place] for row in cells] for place, column in enumerate(layout.columns)}
     forms = _forms(by_column, given, name, point_is_usual=layout.point_is_usual and not given.decimal)
-    # A time of day stays as written, since a policy may hold it against text. Scoring reads it by value.
-    readers = [cache((Form("text") if form.kind == "time" else form).read) for form in forms.values()]
+    readers = [cache(partial(_read, form)) for form in forms.values()]
     rows = [
         Row.of(
             {column: read(cell) for column, read, cell in zip(forms, readers, row, strict=True)},
@@ -58,6 +59,14 @@ def read_rows(path: files.StrPath, given: Conventions, expected: Collection[str]
         for row in cells
     ]
     return TableRows(layout.columns, rows, cells, layout.is_assumed)
+
+
+def _read(form: Form, cell: str) -> Any:
+    if form.kind == "time":  # A policy may hold it against text. Scoring reads it by value.
+        return cell or None
+    value = form.read(cell)
+    is_date = value is not None and form.kind in ("date", "timestamp")
+    return cell if is_date and value[:4] in _OF_EITHER_CENTURY and value[:4] not in cell else value
 
 
 def _forms(

@@ -93,8 +93,7 @@ def of_format(number_format: str) -> Mark | None:
         else:
             texts[-1] += quoted + escaped + currency + other
     edges = (text.strip(f"{SPACES}()-+") for text in (texts[0], texts[-1].lstrip(".,")))
-    # A per cent sign in quotes does not scale the number, so it is not that unit.
-    units = (unit(edge) for edge in edges if edge != PER_CENT)
+    units = (_in_per_cent if edge == PER_CENT else unit(edge) for edge in edges)
     return code(number_format) or next(filter(None, units), None)
 
 
@@ -105,10 +104,18 @@ def unit(sign: str) -> Mark | None:
         return None
 
     def mark(value: Any) -> Any:
-        is_number = type(value) is int or (type(value) is float and math.isfinite(value))
-        return WithUnit(value, Quantity(repr(value), sign).text) if is_number else value
+        return WithUnit(value, Quantity(repr(value), sign).text) if _is_number(value) else value
 
     return mark
+
+
+def _in_per_cent(value: Any) -> Any:
+    """A per cent sign in quotes does not scale the number: 5 is shown, and exported, as 5%."""
+    return WithUnit(value, f"{Quantity(repr(value)):f}{PER_CENT}") if _is_number(value) else value
+
+
+def _is_number(value: object) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
 def check_size(cells: int, text: int, name: str) -> None:
