@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tieout.documents.json_values import EXACT
 from tieout.scoring import matching
 from tieout.scoring.result import Field, Reason, Score, UncheckedError, tally
-from tieout.values import currencies, number_words, numbers, serial_dates, spellings
+from tieout.values import currencies, loose_dates, number_words, numbers, serial_dates, spellings
 from tieout.values.instants import Zone
 from tieout.values.numbers import Quantity
 
@@ -71,6 +71,8 @@ def _as_dates(text: str, other: object) -> Iterator[tuple[str, str]]:
     yield from ((time, order) for time in times)
     if isinstance(other, str) and set(times) & set(spellings.possible_times(other)):
         yield other, order
+    for time in filter(None, map(spellings.read_evident_time, loose_dates.in_each_zone(text))):
+        yield time, "names a time zone that has several offsets; write times as 2026-03-04T10:00:00-05:00"
     for time in filter(None, [*times, spellings.read_evident_time(text)]):
         if time[:4] not in numbers.narrowed(text):
             century = "19" if time.startswith("20") else "20"

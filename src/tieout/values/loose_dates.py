@@ -11,6 +11,17 @@ _ZONES = {
     "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2,
     "EET": 2, "EEST": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11,
 }  # fmt: skip
+#: The offsets of abbreviations that name several zones, or a zone in both summer and winter.
+_OPEN_ZONES = {
+    "ET": "-05 -04", "CT": "-06 -05", "MT": "-07 -06", "PT": "-08 -07", "CST": "-06 +08", "AST": "-04 +03",
+    "BST": "+01 +06", "IST": "+05:30 +01 +02",
+}  # fmt: skip
+
+
+def in_each_zone(text: str) -> list[str]:
+    """Text that ends in an abbreviation such as CST, with each offset that it can mean in its place."""
+    start, _, zone = text.strip().rpartition(" ")
+    return [f"{start} {offset}" for offset in _OPEN_ZONES.get(zone, "").split()]
 
 
 def _weekday_in_english(start: re.Match[str]) -> str:
