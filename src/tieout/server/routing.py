@@ -67,14 +67,13 @@ class Service:
         """By the digest of its secret, the role of each token that was good when it was last used."""
 
     def authenticate(self, secret: str) -> Token:
-        digest = tokens.digest(secret.strip())
+        digest, known = tokens.digest(secret.strip()), self.runtime.database.known_while_locked()
         try:
-            read = partial(tokens.authenticate, self.runtime, secret)
-            token = self.runtime.database.once_while_locked(digest, read)
+            token: Token = known.get(digest) or tokens.authenticate(self.runtime, secret)
         except NotAuthenticatedError:
             self.roles_seen.pop(digest, None)
             raise
-        self.roles_seen[digest] = token.role
+        known[digest], self.roles_seen[digest] = token, token.role
         return token
 
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy
 from sqlalchemy import Connection
@@ -16,8 +16,6 @@ from tieout.environment.kept_connections import MOST_KEPT, KeptConnections, Tran
 from tieout.errors import InputError, UnavailableError, UnknownOutcomeError
 from tieout.store import postgres, sqlite
 from tieout.store.shared_commit import SharedCommit
-
-T = TypeVar("T")
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _VERSION_TABLE = "tieout_version"
@@ -80,15 +78,13 @@ class Database:
         for action in shared.afterwards:
             action()
 
-    def once_while_locked(self, key: object, read: Callable[[], T]) -> T:
-        """While a shared commit holds the lock, what its own parts do not change is read only once."""
+    def known_while_locked(self) -> dict[object, Any]:
+        """A place for what has been read, which lasts as long as a shared commit keeps other writers out.
+
+        A part that changes such a thing must take it out. At any other time nothing is kept.
+        """
         shared = self._thread.shared
-        if not (shared and shared.db):
-            return read()
-        if key not in shared.read:
-            shared.read[key] = read()
-        found: T = shared.read[key]
-        return found
+        return shared.read if shared and shared.db else {}
 
     def after_commit(self, action: Callable[[], None]) -> None:
         """Do something as soon as the write that this thread has just ended is durable."""

@@ -52,7 +52,8 @@ class Runtime:
     @contextmanager
     def reading(self) -> Iterator[View]:
         with self.database.reading() as db:
-            head = ledger.head(db)
+            known = self.database.known_while_locked()
+            head = known[ledger.Head] = known.get(ledger.Head) or ledger.head(db)
             yield View(db, head, self._registry_at(db, head))
 
     @contextmanager
@@ -65,7 +66,7 @@ class Runtime:
 
     @contextmanager
     def recording_on(self, db: Connection) -> Iterator[Recording]:
-        head = ledger.head(db)
+        head = self.database.known_while_locked().pop(ledger.Head, None) or ledger.head(db)
         last_hash, hashes = self._tree  # A hash fixes all that came before it, so a match cannot be stale.
         tree = (
             merkle.Frontier(head.size, hashes)
@@ -83,6 +84,7 @@ class Runtime:
         )
         yield recording
         recording.flush()
+        self.database.known_while_locked().pop(ledger.Head, None)
         self._tree = recording.last_hash, tree.hashes
 
     def latest_time(self, head: ledger.Head) -> str:
