@@ -42,6 +42,11 @@ def chained(who):
     ]
 
 
+def batch(name, messages):
+    answer = {"body": {"choices": [{"message": messages[-1]}]}}
+    return [{"custom_id": name, "body": {"messages": messages[:-1]}}, {"custom_id": name, "response": answer}]
+
+
 def written(folder, logs):
     folder.mkdir()
     for name, records in logs.items():
@@ -112,6 +117,36 @@ def test_messages_without_an_id_stay_with_their_file(tmp_path):
     assert told(folder) == expected("Ann", "Bo")
 
 
+def test_the_requests_of_a_batch_do_not_go_on_from_each_other(tmp_path):
+    ask, hello, again, refund, *_ = story("Ann")
+    records = [*batch("a", [ask, refund]), *batch("b", [ask, hello, again, refund])]
+    folder = written(tmp_path / "logs", {"in.jsonl": records[::2], "out.jsonl": records[1::2]})
+    assert [(len(each.messages), each.unread) for each in read_logs(find_logs([folder]))] == [
+        (2, ()),
+        (4, ()),
+    ]
+
+
+def test_a_record_that_only_adds_to_an_earlier_one_leaves_nothing_unchecked(tmp_path):
+    records = [{"session_id": "s", "messages": story("Ann")[:end]} for end in (2, 5, 8)]
+    assert told(written(tmp_path / "logs", {"a.jsonl": records}))[-1:] == expected("Ann")
+
+
+def test_a_resumed_session_writes_its_records_again(tmp_path):
+    records = [
+        {"type": each["role"].replace("tool", "user"), "uuid": f"u{n}", "sessionId": "s", "message": each}
+        for n, each in enumerate(story("Ann"))
+    ]
+    again = [each | {"version": "2"} for each in records]
+    assert told(written(tmp_path / "one", {"a.jsonl": records[:5] + again})) == expected("Ann")
+    assert told(written(tmp_path / "two", {"a.jsonl": records[:5], "b.jsonl": again})) == expected("Ann")
+
+
+def test_a_line_may_have_its_id_in_metadata(tmp_path):
+    lines = [each | {"metadata": {"session_id": who}} for who in ("Ann", "Bo") for each in story(who)]
+    assert told(written(tmp_path / "logs", {"a.jsonl": lines})) == expected("Ann", "Bo")
+
+
 @pytest.mark.parametrize(
     ("logs", "words"),
     [
@@ -122,6 +157,28 @@ def test_messages_without_an_id_stay_with_their_file(tmp_path):
                 "b.json": [{"conversation_id": "c", "messages": story("Ann")[5:]}],
             },
             "another record of the conversation 'c'",
+        ),
+        (
+            {
+                "a.json": [{"conversation_id": "c", "messages": story("Ann")[:5]}],
+                "b.jsonl": [each | {"conversation_id": "c"} for each in repeating("Bo")[:2]],
+            },
+            "another record of the conversation 'c'",
+        ),
+        (
+            {
+                "a.jsonl": [each | {"session_id": "c"} for each in story("Ann")[:5]],
+                "b.jsonl": [each | {"session_id": "c"} for each in repeating("Bo")[:2]],
+            },
+            "another record of the conversation 'c'",
+        ),
+        (
+            {"a.jsonl": [*batch("a", story("Ann")[:4]), batch("b", story("Bo")[:4])[0]]},
+            "request 'b' of a batch",
+        ),
+        (
+            {"a.jsonl": batch("a", story("Ann")[:4]), "b.jsonl": batch("a", story("Bo")[:4])},
+            "two requests with the custom_id 'a'",
         ),
     ],
 )

@@ -1,9 +1,9 @@
 """The conversations in log files, whose layout is told from their content."""
 
+import pickle
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from itertools import chain, groupby
 from typing import Any
 
 import msgspec
@@ -12,18 +12,17 @@ from msgspec.structs import replace
 from tieout.documents import files
 from tieout.documents.json_records import Damage, JsonFile, JsonRecord, damage
 from tieout.errors import InputError, UnavailableError
-from tieout.transcripts import layouts, steps, threads
-from tieout.transcripts.fields import THREAD_KEYS, first_text
-from tieout.transcripts.marks import digest
-from tieout.transcripts.messages import MessageReader
+from tieout.transcripts import layouts, singles, steps, threads
+from tieout.transcripts.fields import THREAD_KEYS, first_text, inside
+from tieout.transcripts.formats import batches
 from tieout.transcripts.moments import moment_of, nanoseconds
 from tieout.transcripts.paths import ages, before_rotation, find_logs
 from tieout.transcripts.pool import Pool
+from tieout.transcripts.singles import Loose
 from tieout.transcripts.steps import Step, StepKind
-from tieout.transcripts.suspects import Search, unexplained
 from tieout.transcripts.types import Transcript
 
-__all__ = ["Transcript", "find_logs", "read_log", "read_logs"]
+__all__ = ["Advance", "Spool", "Transcript", "find_logs", "read_log", "read_logs"]
 
 Advance = Callable[[int], None]
 
@@ -44,6 +43,24 @@ def read_logs(paths: Sequence[str], advance: Advance = lambda size: None) -> Ite
         yield from (damage(name, 1, "holds no conversation") for name in logs.unused())
 
 
+class Spool:
+    """The conversations of logs in a temporary file, from which they can be read again and again."""
+
+    def __init__(self, paths: Sequence[str], advance: Advance) -> None:
+        self._database = sqlite3.connect("")
+        rows = ((pickle.dumps(found),) for found in read_logs(paths, advance))
+        with _needing_room(files.display_name(paths[0])):
+            self._database.execute("create table found (body)")
+            self._database.executemany("insert into found values (?)", rows)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def read(self) -> Iterator[Transcript | Damage]:
+        for (body,) in self._database.execute("select body from found order by rowid"):
+            yield pickle.loads(body)
+
+
 @contextmanager
 def _needing_room(name: str) -> Iterator[None]:
     try:
@@ -61,14 +78,6 @@ class _Lost(msgspec.Struct, frozen=True):
 
 
 _Found = Transcript | _Lost | Damage
-
-
-class _Loose(msgspec.Struct, frozen=True):
-    """A message, or a chunk of one, that is a record of its own."""
-
-    file: int
-    line: int
-    value: Any
 
 
 class _Logs:
@@ -117,55 +126,33 @@ class _Logs:
         return replace(found, file=self._names[file], index=self._counts[file] - 1)
 
     def _joined(self, parts: Iterator[Any]) -> Iterator[tuple[int, _Found]]:
-        first, used = next(parts), set[int]()
+        first, used, ids = next(parts), set[int](), set[str | None]()
 
         def noted(part: Any) -> Any:
             used.add(part.file)
+            ids.add(part.thread)
             return part
 
         if isinstance(first, Step):
-            found = threads.conversation(first, map(noted, parts))
-            if found.messages or found.unread:
-                yield first.file, found
-                self._used |= used
-        elif isinstance(first, _Loose):
-            yield from self._from_loose(first, map(noted, parts))
-            self._used |= used
+            found = threads.conversation(noted(first), map(noted, parts))
+        elif isinstance(first, Loose):
+            found, faults = singles.conversation(noted(first), map(noted, parts), files=len(self._paths))
+            yield from ((part.file, damage(self._names[part.file], part.line, why)) for part, why in faults)
         else:
             yield first
-
-    def _from_loose(self, first: _Loose, rest: Iterator[_Loose]) -> Iterator[tuple[int, _Found]]:
-        """A conversation from messages, or chunks of them, that came one to a record."""
-        reader, messages, suspects = MessageReader(), [], []
-        parts = chain([first], rest) if len(self._paths) == 1 else _without_overlap(chain([first], rest))
-        for are_chunks, run in groupby(parts, lambda part: steps.is_chunk(part.value)):
-            for batch in [list(run)] if are_chunks else ([part] for part in run):
-                values = [part.value for part in batch]
-                try:
-                    items = (steps.from_chunks(values) or []) if are_chunks else values
-                    messages += [reader.read_one(item) for item in items]
-                except ValueError as error:
-                    yield batch[0].file, damage(self._names[batch[0].file], batch[0].line, str(error))
-                    continue
-                if are_chunks:
-                    suspects += Search(set(map(id, items)), is_strict=True).within(values, "a stream")
-        unread = tuple(unexplained(suspects, (call for message in messages for call in message.calls)))
-        if messages or unread:
-            thread, prompt = first_text(first.value, *THREAD_KEYS), "\n".join(reader.instructions)
-            found = Transcript(
-                line=first.line, messages=messages, id=thread, instructions=prompt, unread=unread
-            )
-            yield first.file, found
+            return
+        if found.messages or found.unread:
+            is_told = any(message.is_dialogue or message.calls for message in found.messages)
+            thread = next(filter(None, ids), None) if is_told else None
+            is_split = thread and self._pool.differs(thread, [type(first).__name__])
+            yield first.file, _judged_apart(found, thread) if thread and is_split else found
+        if found.messages or found.unread or isinstance(first, Loose):
+            self._used |= used
 
 
-def _without_overlap(parts: Iterable[_Loose]) -> Iterator[_Loose]:
-    """A file may repeat another's messages. Only one with an id or a time is surely the same message."""
-    seen_in: dict[bytes, int] = {}
-    for part in parts:
-        value = part.value
-        is_particular = (first_text(value, "uuid", "id") or moment_of(value)) and not steps.is_chunk(value)
-        if not is_particular or seen_in.setdefault(digest(value), part.file) == part.file:
-            yield part
+def _judged_apart(found: Transcript, thread: str) -> Transcript:
+    apart = f"another record of the conversation {thread[:60]!r}, which was judged apart"
+    return replace(found, unread=(*found.unread, apart))
 
 
 class _Log:
@@ -207,7 +194,7 @@ class _Log:
         try:
             if (spans := layouts.spans_in(value)) is not None:
                 self._pool.add_spans(replace(span, line=record.line, file=self._file) for span in spans)
-            elif steps.is_chunk(value) or layouts.is_message(value):
+            elif steps.is_chunk(value) or layouts.is_message(value) or self._may_be_chunk(value):
                 self._add_loose(record)
             else:
                 self._is_whole = True
@@ -217,10 +204,15 @@ class _Log:
             lost = damage(self._name, record.line, str(error))
             yield _Lost(lost) if self._is_whole else lost
 
+    def _may_be_chunk(self, value: Any) -> bool:
+        return bool(self._first_loose and steps.streams_that_may_hold(value))
+
     def _add_loose(self, record: JsonRecord) -> None:
         """Messages without the id of a conversation go with the others of their log, rotated or not."""
-        conversation = first_text(record.value, *THREAD_KEYS) or [ascii(self._written_as)]
-        number = self._pool.add_loose(_Loose(self._file, record.line, record.value), self._file, conversation)
+        value = record.value
+        thread = first_text(value, *THREAD_KEYS) or first_text(inside(value, "metadata"), *THREAD_KEYS)
+        part = Loose(self._file, record.line, value, thread)
+        number = self._pool.add_loose(part, self._file, thread or [ascii(self._written_as)])
         self._first_loose = self._first_loose or number
         self._start = self._start or nanoseconds(moment_of(record.value))
 
@@ -232,9 +224,15 @@ class _Log:
         except (InputError, ValueError) as error:
             return _Lost(damage(self._name, line, str(error)))
         if step.kind is not StepKind.WHOLE:
-            return replace(step, file=self._file)
+            return replace(self._with_clash(step), file=self._file)
         found = threads.whole(step)
-        if step.thread and self._pool.differs(step.thread, digest(found.messages)):
-            apart = f"another record of the conversation {step.thread[:60]!r}, which was judged apart"
-            return replace(found, unread=(*found.unread, apart))
-        return found
+        is_split = step.thread and self._pool.differs(step.thread, found.messages)
+        return _judged_apart(found, step.thread) if step.thread and is_split else found
+
+    def _with_clash(self, step: Step) -> Step:
+        """A result names its request by the `custom_id` alone, which two batches may both use."""
+        name = batches.custom_id(step.response_id)
+        if name is None or not self._pool.differs(["batch", name], [step.inputs]):
+            return step
+        clash = f"two requests with the custom_id {name[:60]!r}, whose results cannot be told apart"
+        return replace(step, about=replace(step.about, unread=(clash,)))

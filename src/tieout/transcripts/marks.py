@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from tieout.documents import json_text
+from tieout.transcripts.formats import batches
 from tieout.transcripts.steps import Step, StepKind
 from tieout.transcripts.types import Message, ToolCall
 
@@ -34,7 +35,10 @@ class Marks:
         self._prefixes: list[tuple[bytes, bytes, bool]] = []
         self._has_calls, self._asked = False, ""
         self._last_call: bytes | None = None
-        for message in step.inputs:
+        self._message_ids = [each for each in step.message_ids if len(each) >= UNIQUE_ID]
+        # The requests of a batch are sent at once, so none goes on from another, however alike they are.
+        self._stands_alone = batches.custom_id(step.response_id) is not None
+        for message in () if self._stands_alone else step.inputs:
             if self._add(message) or (message.results and self._prefixes):
                 self._prefixes.append((self._exact.digest(), self._loose.digest(), self._has_calls))
 
@@ -45,13 +49,19 @@ class Marks:
         call is trusted only for a step that `is_alone`, with no earlier one in its trace.
         """
         step = self._step
+        if self._stands_alone and not step.previous_id:
+            return
         if step.previous_id:
             yield response_mark(step.previous_id), True
             return
+        for message_id in self._message_ids[: -_MOST_TRIED - 1 : -1]:
+            yield digest(["message", message_id]), False
+        # States keep the ids of their calls, so one with the same words and other ids is of another run.
+        is_loose = not self._message_ids
         shorter = self._prefixes if step.outputs else self._prefixes[:-1]
         for exact, loose, has_calls in shorter[: -_MOST_TRIED - 1 : -1]:
             yield exact, has_calls
-            if has_calls:
+            if has_calls and is_loose:
                 yield loose, False
         if self._last_call:  # The history was cut at the front.
             yield self._last_call, True
@@ -65,6 +75,7 @@ class Marks:
         if step.kind is not StepKind.REQUEST:
             return []
         marks = [response_mark(step.response_id)] if step.response_id else []
+        marks += [digest(["message", each]) for each in self._message_ids[-1:]]
         for message in step.outputs:
             self._add(message)
             for call in message.calls:

@@ -22,7 +22,7 @@ _TABLES = """
     create table parts (id integer primary key, start, position, is_step, circle, body);
     create table circles (id integer primary key, merged_into, thread);
     create table names (key primary key, circle) without rowid;
-    create table wholes (key primary key, gist) without rowid;
+    create table wholes (key primary key, size, gist) without rowid;
     create table marks (key, is_taken, circle, file, part);
     create index marks_by_key on marks (key, is_taken);
     create index marks_by_file on marks (key, is_taken, file);
@@ -82,11 +82,14 @@ class Pool:
         """Keep something that is complete, only so that it keeps its place in the order of the logs."""
         self._add(part, file, circle=self._new_circle(None), tier=_IN_TURN if is_in_turn else _AT_ONCE)
 
-    def differs(self, thread: str, gist: bytes) -> bool:
-        """Whether an earlier record that seemed whole had this id of a conversation, and other content."""
-        key = digest(thread)
-        self._database.execute("insert or ignore into wholes values (?, ?)", (key, gist))
-        return bool(self._one("select gist from wholes where key = ?", key)[0] != gist)
+    def differs(self, name: object, content: Sequence[object]) -> bool:
+        """Whether something else went by this name before. What only goes on from it does not differ."""
+        key = digest(name)
+        earlier = self._one("select size, gist from wholes where key = ?", key)
+        if earlier and earlier[1] != digest(content[: earlier[0]]):
+            return True
+        self._database.execute("replace into wholes values (?, ?, ?)", (key, len(content), digest(content)))
+        return False
 
     def groups(self) -> Iterator[Iterator[Any]]:
         """The parts of each conversation in the order of time. A file's traces come last, by their start."""

@@ -1,7 +1,7 @@
 """A request to a model with its response, or a whole conversation, as a step that others may be joined to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any
 
@@ -27,6 +27,7 @@ _PROMPT_KEYS = ("input", "contents", "prompt")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 _REPLIES = [each.reply for each in FORMATS if each.reply]
 _STREAMS = [(each.is_chunk, each.stream) for each in FORMATS if each.is_chunk and each.stream]
+_MESSAGE_IDS = [each.message_id for each in FORMATS if each.message_id]
 _EVENT_STREAM = re.compile(r"\s*+(?:(?:id|retry)?:.*+\s++)*+(?:data|event):")
 _BODY = re.compile(
     r'\s*+[\[{].*?"(?:role|messages|contents?|parts|choices|candidates|generations|created_at)"\s*:',
@@ -58,6 +59,8 @@ class Step(msgspec.Struct, kw_only=True):
     response_id: str | None = None
     previous_id: str | None = None
     """The response that this request goes on from, in place of repeating the history."""
+    message_ids: list[str] = []
+    """Those of a graph's state, whose messages keep their ids however they are trimmed or edited."""
     suspects: list[Suspect] = []
     about: Transcript
     """What it says about the conversation as a whole. This holds no messages."""
@@ -74,6 +77,17 @@ def message_key(value: Item) -> str | None:
 def is_chunk(record: Any) -> bool:
     """Whether a record is one event of a streamed response."""
     return type(record) is dict and any(knows(record) for knows, _ in _STREAMS)
+
+
+def streams_that_may_hold(record: Any) -> list[Callable[[Item], bool]]:
+    """The tests for the chunks of each stream in which this record would be one without messages."""
+    formats = FORMATS if type(record) is dict and len(record) == 1 else ()
+    return [each.is_chunk for each in formats if each.is_chunk and each.is_quiet and each.is_quiet(record)]
+
+
+def message_id(message: Any) -> str | None:
+    """The id under which a library gives a message again."""
+    return next(filter(None, (read(message) for read in _MESSAGE_IDS)), None)
 
 
 def from_chunks(chunks: list[Any]) -> list[Any] | None:
@@ -110,6 +124,8 @@ def read_record(record: Any, line: int) -> Step:
     awaits_answer = "model" in record and bool(step.inputs) and step.inputs[-1].role != "assistant"
     if step.outputs or request is not record or awaits_answer or step.previous_id:
         step.start = nanoseconds(time)
+        if not step.outputs:
+            step.message_ids = list(filter(None, map(message_id, listed(request.get("messages")))))
     else:
         step.kind = StepKind.WHOLE
     return step

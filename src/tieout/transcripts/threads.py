@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tieout.transcripts import suspects
 from tieout.transcripts.calls import KnownCall, KnownCalls
+from tieout.transcripts.formats import batches
 from tieout.transcripts.marks import digest
 from tieout.transcripts.results import CallPlace, pair_results
 from tieout.transcripts.steps import Step, StepKind
@@ -58,9 +59,11 @@ class _Thread:
         self._agents_turns: list[int] = []
         self._exchanges: dict[bytes, str | None] = {}
         self._now = 0
+        self._awaited: str | None = None
 
     def add(self, step: Step) -> None:
         self._now = step.start
+        self._awaited = batches.custom_id(step.response_id)
         line = step.line if step.file == self._file else self._about.line
         about = replace(step.about, id=step.about.id or step.thread or step.trace, line=line)
         self._about = _merged(self._about, about)
@@ -75,6 +78,8 @@ class _Thread:
     def transcript(self) -> Transcript:
         strays = suspects.unexplained(self._suspects.values(), self._calls.copies(), self._about.tools)
         unread = (*self._about.unread, *strays)
+        if self._awaited is not None:
+            unread += (f"the request {self._awaited[:60]!r} of a batch, but not its result",)
         return replace(self._about, messages=[draft.finished() for draft in self._drafts], unread=unread)
 
     def _is_repeated(self, step: Step) -> bool:

@@ -5,7 +5,14 @@ from typing import Any
 from tieout.transcripts.fields import Item, inside
 from tieout.transcripts.formats.format import Format
 
+#: How the id starts that stands for a request until its result comes.
+_LINK = "batch "
 _ENDINGS = ("succeeded", "errored", "canceled", "expired")
+
+
+def custom_id(response_id: str | None) -> str | None:
+    """That of a batch's request, from the id that stands in for its response. None for any other id."""
+    return response_id.removeprefix(_LINK) if response_id and response_id.startswith(_LINK) else None
 
 
 def _conversations(record: Item) -> list[Any] | None:
@@ -14,7 +21,7 @@ def _conversations(record: Item) -> list[Any] | None:
         ("request", "messages", "input", "contents")
     ):
         return None
-    link, result = f"batch {record['custom_id']}", inside(record, "result")
+    link, result = f"{_LINK}{record['custom_id']}", inside(record, "result")
     key = next((key for key in ("body", "params") if inside(record, key)), None)
     if result.get("type") in _ENDINGS:
         record = record | {"result": result | {"message": None}, "response": result.get("message")}

@@ -102,6 +102,10 @@ class Format(msgspec.Struct, frozen=True, kw_only=True):
     is_chunk: Callable[[Item], bool] | None = None
     stream: Callable[[list[Item]], list[Any]] | None = None
     """The messages that the chunks of one or more streamed responses add up to."""
+    is_quiet: Callable[[Item], bool] | None = None
+    """Whether a record may be a chunk without messages. It is one only beside sure chunks of this format."""
+    message_id: Callable[[Any], str | None] | None = None
+    """The id under which a message comes again, in a later state or a later chunk."""
     conversations: Callable[[Item], list[Any] | None] | None = None
     """The conversations in a record that holds several, or one in a form of its own. Keep its other keys."""
     envelope: Callable[[Item], Item | None] | None = None

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from tieout.transcripts.fields import Item, first, inside, listed, make_call
+from tieout.transcripts.fields import THREAD_KEYS, Item, first, inside, listed, make_call
 from tieout.transcripts.formats.format import Format, Piece, call_part, result_part
 
 _KINDS = ("human", "ai", "system", "tool", "function", "chat")
 #: In `additional_kwargs`: the provider's own form of the calls, which may be the only one.
 _PROVIDERS_KEYS = ("tool_calls", "function_call")
+#: The columns of the tables in which chat histories are kept.
+_ROW_KEYS = frozenset({"id", "message", "created_at", "timestamp", *THREAD_KEYS})
 
 
 def _kind(name: object) -> str:
@@ -20,6 +22,12 @@ def is_removal(item: Item) -> bool:
 
 
 def _message(item: Item) -> Item | None:
+    if "message" in item and item.keys() <= _ROW_KEYS:
+        return _own_message(inside(item, "message"))
+    return _own_message(item)
+
+
+def _own_message(item: Item) -> Item | None:
     if is_removal(item):
         return {"role": "tool", "parts": []}  # It trims the model's context, and undoes nothing.
     if item.get("type") == "constructor" and (path := listed(item.get("id"))):
@@ -35,6 +43,8 @@ def _message(item: Item) -> Item | None:
     ]
     message: Item = item | {"role": item.get("role") or _kind(item.get("type")), "tool_calls": calls}
     extra = inside(item, "additional_kwargs")
+    if extra.get("lc_source") == "summarization":  # A model wrote it, although its type is `human`.
+        message["handed_over"] = True
     return message if calls else message | {key: extra[key] for key in _PROVIDERS_KEYS if extra.get(key)}
 
 

@@ -19,6 +19,8 @@ def _payload(record: Item, mode: str) -> Any:
 
 def _message_id(message: Any) -> str | None:
     """The graph gives every message an id."""
+    if is_removal(inside(message)):
+        return None
     own = inside(message, "kwargs") or inside(message, "data") or inside(message)
     is_langchains = "additional_kwargs" in own or "lc" in inside(message)
     return first_text(own, "id") if is_langchains else None
@@ -52,15 +54,24 @@ def _is_update(record: Item) -> bool:
     return is_empty or "messages" in inside(update) or (node == "tools" and type(update) is list)
 
 
+def _is_quiet(record: Item) -> bool:
+    """The update of a node, such as a router, that changes other parts of the state or nothing."""
+    if len(record) != 1 or not record.keys().isdisjoint((*_NOT_NODES, "message")):
+        return False
+    [update] = record.values()
+    return update is None or type(update) is dict
+
+
 def _stream(updates: list[Item]) -> list[Any]:
-    """A message takes the place of an earlier one with its id, as it does in the graph's state."""
-    messages: dict[object, Any] = {}
-    for record in updates:
-        for update in inside(_payload(record, "updates") or record).values():
-            for message in (each for one in listed(update) for each in listed(inside(one).get("messages"))):
-                key = None if is_removal(inside(message)) else _message_id(message)
-                messages[key or len(messages)] = message
-    return list(messages.values())
+    nodes = (node for record in updates for node in inside(_payload(record, "updates") or record).values())
+    changes = (change for node in nodes for change in listed(node))
+    return [message for change in changes for message in listed(inside(change).get("messages"))]
 
 
-FORMAT = Format(conversations=_conversations, is_chunk=_is_update, stream=_stream)
+FORMAT = Format(
+    conversations=_conversations,
+    is_chunk=_is_update,
+    stream=_stream,
+    is_quiet=_is_quiet,
+    message_id=_message_id,
+)
