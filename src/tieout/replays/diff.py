@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from decimal import Decimal
+from functools import partial
+from pathlib import Path
 
 from tieout.documents import files
 from tieout.documents.digests import digest_of
@@ -14,7 +17,7 @@ from tieout.replays import changes, run
 from tieout.replays.audit import Setting
 from tieout.replays.changes import ActionPlace, Answer, Doubt, Objection, PolicyDiff, Undecided
 from tieout.replays.result import LocatedFinding, Replay
-from tieout.transcripts.logs import Transcript, read_logs
+from tieout.transcripts.logs import Advance, Spool, Transcript, read_logs
 from tieout.transcripts.messages import Message, ToolCall
 from tieout.transcripts.moments import instant
 from tieout.values.instants import Zone
@@ -33,11 +36,20 @@ def diff_logs(
     advance: Callable[[int], None] = lambda size: None,
 ) -> PolicyDiff:
     """What came before `since` is still replayed, because later decisions rest on it."""
-    held = list(read_logs(paths, advance)) if files.STDIN in paths else None  # A pipe can be read only once.
+    if all(path != files.STDIN and Path(path).is_file() for path in paths):
+        return _diff(old, new, partial(read_logs, paths), setting, since, advance)
+    with closing(Spool(paths, advance)) as spool:  # A pipe can be read only once.
+        return _diff(old, new, lambda advance: spool.read(), setting, since, advance)
 
-    def conversations(advance: Callable[[int], None]) -> Iterator[Transcript | Damage]:
-        return read_logs(paths, advance) if held is None else iter(held)
 
+def _diff(
+    old: Evaluator,
+    new: Evaluator,
+    conversations: Callable[[Advance], Iterator[Transcript | Damage]],
+    setting: Setting,
+    since: str | None,
+    advance: Advance,
+) -> PolicyDiff:
     before = _answers(old, run.replay_conversations(old, conversations(lambda size: None), setting))
     after = _answers(new, run.replay_conversations(new, conversations(advance), setting))
     result, start = PolicyDiff(old.policy.digest, new.policy.digest), _seconds(since)
