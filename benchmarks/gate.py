@@ -133,7 +133,7 @@ def growth(folder):
         "10 to 1,000 earlier messages": (decision(base), decision(base, messages=1000), 1.5),
     }
     for name, (small, large, target) in pairs.items():
-        few, many = side_by_side(small, large)
+        few, many = in_processor_time(small, large)
         report(
             f"four layers: cost from {name}", many / few, f"{duration(few)}, {duration(many)}", at_most=target
         )
