@@ -153,7 +153,7 @@ def test_the_unit_of_a_number_format(number_format, shown):
     assert (mark and mark(5).shown) == shown
 
 
-@pytest.mark.parametrize("kind", ["xlsx", "xls"])
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
 def test_a_per_cent_sign_in_quotes_does_not_scale(drill, tmp_path, kind):
     book = workbooks.KINDS[kind](
         tmp_path / f"a.{kind}", [["id", "v"], [0, (5, '0"%"')], [1, (2.5, r"0.0\%")]]

@@ -67,6 +67,8 @@ def _ods_cell(value, number_format):
         typed = f'office:value-type="time" office:time-value="PT{value:%HH%MM%SS}"'
     elif currency := re.match(r"\[\$([A-Z]{3})\]", number_format or ""):
         typed = f'office:value-type="currency" office:currency="{currency[1]}" office:value="{value}"'
+    elif (number_format or "").endswith(('"%"', r"\%")):
+        typed, shown = f'office:value-type="float" office:value="{value}"', f"{shown}%"
     elif "%" in (number_format or ""):
         typed = f'office:value-type="percentage" office:value="{value}"'
     else:

@@ -93,7 +93,7 @@ def of_format(number_format: str) -> Mark | None:
         else:
             texts[-1] += quoted + escaped + currency + other
     edges = (text.strip(f"{SPACES}()-+") for text in (texts[0], texts[-1].lstrip(".,")))
-    units = (_in_per_cent if edge == PER_CENT else unit(edge) for edge in edges)
+    units = (in_per_cent if edge == PER_CENT else unit(edge) for edge in edges)
     return code(number_format) or next(filter(None, units), None)
 
 
@@ -109,7 +109,7 @@ def unit(sign: str) -> Mark | None:
     return mark
 
 
-def _in_per_cent(value: Any) -> Any:
+def in_per_cent(value: Any) -> Any:
     """A per cent sign in quotes does not scale the number: 5 is shown, and exported, as 5%."""
     return WithUnit(value, f"{Quantity(repr(value)):f}{PER_CENT}") if _is_number(value) else value
 

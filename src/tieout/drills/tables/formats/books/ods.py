@@ -85,6 +85,8 @@ def _mark(cell: dict[str, str], shown: str) -> Mark | None:
         return marks.error(shown)
     if cell.get("office:value-type") == "float" and re.fullmatch("0[0-9][-0-9 ]*|[0-9]+(?:-[0-9]+)+", shown):
         return marks.code(re.sub("[0-9]", "0", shown))
+    if cell.get("office:value-type") == "float" and shown.endswith(PER_CENT):
+        return marks.in_per_cent
     if cell.get("office:value-type") == "currency":
         return marks.unit(cell.get("office:currency") or shown.strip(f"0123456789.,'()-{SPACES}"))
     return marks.unit(PER_CENT) if cell.get("office:value-type") == "percentage" else None
