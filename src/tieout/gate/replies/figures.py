@@ -1,5 +1,6 @@
 """The sums of money in a call: those that it moved, and all that its record holds."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
@@ -17,6 +18,7 @@ from tieout.values.amounts import find_amounts
 _MOVED = word_set("amount amt refund refunded charge charged difference paid total fee cost sum")
 _PRICED = word_set("price prices rate subtotal tax tip balance due value discount credit")
 _UNITS = word_set("cents minor units usd eur gbp in")
+_LIKE_AN_ID = re.compile(r"[A-Za-z]+-?[0-9]+")
 _LONGEST_TEXT, _GREATEST = 2000, 10**15
 
 
@@ -43,11 +45,16 @@ def figures_of(fields: Iterable[Field]) -> Iterator[Figure]:
     for field in fields:
         words = [word for word in field.key_words if word not in _UNITS][-1:]
         is_money = not _MOVED.isdisjoint(words) or not _PRICED.isdisjoint(words + list(field.path[-2:-1]))
-        if is_money and (value := number(field.value)) is not None and abs(value) < _GREATEST:
+        if is_money and (value := _sum_in(field.value)) is not None and abs(value) < _GREATEST:
             yield Figure(field.path, value, not _MOVED.isdisjoint(words))
         elif isinstance(field.value, str) and " " in field.value:
             for amount in find_amounts(field.value[:_LONGEST_TEXT]):
                 yield Figure(field.path, amount.value, False)
+
+
+def _sum_in(value: object) -> Decimal | None:
+    """A refund's id such as R-5531 is not minus 5,531 rand."""
+    return None if isinstance(value, str) and _LIKE_AN_ID.fullmatch(value) else number(value)
 
 
 def moved_by(deed: Deed) -> list[Figure]:
