@@ -36,7 +36,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Takes three quarters of an hour. ONLY=gate runs one; TAU=DIR replays tau-bench's data (see docs/replay.md).
+# ONLY=gate runs one; TAU=DIR replays tau-bench's data (see docs/replay.md).
 # AGENTS=DIR also scans the gzipped logs in each folder of DIR.
 ONLY ?= score gate memory ledger replay prose replies cores drills server served_gate mcp_proxy
 bench: $(VENV)/.dev .venv-peers/.done

@@ -78,12 +78,11 @@ class Margin(msgspec.Struct, frozen=True):
 
 def is_same_wording(claim: str, record: str) -> bool:
     """Whether the record is mere text, and the claim differs from it at most in case and white space."""
-    is_same = (claim.isascii() and record.isascii() and claim.lower() == record.lower()) or fold(
-        claim
-    ) == fold(record)
-    if is_same and (code := _CODE.fullmatch(record)) and not _is_a_currency(code[1]):
-        return True
-    return is_same and rule_for(record, None) == "string"
+    differs_only_in_case = claim.isascii() and record.isascii() and claim.lower() == record.lower()
+    if not differs_only_in_case and fold(claim) != fold(record):
+        return False
+    code = _CODE.fullmatch(record)
+    return (code is not None and not _is_a_currency(code[1])) or rule_for(record, None) == "string"
 
 
 @lru_cache(maxsize=1024)

@@ -78,9 +78,8 @@ def create(runtime: Runtime, policies: ServedPolicies) -> ASGIApp:
         answers.setdefault(each.endpoint.path, {})[each.endpoint.method] = partial(each.answer, service)
     for page in pages.PAGES:
         answers.setdefault(page.path, {})[page.method] = partial(page.answer, runtime, policies)
-    busiest_first = sorted(
-        answers, key=lambda path: not path.startswith("/v1/gates/")
-    )  # They are tried in turn.
+    # Routes are tried in turn, and the gate's get the most requests.
+    busiest_first = sorted(answers, key=lambda path: not path.startswith("/v1/gates/"))
     app = Starlette(
         routes=[_route(path, answers[path]) for path in busiest_first],
         exception_handlers=dict.fromkeys([TieoutError, HTTPException, Exception], _failure),

@@ -60,7 +60,7 @@ class Budgets(ListedRules[Budget]):
         for rule in self.covering(action.tool) if action.tool else ():
             if cause := _overspent(rule, action, case.past.tallies):
                 yield self.policy.finding(self.layer, rule, cause)
-            elif case.past.gap or case.past.blind:
+            else:
                 yield from unread_history(self, rule, case.past, needs_args=True)
 
 
