@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import tieout
 from support.desk import PROFILE
 
 
@@ -75,6 +76,22 @@ def test_json_lines_are_signed_and_reconciled_together(cli, desk):
     )
 
 
+def test_an_agent_needs_no_key_until_it_signs_claims(cli, desk):
+    files = set(desk.folder.rglob("*.key"))
+    assert "key rotate support --key-out support.key" in cli("agent", "add", "support").stdout
+    assert set(desk.folder.rglob("*.key")) == files
+
+    Path("policy").mkdir()
+    Path("policy/policy.toml").write_text("[replies]\n")
+    assert desk.workspace.gate("policy").conversation(agent="support").reply("Hello.")
+
+    assert cli("key", "rotate", "support", "--key-out", "support.key").exit_code == 0
+    assert (
+        desk.workspace.reconcile(tieout.Signer.load("support.key").sign(desk.claim())).status == "CERTIFIED"
+    )
+    assert desk.verify().verified
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -83,7 +100,7 @@ def test_json_lines_are_signed_and_reconciled_together(cli, desk):
         ("sign good.json --key trader.key", "good.json: payloadType: unknown option"),
         ("sign claim.json --key tieout.toml", "tieout.toml: not a tieout key file"),
         ("agent add ../x --key-out x.key", "must be 1 to 64 letters"),
-        ("agent add x", "--key-out"),
+        ("reviewer add x", "--key-out"),
         ("review show r99", "no request has the id 'r99'"),
         ("profile put claim.json", "claim.json:1:1: not valid TOML"),
         ("profile show acount", "did you mean 'account'?"),

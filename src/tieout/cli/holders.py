@@ -30,13 +30,21 @@ def agent() -> None:
 @config_option
 @output.json_option
 def add_agent(name: str, key_out: str | None, public_key: str | None, as_json: bool) -> None:
-    """Register an agent and its key.
+    """Register an agent. It needs a key only if it is to sign claims.
 
     \b
-    Example:
+    Examples:
+      tieout agent add support
       tieout agent add trader --key-out trader.key
     """
-    _print_key(open_workspace().add_agent(name, key_out, public_key=public_key), key_out, as_json)
+    added = open_workspace().add_agent(name, key_out, public_key=public_key)
+    if as_json or key_out or public_key:
+        _print_key(added, key_out, as_json)
+    else:
+        output.say(f"The agent {name} is registered, and can use the gate.")
+        output.say(
+            f"If it is to sign claims too, give it a key: tieout key rotate {name} --key-out {name}.key"
+        )
 
 
 @agent.command("list")
@@ -53,7 +61,7 @@ def list_agents(as_json: bool) -> None:
     if as_json:
         output.print_json(agents)
     elif not agents:
-        output.say("No agents yet. Add one: tieout agent add NAME --key-out NAME.key")
+        output.say("No agents yet. Add one: tieout agent add NAME")
     else:
         rows = []
         for each in agents:

@@ -78,7 +78,8 @@ def _send_notices_apart(runtime: "Runtime") -> None:
 def init(database: str | None, origin: str | None, as_json: bool) -> None:
     """Make a workspace in this folder.
 
-    That is tieout.toml, a database, and keys for the reconciler and the attestor.
+    A workspace keeps the ledger, the reviewers' queue and the limits that processes share. This command
+    writes tieout.toml, and puts a database and the keys that sign the ledger in .tieout/.
 
     \b
     Examples:
@@ -94,7 +95,8 @@ def init(database: str | None, origin: str | None, as_json: bool) -> None:
         return
     output.say(("Created", output.GOOD), f" a workspace at {made.path}")
     output.say(f"Its private keys are in {made.keys}; back them up with the database.")
-    output.say("Next: tieout agent add NAME --key-out NAME.key")
+    output.say("Next, register an agent: tieout agent add NAME")
+    output.say("And a person who reviews it: tieout reviewer add NAME --key-out NAME.key")
 
 
 def in_workspace() -> bool:

@@ -112,6 +112,11 @@ def generate(name: str) -> tuple[Signer, bytes]:
     return signer, json_text.dumps_pretty(stored)
 
 
+def unheld_public_key() -> str:
+    """A key whose private half is thrown away, since the ledger knows even a gated agent by a key."""
+    return _from_seed("", os.urandom(KEY_BYTES)).public_key
+
+
 def save(key_file: bytes, path: files.StrPath) -> None:
     if path == files.STDIN:
         raise InputError("a private key is written to a file, never to standard output")

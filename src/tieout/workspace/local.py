@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tieout.documents import files, shapes
 from tieout.errors import InputError, NotFoundError
 from tieout.evidence import verify_files
-from tieout.evidence.keys import Signer
+from tieout.evidence.keys import Signer, unheld_public_key
 from tieout.evidence.kinds.review import Choice
 from tieout.evidence.trust import Key, Role
 from tieout.scoring.profile import Profile
@@ -104,6 +104,8 @@ class LocalWorkspace(Workspace):
     def add_agent(
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None
     ) -> Key:
+        if key_out is None and public_key is None:
+            public_key = unheld_public_key()
         return key_rotation.add_holder(self._runtime, name, Role.AGENT, key_out, public_key)
 
     def add_reviewer(

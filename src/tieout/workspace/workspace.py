@@ -59,7 +59,10 @@ class Workspace(ABC):
     def add_agent(
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None
     ) -> Key:
-        """Register an agent, with a new key written to `key_out` or with a key that it already has."""
+        """Register an agent, with a new key written to `key_out` or with a key that it already has.
+
+        With neither, nobody holds its key: it can use the gate, and signs no claim until `rotate_key`.
+        """
 
     @abstractmethod
     def add_reviewer(
