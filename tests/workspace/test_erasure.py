@@ -143,6 +143,14 @@ def test_the_name_of_a_call_without_arguments_goes_and_its_doubt_stays(desk, era
     )
 
 
+def test_a_search_names_the_conversations_that_may_hold_more(shop, erase, cli):
+    assert erase("--subject", "customer=7", "--dry-run")["conversation_ids"] == ["ticket-1"]
+    said = cli("erase", "--containing", STREET, "--key", "risk.key", "--reason", "A customer asked.").stdout
+    assert "Found in the conversations: ticket-1\n" in said
+    assert erase("--conversation", "ticket-1")["entries"]
+    assert cli("policy", "recompute").stdout.count("not checked") == 1
+
+
 def test_what_must_stay_is_kept_and_named(desk, erase):
     pending = desk.reconcile(value=5, owner=STREET)
     desk.put_profile(f'name = "other"\nsource.connection = "books"\nsource.query = "select 1"\n# {STREET}\n')

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -54,6 +55,9 @@ def erase(key: str, reason: str, dry_run: bool, as_json: bool, **selectors: str 
         output.print_json(result)
     else:
         _print(result, dry_run)
+        if result.conversation_ids and given.keys() & {"subject", "containing"}:
+            output.say(f"Found in the conversations: {_first(result.conversation_ids)}")
+            output.say("Any other entries of these stay. To erase them, give each id to --conversation.")
         if result.erasure is not None and not runtime.database.is_sqlite:
             output.say(("PostgreSQL keeps the old rows on disk until you run VACUUM FULL.", QUIET))
     sys.exit(Exit.NO_VERDICT if result.kept else Exit.PASSED)
@@ -96,7 +100,13 @@ def _print(result: "Erased", dry_run: bool) -> None:
             "Nothing was erased." if result.erasure is None else f"Entry {result.erasure} erased {what}."
         )
     if result.entries:
-        more = " and more; --json lists all" if len(result.entries) > _MOST_SHOWN else ""
-        output.say((f"Entries: {', '.join(map(str, result.entries[:_MOST_SHOWN]))}{more}", QUIET))
+        output.say((f"Entries: {_first(result.entries)}", QUIET))
     for kept in result.kept:
         output.say(("kept", CAUTION), f"  entry {kept.entry}: {kept.reason}")
+    if result.kept:
+        output.say("Once a request is decided or a task has ended, run this again to erase its entries.")
+
+
+def _first(items: Sequence[object]) -> str:
+    more = " and more; --json lists all" if len(items) > _MOST_SHOWN else ""
+    return ", ".join(map(str, items[:_MOST_SHOWN])) + more

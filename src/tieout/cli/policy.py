@@ -204,9 +204,9 @@ def recompute(
             )
         for digest, count in result.unchecked.items():
             output.say(("not checked", CAUTION), f"  {counted(count, 'decision')} under the policy {digest}")
-        for index in result.incomplete:
-            cause = "its content was erased, or an earlier entry that it rests on is missing"
-            output.say(("not checked", CAUTION), f"  entry {index}: {cause}")
+        if result.incomplete:
+            cause = "whose content was erased, or that rest on a missing entry; --json lists them"
+            output.say(("not checked", CAUTION), f"  {len(result.incomplete):,} of the decisions, {cause}")
         output.say(f"{result.same:,} of {counted(total, 'decision')} came out the same.")
     is_open = result.unchecked or result.earlier_rules or result.incomplete
     sys.exit(Exit.FAILED if result.different else Exit.NO_VERDICT if is_open else Exit.PASSED)

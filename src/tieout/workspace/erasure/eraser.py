@@ -32,6 +32,8 @@ class Erased(msgspec.Struct, frozen=True):
     kept: list[Kept]
     erasure: int | None = None
     """The entry that records it. There is none for a dry run, or if nothing was found."""
+    conversation_ids: list[str] = []
+    """Where the entries were found. Other entries of these conversations may be about the same person."""
 
 
 def erase(runtime: Runtime, selector: Selector, reviewer: Signer, reason: str, *, dry_run: bool) -> Erased:
@@ -123,4 +125,5 @@ def _without_text(db: Connection, registry: Registry, key: str) -> State:
 
 def _outcome(selection: Selection, index: int | None) -> Erased:
     kept = [selection.kept[at] for at in sorted(selection.kept)]
-    return Erased(sorted(selection.entries), len(selection.conversations), len(selection.tasks), kept, index)
+    counts = len(selection.conversations), len(selection.tasks)
+    return Erased(sorted(selection.entries), *counts, kept, index, sorted(selection.touched))

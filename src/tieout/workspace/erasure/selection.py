@@ -42,7 +42,8 @@ class Selection:
         self.conversations: set[str] = set()
         self.claim_ids: set[int] = set()
         """The entries whose claim's id is itself to be erased."""
-        self._conversation_ids = set(filter(None, [selector.conversation]))
+        self.touched: set[str] = set()
+        """The ids of the conversations in which an entry was selected."""
         self._entries_of_tasks: dict[str, list[int]] = {}
         self._escalations: dict[int, list[int]] = {}
 
@@ -68,7 +69,8 @@ class Selection:
 
     def complete(self, db: Connection, registry: Registry, policies: Iterable[str]) -> None:
         spaces = {*erasure.spaces(db), *policies}
-        for conversation in self._conversation_ids:
+        ids = self.touched if self._selector.subject else filter(None, [self._selector.conversation])
+        for conversation in ids:
             self.conversations.update(conversations.keys_of(db, conversation, spaces, registry.agents))
         self.conversations = erasure.with_content(db, self.conversations)
         self._add_tasks(db)
@@ -102,8 +104,8 @@ class Selection:
                 self.tasks.add(body["task"])
         elif entry.kind != REVIEW.name or is_text_sought:  # A ruling goes with its call, or for its words.
             self._add(entry)
-            if self._selector.subject and isinstance(body.get("conversation"), str):
-                self._conversation_ids.add(body["conversation"])
+            if isinstance(conversation := body.get("conversation"), str):
+                self.touched.add(conversation)
             if is_text_sought and body.get("claim") and self._selector.matches(_claim_id(body["claim"])):
                 self.claim_ids.add(entry.index)
 
