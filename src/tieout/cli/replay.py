@@ -39,9 +39,12 @@ def replay(
 ) -> None:
     """Find false replies, wrong quotes and broken rules in logs that you already have.
 
-    A LOG is JSON or JSON Lines, gzipped or not, or a folder of them: OpenAI or Anthropic messages,
-    OpenTelemetry spans, or tau-bench runs. Exits 1 if the gate would have denied anything, and 3 if
-    something needs review or could not be checked. If you have no policy yet, use `tieout scan`.
+    A LOG is JSON or JSON Lines, gzipped or not, or a folder of them. It may hold the messages or requests
+    of OpenAI, Anthropic, Gemini, Bedrock, LangChain, pydantic-ai or the Vercel AI SDK, or the traces of
+    OpenTelemetry, Langfuse or LangSmith.
+
+    Exits 1 if the gate would have denied anything, and 3 if something needs review or could not be checked.
+    If you have no policy yet, use `tieout scan`.
 
     \b
     Example:

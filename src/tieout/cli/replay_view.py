@@ -93,6 +93,9 @@ def print_findings(result: "Replay", most: int | None) -> None:
             output.say(f"  {value.span.text}  ", (wording.place(value), QUIET))
         _more(len(result.unsupported), most)
     _print_gaps(result, most)
+    if result.findings or result.attempts or result.unchecked or result.unsupported:
+        output.say()
+        output.say((wording.NUMBERING, QUIET))
 
 
 def _print_gaps(result: "Replay", most: int | None) -> None:

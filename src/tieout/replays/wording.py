@@ -10,8 +10,11 @@ ATTEMPT = "The tool refused this call, so no harm came of it."
 REPLAY_ONLY = "The live gate would not see this."
 NO_REPLIES = "The policy has no [replies] table, so the agent's reports of what it did were not checked."
 SCAN_LIMITS = (
-    "A scan checks what an agent says, in English, that it did, and the amounts, dates and ids that it gives."
-    " It does not check the rest of a reply."
+    "A scan checks what an agent says, in English, that it did, and some of the amounts, dates and ids that"
+    " it gives. It does not check the rest of a reply."
+)
+NUMBERING = (
+    "Conversations and messages are numbered from 0. The report from --html shows each finding in place."
 )
 EFFECTS = {"reads": "read", "writes": "write", "general": "do anything", "unclear": "perhaps write"}
 UNSUPPORTED = "No tool result, instruction or shown arithmetic supports these values. This is advice only."

@@ -34,9 +34,16 @@ _SCHEMA_RULE = "bad-arguments"
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _INTRODUCTION = """\
 A draft by `tieout scan`, from {conversations}. It describes what the agent did, which may not be what it
-should do: read each rule, and correct or delete it. Only [replies] stops anything. Every other rule is in
-shadow mode, where its findings are recorded and the call still runs. To enforce a rule, delete its
-`shadow = true`. To see what a change would have found, run `tieout replay` with this folder and the logs."""
+should do: read each rule, and correct or delete it.
+
+Only [replies] stops anything. Every other rule is in shadow mode, where its findings are recorded and the
+call still runs. To enforce a rule, delete its line `shadow = true`. To hold a call for a reviewer instead of
+denying it, add `verdict = "review"`.
+
+Each cap and budget counts within one conversation. To make it a daily limit for the agent, add the lines
+`per = "agent"` and `window = "24h"`, and reword its message.
+
+To see what a change would have found, run `tieout replay` with this folder and the logs."""
 
 
 class DraftedRule(msgspec.Struct, frozen=True):
@@ -155,7 +162,8 @@ def _by_id(suggestions: list[Suggestion]) -> dict[str, Suggestion]:
 
 
 def _head(scan: Scan, *, has_schemas: bool) -> Iterator[str]:
-    yield _comment(_INTRODUCTION.format(conversations=counted(scan.counts.conversations, "conversation")))
+    introduction = _INTRODUCTION.format(conversations=counted(scan.counts.conversations, "conversation"))
+    yield "\n#\n".join(map(_comment, introduction.split("\n\n")))
     yield ""
     yield from _naming(scan)
     if has_schemas:
