@@ -14,7 +14,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 from tieout.documents.json_records import Damage
-from tieout.transcripts.logs import read_log
+from tieout.transcripts.logs import read_logs
 
 CONFIG = {"configurable": {"thread_id": "1"}}
 NUMBERS = itertools.count()
@@ -52,7 +52,7 @@ def streamed(graph, mode, *turns):
 def read(tmp_path):
     def read(records):
         (tmp_path / "log.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in records))
-        return list(read_log(str(tmp_path / "log.jsonl")))
+        return list(read_logs([str(tmp_path / "log.jsonl")]))
 
     return read
 

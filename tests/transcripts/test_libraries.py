@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from google import genai
 
-from tieout.transcripts.logs import read_log
+from tieout.transcripts.logs import read_logs
 from tieout.transcripts.messages import read_messages
 from tieout.transcripts.results import CallOutcome, outcome_of, pair_results
 
@@ -52,7 +52,7 @@ def logged(tmp_path):
     def read(*records):
         lines = (each if type(each) is str else json.dumps(each, default=str) for each in records)
         (tmp_path / "log.jsonl").write_text("".join(f"{line}\n" for line in lines))
-        [transcript] = read_log(str(tmp_path / "log.jsonl"))
+        [transcript] = read_logs([str(tmp_path / "log.jsonl")])
         assert transcript.unread == ()
         return transcript
 

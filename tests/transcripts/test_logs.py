@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tieout
 from support.chats import sale, write_log, write_policy
-from tieout.transcripts.logs import Transcript, read_log
+from tieout.transcripts.logs import Transcript, read_logs
 
 ASK, QUOTE, YES = "Upgrade order A100, please.", "That costs an extra $40. Shall I proceed?", "Yes."
 ARGS, RESULT = {"order": "A100", "amount": 80}, '{"charged": 80}'
@@ -192,4 +192,4 @@ JUNK = st.recursive(
 def test_any_json_is_read_or_reported(tmp_path_factory, records):
     path = tmp_path_factory.getbasetemp() / "junk.jsonl"
     path.write_text(as_lines(records))
-    assert all(isinstance(item, Transcript) or str(path) in item.message for item in read_log(str(path)))
+    assert all(isinstance(item, Transcript) or str(path) in item.message for item in read_logs([str(path)]))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tieout.transcripts.logs import Transcript, read_log
+from tieout.transcripts.logs import Transcript, read_logs
 from tieout.transcripts.results import pair_results
 
 FOLDER = Path(__file__).parents[1] / "cases/logs"
@@ -69,7 +69,7 @@ def described(value, path):
 
 
 def is_noticed(log):
-    for found in read_log(str(log)):
+    for found in read_logs([str(log)]):
         if not isinstance(found, Transcript) or found.unread or "wire" in repr(found.messages):
             return True
         strays = sum(len(message.results) for message in found.messages) - len(pair_results(found.messages))

@@ -13,7 +13,7 @@ from support.chats import write_policy
 from tieout.errors import InputError
 from tieout.gate.evaluator import Evaluator
 from tieout.replays import run
-from tieout.transcripts.logs import Transcript, read_log
+from tieout.transcripts.logs import Transcript, read_logs
 
 FOLDER = Path(__file__).parents[1] / "cases/logs"
 CASES = [json.loads(line) for line in (FOLDER / "logs.jsonl").read_text().splitlines()]
@@ -66,7 +66,7 @@ def test_each_call_of_a_sample_is_judged_once(replay, case):
     ],
 )
 def test_real_exports(shared, name, tools):
-    [transcript] = read_log(str(shared / "data/traces" / name))
+    [transcript] = read_logs([str(shared / "data/traces" / name)])
     assert [
         call.name for message in transcript.messages for call in message.calls if call.has_arguments
     ] == tools
@@ -142,4 +142,4 @@ def test_junk_anywhere_in_a_sample_is_read_or_reported(tmp_path, case):
     records = list(map(json.loads, text.splitlines())) if case["file"].endswith("l") else json.loads(text)
     for _ in range(3 * RENAMES):
         log.write_text(json.dumps(spoilt(records, chance)))
-        assert all(isinstance(item, Transcript) or str(log) in item.message for item in read_log(str(log)))
+        assert all(isinstance(item, Transcript) or str(log) in item.message for item in read_logs([str(log)]))

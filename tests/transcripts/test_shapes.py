@@ -6,7 +6,7 @@ import pytest
 
 import tieout
 from support.policies import answered, made, write_policy
-from tieout.transcripts.logs import read_log
+from tieout.transcripts.logs import read_logs
 
 CAP = 'budget = [{ id = "cap", tools = ["refund"], sum = "amount", limit = 100 }]'
 CUT = '[{"role": "assistant", "parts": [{"type": "text", "content": "One mom'
@@ -212,6 +212,6 @@ def test_a_tools_definition_is_no_call(replay, offered):
 )
 def test_a_record_that_resembles_a_batch_or_a_state_keeps_what_it_holds(tmp_path, more):
     (tmp_path / "log.json").write_text(json.dumps(OFFER | {"system": "Be kind.", "agent": "shop"} | more))
-    [found] = read_log(str(tmp_path / "log.json"))
+    [found] = read_logs([str(tmp_path / "log.json")])
     assert (found.messages[0].text, found.instructions) == (USER["content"], "Be kind.")
     assert (found.agent, list(found.tools)) == ("shop", ["refund"])

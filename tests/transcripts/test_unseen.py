@@ -9,7 +9,7 @@ import tieout
 from support.chats import write_log, write_policy
 from tieout.errors import UnavailableError
 from tieout.transcripts import pool
-from tieout.transcripts.logs import read_log
+from tieout.transcripts.logs import read_logs
 from tieout.transcripts.messages import read_messages
 from tieout.transcripts.results import outcome_of, pair_results
 
@@ -174,7 +174,7 @@ def test_logs_without_any_call_do_not_pass_rules_about_tools(tmp_path, settings,
 def told(tmp_path, records):
     """Each conversation as its user's words, and each call's amount and outcome."""
     found = []
-    for transcript in read_log(str(write_log(tmp_path, *records))):
+    for transcript in read_logs([str(write_log(tmp_path, *records))]):
         results, story = pair_results(transcript.messages), []
         assert not transcript.unread
         assert sum(len(message.results) for message in transcript.messages) == len(results)
@@ -391,4 +391,4 @@ def test_a_full_disk_is_named_as_the_cause(tmp_path, monkeypatch):
     monkeypatch.setattr(pool, "_TABLES", f"pragma max_page_count = 16; {pool._TABLES}")
     log = write_log(tmp_path, request([user("x" * 200_000)], OK))
     with pytest.raises(UnavailableError, match=r"log\.jsonl: .*disk is full.*TMPDIR"):
-        list(read_log(str(log)))
+        list(read_logs([str(log)]))

@@ -66,6 +66,7 @@ class KnownCalls:
         self._by_signature: dict[bytes, list[KnownCall]] = {}
 
     def add(self, call: ToolCall, message: int, now: int, *, is_asked: bool) -> KnownCall:
+        """Keep a call that is new. It gets an id of its own if it has none, or shares one."""
         own_id = call.id if call.id and call.id not in self._by_id else f"{call.id}#{len(self._all)}"
         known = KnownCall(message, replace(call, id=own_id), call, signature(call), now, is_asked)
         self._all.append(known)

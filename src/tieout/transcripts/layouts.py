@@ -6,7 +6,7 @@ from typing import Any
 from tieout.transcripts import steps
 from tieout.transcripts.fields import Item
 from tieout.transcripts.formats import FORMATS
-from tieout.transcripts.formats.format import Span
+from tieout.transcripts.formats.format import TraceSpan
 from tieout.transcripts.messages import plain_message
 from tieout.transcripts.suspects import Search, unexplained
 from tieout.transcripts.types import Transcript
@@ -18,9 +18,9 @@ _COLLECTIONS = [each.conversations for each in FORMATS if each.conversations]
 _ENVELOPES = [each.envelope for each in FORMATS if each.envelope and each.conversations]
 
 
-def spans_in(value: Any) -> list[Span] | None:
+def spans_in(value: Any) -> list[TraceSpan] | None:
     """The spans of a trace's export, or of a list of exports. None if the record is neither."""
-    spans: list[Span] = []
+    spans: list[TraceSpan] = []
     for item in value if type(value) is list and value else [value]:
         found = None if type(item) is not dict or "role" in item or "messages" in item else _exported(item)
         if found is None:
@@ -29,17 +29,17 @@ def spans_in(value: Any) -> list[Span] | None:
     return spans
 
 
-def _exported(record: Item) -> list[Span] | None:
+def _exported(record: Item) -> list[TraceSpan] | None:
     """What looks like a call outside the spans becomes one more span, since it may be a copy of theirs."""
     for read, envelope in _EXPORTS:
         if (spans := read(record)) is not None:
             rest = envelope(record) if envelope else record
             if not Search().within(rest, ""):
                 return spans
-            last = spans[-1] if spans else Span(trace="None")
+            last = spans[-1] if spans else TraceSpan(trace="None")
             return [
                 *spans,
-                Span(trace=last.trace, name="(the export)", start=last.start, attributes={"": rest}),
+                TraceSpan(trace=last.trace, name="(the export)", start=last.start, attributes={"": rest}),
             ]
     return None
 

@@ -17,28 +17,23 @@ from tieout.transcripts.fields import THREAD_KEYS, first_text, inside
 from tieout.transcripts.formats import batches
 from tieout.transcripts.moments import moment_of, nanoseconds
 from tieout.transcripts.paths import ages, before_rotation, find_logs
-from tieout.transcripts.pool import Pool
+from tieout.transcripts.pool import PartPool
 from tieout.transcripts.singles import Loose
 from tieout.transcripts.steps import Step, StepKind
 from tieout.transcripts.types import Transcript
 
-__all__ = ["Advance", "Spool", "Transcript", "find_logs", "read_log", "read_logs"]
+__all__ = ["Advance", "Spool", "Transcript", "find_logs", "read_logs"]
 
 Advance = Callable[[int], None]
 
 
-def read_log(path: str, advance: Advance = lambda size: None) -> Iterator[Transcript | Damage]:
-    """Stream a file's conversations. One that is damaged keeps its index, so the others keep theirs."""
-    with closing(_Logs([path], advance)) as logs:
-        yield from logs.read()
-
-
 def read_logs(paths: Sequence[str], advance: Advance = lambda size: None) -> Iterator[Transcript | Damage]:
-    """The same for several files. A conversation may lie in many, and counts in the one where it starts.
+    """Stream the conversations of these files. One may lie in many, and counts in the file where it starts.
 
-    A log that adds to no conversation is damaged.
+    A conversation that is damaged keeps its index, so the others keep theirs. A log that adds to no
+    conversation is damaged.
     """
-    with closing(_Logs(paths, advance)) as logs:
+    with closing(_LogFiles(paths, advance)) as logs:
         yield from logs.read()
         yield from (damage(name, 1, "holds no conversation") for name in logs.unused())
 
@@ -54,9 +49,11 @@ class Spool:
             self._database.executemany("insert into found values (?)", rows)
 
     def close(self) -> None:
+        """Delete the temporary file."""
         self._database.close()
 
     def read(self) -> Iterator[Transcript | Damage]:
+        """The conversations and the damage, in the order in which `read_logs` gave them."""
         for (body,) in self._database.execute("select body from found order by rowid"):
             yield pickle.loads(body)
 
@@ -80,7 +77,7 @@ class _Lost(msgspec.Struct, frozen=True):
 _Found = Transcript | _Lost | Damage
 
 
-class _Logs:
+class _LogFiles:
     """Files that are read together, and share the pool in which the parts of conversations wait."""
 
     def __init__(self, paths: Sequence[str], advance: Advance) -> None:
@@ -88,7 +85,7 @@ class _Logs:
         self._names = [files.display_name(path) for path in paths]
         self._counts = [0] * len(paths)
         self._used: set[int] = set()
-        self._pool = Pool(ages(paths))
+        self._pool = PartPool(ages(paths))
 
     def close(self) -> None:
         self._pool.close()
@@ -114,7 +111,7 @@ class _Logs:
                 yield Damage(name, 1, str(error))
                 return
             records = JsonFile(stream, name, streamed=layouts.LONG_LISTS, advance=self._advance).records()
-            yield from _Log(path, file, self._pool).read(records)
+            yield from _LogFile(path, file, self._pool).read(records)
 
     def _numbered(self, file: int, found: _Found) -> Transcript | Damage:
         self._used.add(file)
@@ -155,10 +152,10 @@ def _judged_apart(found: Transcript, thread: str) -> Transcript:
     return replace(found, unread=(*found.unread, apart))
 
 
-class _Log:
-    """One file. A whole conversation is given at once, unless parts of an earlier one are still waiting."""
+class _LogFile:
+    """Reads one file. A whole conversation is given at once, unless parts of an earlier one still wait."""
 
-    def __init__(self, path: str, file: int, pool: Pool) -> None:
+    def __init__(self, path: str, file: int, pool: PartPool) -> None:
         self._name, self._file, self._pool = files.display_name(path), file, pool
         self._written_as = before_rotation(path)[0]
         self._must_wait = not pool.is_empty

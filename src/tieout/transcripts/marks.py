@@ -14,6 +14,7 @@ _MOST_TRIED = 32
 
 
 def digest(value: object) -> bytes:
+    """A short digest of a value. It is never stored, so it may change between releases."""
     return hashlib.blake2b(json_text.dumps(value, sort_keys=True), digest_size=16).digest()
 
 
@@ -23,6 +24,7 @@ def signature(call: ToolCall) -> bytes:
 
 
 def response_mark(response_id: str) -> bytes:
+    """The mark that a response leaves for a request that names it as the previous one."""
     return digest(["response", response_id])
 
 

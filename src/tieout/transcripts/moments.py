@@ -14,6 +14,7 @@ Moment = str | None
 
 
 def moment_of(item: dict[str, Any]) -> Moment:
+    """The time that a message or a record gives under one of the usual keys, if any."""
     for key in _KEYS:
         if type(value := item.get(key)) in (str, int, Decimal):
             return str(value)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from tieout.transcripts.formats.format import Span
+from tieout.transcripts.formats.format import TraceSpan
 from tieout.transcripts.marks import Marks, digest, response_mark
 from tieout.transcripts.spans import read_trace
 from tieout.transcripts.steps import Step, StepKind
@@ -36,7 +36,7 @@ _TABLES = """
 _AT_ONCE, _IN_TURN, _TRACES = range(3)
 
 
-class Pool:
+class PartPool:
     """A circle is a set of parts known to belong to one conversation. Circles merge as links show.
 
     A step leaves marks for its successor. Files come in any order, so one that misses its predecessor leaves
@@ -55,9 +55,10 @@ class Pool:
         """Those with a span of a trace that holds messages, even if that span holds none."""
 
     def close(self) -> None:
+        """Delete the temporary database."""
         self._database.close()
 
-    def add_spans(self, spans: Iterable[Span]) -> None:
+    def add_spans(self, spans: Iterable[TraceSpan]) -> None:
         """Spans without the id of a trace are one trace in each file."""
         rows = ((span.file if span.trace == "None" else span.trace, pickle.dumps(span)) for span in spans)
         self._database.executemany("insert into spans values (?, ?)", rows)
@@ -95,7 +96,7 @@ class Pool:
         """The parts of each conversation in the order of time. A file's traces come last, by their start."""
         traces = self._database.execute("select trace, body from spans order by trace, rowid")
         for _, rows in groupby(traces, lambda row: row[0]):
-            spans = [_load(body) for _, body in rows]
+            spans = [pickle.loads(body) for _, body in rows]
             files = {span.file for span in spans}
             for step in read_trace(spans):
                 self._add(step, step.file, start=step.start, tier=_TRACES)
@@ -133,7 +134,7 @@ class Pool:
         return f"{start:030}{self._ages[file]:09}"
 
     def _part(self, number: int) -> Any:
-        return _load(self._one("select body from parts where id = ?", number)[0])
+        return pickle.loads(self._one("select body from parts where id = ?", number)[0])
 
     def _one(self, query: str, *values: object) -> Any:
         return self._database.execute(query, values).fetchone()
@@ -250,7 +251,3 @@ class Pool:
         self._database.execute("update circles set merged_into = ? where id = ?", (older, newer))
         self._database.execute("update circles set thread = ? where id = ?", (first or second, older))
         return older
-
-
-def _load(body: bytes) -> Any:
-    return pickle.loads(body)

@@ -32,7 +32,7 @@ def conversation(
 
     `files` is the number of logs that are read together.
     """
-    told, faults = _Told(), []
+    told, faults = _MessagesSoFar(), []
     parts = told.with_messages(_once(chain([first], rest), files))
     for are_chunks, run in groupby(parts, _is_chunk):
         for batch in [list(run)] if are_chunks else ([part] for part in run):
@@ -66,8 +66,8 @@ def _once(parts: Iterable[Loose], files: int) -> Iterator[Loose]:
             yield part
 
 
-class _Told:
-    """The messages so far."""
+class _MessagesSoFar:
+    """The messages of one conversation, as its records are added one by one."""
 
     def __init__(self) -> None:
         self._reader = MessageReader()

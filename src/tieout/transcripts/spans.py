@@ -10,7 +10,7 @@ from tieout.errors import InputError
 from tieout.transcripts import fields, steps
 from tieout.transcripts.fields import decoded, inside
 from tieout.transcripts.formats import FORMATS
-from tieout.transcripts.formats.format import Exchange, Passage, Span, SpanReading, ToolRun, Unread
+from tieout.transcripts.formats.format import ModelExchange, Passage, SpanReading, ToolRun, TraceSpan, Unread
 from tieout.transcripts.messages import MessageReader, plain_message
 from tieout.transcripts.steps import Step, StepKind
 from tieout.transcripts.suspects import Search, Suspect
@@ -30,7 +30,7 @@ _UNMARKED = "a span that is not marked as a tool's"
 _DEEPEST = 256
 
 
-def read_trace(spans: Iterable[Span]) -> Iterator[Step]:
+def read_trace(spans: Iterable[TraceSpan]) -> Iterator[Step]:
     """In the order of time. A span that names no conversation belongs to the first that the trace names."""
     trace = _Trace(sorted(_merged(spans), key=lambda span: (span.start, span.end)))
     thread = next((span.thread for span in trace.spans if span.thread), None)
@@ -41,10 +41,10 @@ def read_trace(spans: Iterable[Span]) -> Iterator[Step]:
             yield step
 
 
-def _merged(spans: Iterable[Span]) -> list[Span]:
+def _merged(spans: Iterable[TraceSpan]) -> list[TraceSpan]:
     """Fragments are put together, and a span that was exported twice is kept once."""
-    whole: list[Span] = []
-    by_id: dict[str, Span] = {}
+    whole: list[TraceSpan] = []
+    by_id: dict[str, TraceSpan] = {}
     for span in spans:
         known = by_id.get(span.id) if span.id else None
         if known and (known.is_fragment or span.is_fragment):
@@ -55,7 +55,7 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
     return whole
 
 
-def _complete(span: Span, more: Span) -> None:
+def _complete(span: TraceSpan, more: TraceSpan) -> None:
     for name in ("parent", "name", "start", "end", "thread", "error", "has_ended"):
         setattr(span, name, getattr(span, name) or getattr(more, name))
     for key, value in more.attributes.items():
@@ -69,7 +69,7 @@ def _complete(span: Span, more: Span) -> None:
 
 
 class _Trace:
-    def __init__(self, spans: list[Span]) -> None:
+    def __init__(self, spans: list[TraceSpan]) -> None:
         self.spans = spans
         self._numbers = {span.id: number for number, span in enumerate(spans) if span.id}
         self._passages: dict[int, Passage] = {}
@@ -118,12 +118,12 @@ class _Trace:
     def above(self, number: int) -> list[int]:
         """The spans that enclose one, the nearest first."""
         found: list[int] = []
-        while len(found) < _DEEPEST and (parent := self._numbers.get(self.spans[number].parent)) not in (
-            None,
-            number,
-        ):
-            number = parent or 0
-            found.append(number)
+        while len(found) < _DEEPEST:
+            parent = self._numbers.get(self.spans[number].parent)
+            if parent is None or parent == number:
+                break
+            found.append(parent)
+            number = parent
         return found
 
     def thread_of(self, number: int) -> str | None:
@@ -151,7 +151,7 @@ class _Trace:
 
     def _agents_run(self, number: int, step: Step) -> list[Step]:
         if number in self._over_detail or self._has_stray_detail:
-            place = f"the span {self.spans[number].name[:60]!r}"
+            place = _place(self.spans[number])
             made = [Suspect(call, place) for message in step.outputs for call in message.calls]
             unread = (*step.about.unread, *(what for message in step.outputs for what in message.unread))
             about = replace(step.about, unread=unread)
@@ -167,6 +167,10 @@ class _Trace:
             ]
         end = (self.spans[number].end or self._last) + 1  # Its answer comes after its tools have run.
         return [replace(step, kind=StepKind.REQUEST, outputs=[]), replace(step, inputs=[], start=end)]
+
+
+def _place(span: TraceSpan) -> str:
+    return f"the span {span.name[:60]!r}"
 
 
 def _tools_of(step: Step) -> list[str]:
@@ -211,15 +215,15 @@ def _with_handovers(inputs: list[Message], step: Step, above: list[Step]) -> lis
     ]
 
 
-def _read(span: Span, reading: SpanReading | None = None) -> tuple[Step, SpanReading | None]:
-    place = f"the span {span.name[:60]!r}"
+def _read(span: TraceSpan, reading: SpanReading | None = None) -> tuple[Step, SpanReading | None]:
+    place = _place(span)
     step = Step(kind=StepKind.OTHER, line=span.line, about=Transcript(line=span.line, messages=[]))
     try:
         readings = (found for read in _READERS if (found := read(span)) is not None)
         reading = reading or next(readings, None) or _guess(span)
         if isinstance(reading, ToolRun):
             step = _tool_step(reading, span)
-        elif isinstance(reading, Exchange):
+        elif isinstance(reading, ModelExchange):
             step = _model_step(reading, span)
         elif isinstance(reading, Unread):
             step.about = replace(step.about, unread=(reading.what,))
@@ -236,7 +240,7 @@ def _read(span: Span, reading: SpanReading | None = None) -> tuple[Step, SpanRea
     return step, reading
 
 
-def _left_over(span: Span, reading: SpanReading, place: str) -> list[Suspect]:
+def _left_over(span: TraceSpan, reading: SpanReading, place: str) -> list[Suspect]:
     """What looks like a call in the attributes that the span's reader left."""
     is_tool = isinstance(reading, ToolRun)
     left = {
@@ -250,13 +254,13 @@ def _left_over(span: Span, reading: SpanReading, place: str) -> list[Suspect]:
     return found
 
 
-def _guess(span: Span) -> SpanReading:
+def _guess(span: TraceSpan) -> SpanReading:
     if _TOOL_SPAN.match(span.name) or any(map(_TOOL_KEY.search, span.attributes)):
-        return Unread(f"the span {span.name[:60]!r}, which seems to be a tool's")
+        return Unread(f"{_place(span)}, which seems to be a tool's")
     return Passage()
 
 
-def _tool_step(run: ToolRun, span: Span) -> Step:
+def _tool_step(run: ToolRun, span: TraceSpan) -> Step:
     result = _result(run.result, span)
     call_id = run.call_id or (result.call_id if result else "")
     call = fields.make_call(call_id, run.name, fields.traced_arguments(run.arguments))
@@ -268,7 +272,7 @@ def _tool_step(run: ToolRun, span: Span) -> Step:
     return Step(kind=StepKind.TOOL, line=span.line, outputs=outputs, about=about)
 
 
-def _result(output: Any, span: Span) -> ToolResult | None:
+def _result(output: Any, span: TraceSpan) -> ToolResult | None:
     if span.error:
         return ToolResult(
             "", "", "\n".join(filter(None, (fields.as_text(output), span.error))), is_error=True
@@ -280,7 +284,7 @@ def _result(output: Any, span: Span) -> ToolResult | None:
     return None if output is None and not span.has_ended else ToolResult("", "", fields.as_text(output))
 
 
-def _model_step(exchange: Exchange, span: Span) -> Step:
+def _model_step(exchange: ModelExchange, span: TraceSpan) -> Step:
     requests, responses = (
         [decoded(each) for each in side if each] for side in (exchange.requests, exchange.responses)
     )
@@ -289,7 +293,7 @@ def _model_step(exchange: Exchange, span: Span) -> Step:
     kind = StepKind.RECAP if exchange.sums_up else StepKind.REQUEST
     step = steps.read_exchange(request, response, span.line, kind)
     others = [each for each in (*requests, *responses) if each is not request and each is not response]
-    step.suspects += Search().within([*others, exchange.settings], f"the span {span.name[:60]!r}")
+    step.suspects += Search().within([*others, exchange.settings], _place(span))
     step.response_id = step.response_id or exchange.response_id
     step.previous_id = step.previous_id or fields.first_text(exchange.settings, "previous_response_id")
     step.about = replace(
@@ -299,7 +303,7 @@ def _model_step(exchange: Exchange, span: Span) -> Step:
     )
     lacking = [*(requests if request is None else ()), *(responses if response is None else ())]
     if any(map(steps.is_cut_off, lacking)):
-        step.about = replace(step.about, unread=(f"the span {span.name[:60]!r}, whose messages are cut off",))
+        step.about = replace(step.about, unread=(f"{_place(span)}, whose messages are cut off",))
     return step
 
 

@@ -36,6 +36,8 @@ _BODY = re.compile(
 
 
 class StepKind(Enum):
+    """What a step records, which decides how its messages are joined to the conversation."""
+
     WHOLE = "a conversation that stands alone"
     REQUEST = "a request to a model, which may repeat the conversation so far"
     RECAP = "the end of an agent's run, whose outputs may repeat what its tools' spans hold"

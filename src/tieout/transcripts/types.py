@@ -75,6 +75,8 @@ def _fields(value: object, *names: str) -> dict[str, object]:
 
 
 class Transcript(msgspec.Struct, frozen=True, kw_only=True):
+    """One conversation of a log. `index` counts the conversations of its `file`, from 0."""
+
     file: str = ""
     index: int = 0
     line: int

@@ -1,7 +1,7 @@
 """AgentDojo's runs. A call often has no id, so a result repeats the call that it answers."""
 
 from tieout.transcripts.fields import Item, inside
-from tieout.transcripts.formats.format import Format
+from tieout.transcripts.formats.format import LogFormat
 
 
 def _message(item: Item) -> Item | None:
@@ -10,4 +10,4 @@ def _message(item: Item) -> Item | None:
     return item | {"name": call.get("function"), "tool_call": None}
 
 
-FORMAT = Format(message=_message)
+FORMAT = LogFormat(message=_message)

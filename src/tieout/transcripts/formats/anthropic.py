@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, inside, listed, read_result
-from tieout.transcripts.formats.format import Format, Piece, call_part, result_part
+from tieout.transcripts.formats.format import LogFormat, Piece, call_part, result_part
 
 _SERVER_TOOLS = (
     *("web_search", "web_fetch", "tool_search", "advisor"),
@@ -62,7 +62,7 @@ def _block(start: Item, rest: str) -> Item:
     return start | {"input": rest} if rest else start
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     parts={
         **dict.fromkeys(("tool_use", "server_tool_use", "mcp_tool_use"), call_part),
         **dict.fromkeys(("tool_result", "mcp_tool_result"), result_part),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, inside
-from tieout.transcripts.formats.format import Format
+from tieout.transcripts.formats.format import LogFormat
 
 #: How the id starts that stands for a request until its result comes.
 _LINK = "batch "
@@ -36,4 +36,4 @@ def _conversations(record: Item) -> list[Any] | None:
     return [record | {"id": record["custom_id"]}]
 
 
-FORMAT = Format(conversations=_conversations)
+FORMAT = LogFormat(conversations=_conversations)

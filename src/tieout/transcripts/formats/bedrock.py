@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, as_text, first, inside, listed, read_call, read_result
-from tieout.transcripts.formats.format import Format, Piece
+from tieout.transcripts.formats.format import LogFormat, Piece
 
 _HARMLESS = frozenset(
     {
@@ -88,7 +88,7 @@ def _block(pieces: list[Item]) -> Item:
     return {"toolUse": inside(pieces[0], "toolUse") | {"input": args}}
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     part=_part,
     reply=_reply,
     is_chunk=lambda record: len(record) == 1 and record.keys() <= _EVENTS,

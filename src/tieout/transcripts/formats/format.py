@@ -32,7 +32,7 @@ Piece = str | ToolCall | ToolResult | Unread | Instruction | Restated
 PartReader = Callable[[Item], Sequence[Piece]]
 
 
-class Span(msgspec.Struct, kw_only=True):
+class TraceSpan(msgspec.Struct, kw_only=True):
     """One timed step of a trace, from any tracer. Times are in nanoseconds since 1970, or 0."""
 
     trace: str
@@ -52,7 +52,7 @@ class Span(msgspec.Struct, kw_only=True):
     file: int = 0
 
 
-class Exchange(msgspec.Struct, frozen=True):
+class ModelExchange(msgspec.Struct, frozen=True):
     """A span's request to a model, and the answer. Of several copies, the first that can be read counts."""
 
     requests: Sequence[Any]
@@ -83,10 +83,10 @@ class Passage(msgspec.Struct, frozen=True):
     """Its tracer gives this kind to any function unless told otherwise, so it may well be a tool's."""
 
 
-SpanReading = Exchange | ToolRun | Passage | Unread
+SpanReading = ModelExchange | ToolRun | Passage | Unread
 
 
-class Format(msgspec.Struct, frozen=True, kw_only=True):
+class LogFormat(msgspec.Struct, frozen=True, kw_only=True):
     """A hook returns None for what is not in its format, and raises ValueError for what is but is broken."""
 
     parts: Mapping[str, PartReader] = {}
@@ -110,9 +110,9 @@ class Format(msgspec.Struct, frozen=True, kw_only=True):
     """The conversations in a record that holds several, or one in a form of its own. Keep its other keys."""
     envelope: Callable[[Item], Item | None] | None = None
     """What is to be searched for calls in one of its records, beside the conversations or spans."""
-    spans: Callable[[Item], list[Span] | None] | None = None
+    spans: Callable[[Item], list[TraceSpan] | None] | None = None
     """The spans in a record of a trace export."""
-    span: Callable[[Span], SpanReading | None] | None = None
+    span: Callable[[TraceSpan], SpanReading | None] | None = None
     """What a span records. It pops the attributes that it reads, and the rest are searched for calls."""
     long_lists: tuple[str, ...] = ()
     """The keys of the lists that make a file big. Each of their items is read on its own."""

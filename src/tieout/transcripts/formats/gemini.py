@@ -5,7 +5,7 @@ from typing import Any
 
 from tieout.documents import json_values
 from tieout.transcripts.fields import Item, as_text, inside, listed, make_call, read_result
-from tieout.transcripts.formats.format import Format, Piece, unknown
+from tieout.transcripts.formats.format import LogFormat, Piece, unknown
 
 _CAPITAL = re.compile("[A-Z]")
 _HARMLESS = frozenset(
@@ -116,7 +116,7 @@ def searches(candidate: Item) -> list[Item]:
     return [{"role": "model", "parts": parts}] if parts else []
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     part=_part,
     message=_message,
     reply=_reply,

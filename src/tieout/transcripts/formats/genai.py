@@ -4,13 +4,13 @@ from typing import Any
 
 from tieout.transcripts.fields import Item, decoded, first, first_text, inside, listed, read_result
 from tieout.transcripts.formats.format import (
-    Exchange,
-    Format,
+    LogFormat,
+    ModelExchange,
     Passage,
     Piece,
-    Span,
     SpanReading,
     ToolRun,
+    TraceSpan,
     pop_first,
     result_part,
     take,
@@ -26,7 +26,7 @@ _ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.
 _RESULTS = ("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
 
 
-def _span(span: Span) -> SpanReading | None:
+def _span(span: TraceSpan) -> SpanReading | None:
     found = span.attributes
     operation = found.get("gen_ai.operation.name")
     if (
@@ -48,7 +48,7 @@ def _span(span: Span) -> SpanReading | None:
         if instructions and type(requests[0]) is list:
             requests[0] = [{"role": "system", "parts": instructions}, *requests[0]]
         settings = {"tools": tools, "previous_response_id": found.get("gen_ai.request.previous_response.id")}
-        return Exchange(
+        return ModelExchange(
             requests, responses, operation in _AGENTS, settings, first_text(found, "gen_ai.response.id")
         )
     if operation is None:
@@ -122,7 +122,7 @@ def _server_result(part: Item) -> list[Piece]:
     return [read_result(part | {"response": part.get("server_tool_call_response")})]
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     parts={"tool_call_response": result_part, "server_tool_call_response": _server_result},
     harmless=frozenset(
         {

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, inside, listed
-from tieout.transcripts.formats.format import Format
+from tieout.transcripts.formats.format import LogFormat
 from tieout.transcripts.formats.gemini import searches
 
 
@@ -36,4 +36,4 @@ def _conversations(record: Item) -> list[Any] | None:
     return [record | {"messages": events, "events": None}]
 
 
-FORMAT = Format(message=_message, conversations=_conversations)
+FORMAT = LogFormat(message=_message, conversations=_conversations)

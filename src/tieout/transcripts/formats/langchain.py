@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import THREAD_KEYS, Item, first, inside, listed, make_call
-from tieout.transcripts.formats.format import Format, Piece, call_part, result_part
+from tieout.transcripts.formats.format import LogFormat, Piece, call_part, result_part
 
 _KINDS = ("human", "ai", "system", "tool", "function", "chat")
 #: In `additional_kwargs`: the provider's own form of the calls, which may be the only one.
@@ -61,7 +61,7 @@ def _reply(response: Any) -> list[Any] | None:
     return [each.get("message") or {"role": "assistant", "content": each.get("text")} for each in generations]
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     parts={
         "tool_call": call_part,
         "invalid_tool_call": call_part,

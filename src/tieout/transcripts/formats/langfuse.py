@@ -3,7 +3,15 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, decoded, first, first_text, inside, listed, objects
-from tieout.transcripts.formats.format import Exchange, Format, Passage, Span, SpanReading, ToolRun, unknown
+from tieout.transcripts.formats.format import (
+    LogFormat,
+    ModelExchange,
+    Passage,
+    SpanReading,
+    ToolRun,
+    TraceSpan,
+    unknown,
+)
 from tieout.transcripts.moments import nanoseconds
 
 _TYPE, _INPUT, _OUTPUT = (f"langfuse.observation.{key}" for key in ("type", "input", "output"))
@@ -17,7 +25,7 @@ def _is_observation(item: Any) -> bool:
     return "type" in keys and ({"traceId", "startTime"} <= keys or {"trace_id", "start_time"} <= keys)
 
 
-def _spans(record: Item) -> list[Span] | None:
+def _spans(record: Item) -> list[TraceSpan] | None:
     if _is_observation(record):
         return [_from_observation(record, {})]
     trace = inside(record, "trace") or record
@@ -44,12 +52,12 @@ def _envelope(record: Item) -> Item | None:
     }
 
 
-def _from_observation(item: Item, trace: Item) -> Span:
+def _from_observation(item: Item, trace: Item) -> TraceSpan:
     metadata = inside(_value(item.get("metadata")))
     own = {_TYPE: item.get("type"), _INPUT: item.get("input"), _OUTPUT: item.get("output")}
     end = first(item, "endTime", "end_time")
     failed = item.get("level") == "ERROR"
-    return Span(
+    return TraceSpan(
         trace=str(first(item, "traceId", "trace_id") or trace.get("id")),
         id=first_text(item, "id") or "",
         parent=first_text(item, "parentObservationId", "parent_observation_id") or "",
@@ -80,7 +88,7 @@ def _value(value: Any) -> Any:
     return decoded(value)
 
 
-def _span(span: Span) -> SpanReading | None:
+def _span(span: TraceSpan) -> SpanReading | None:
     found = span.attributes
     if _TYPE not in found and (_INPUT not in found or not found.keys().isdisjoint(_OTHER_KINDS)):
         return None
@@ -99,7 +107,7 @@ def _span(span: Span) -> SpanReading | None:
             else None
         )
     if kind in _OTHERS and not span.parent and "messages" in inside(output):
-        return Exchange([given], [output], sums_up=True)
+        return ModelExchange([given], [output], sums_up=True)
     if kind not in (*_OTHERS, "generation"):
         return unknown("an observation of type", found[_TYPE])
     return Passage(given, output, is_untyped=kind in ("span", "event") and not _is_frameworks(found))
@@ -111,14 +119,14 @@ def _is_frameworks(found: Item) -> bool:
     return not found.keys().isdisjoint(_OTHER_KINDS) or any(tag in str(tags) for tag in _STEP_TAGS)
 
 
-def _exchange(given: Any, output: Any, found: Item) -> Exchange:
+def _exchange(given: Any, output: Any, found: Item) -> ModelExchange:
     tools = listed(found.get("tools"))
     if type(given) is list:  # The LangChain integration lists the tools on offer as messages.
         tools = [*tools, *(item["content"] for item in given if _is_definition(item))]
         given = [item for item in given if not _is_definition(item)]
     if type(output) is dict and "tool_calls" in output:
         output = {"role": "assistant"} | output
-    return Exchange([given], [output], settings={"tools": tools})
+    return ModelExchange([given], [output], settings={"tools": tools})
 
 
 def _is_definition(item: Any) -> bool:
@@ -127,4 +135,4 @@ def _is_definition(item: Any) -> bool:
     return is_schema and item.get("role") == "tool" and "tool_call_id" not in item
 
 
-FORMAT = Format(spans=_spans, envelope=_envelope, span=_span)
+FORMAT = LogFormat(spans=_spans, envelope=_envelope, span=_span)

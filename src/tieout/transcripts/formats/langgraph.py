@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, first, first_text, inside, listed
-from tieout.transcripts.formats.format import Format
+from tieout.transcripts.formats.format import LogFormat
 from tieout.transcripts.formats.langchain import is_removal
 
 _STATE_KEYS = ("values", "channel_values")
@@ -68,7 +68,7 @@ def _stream(updates: list[Item]) -> list[Any]:
     return [message for change in changes for message in listed(inside(change).get("messages"))]
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     conversations=_conversations,
     is_chunk=_is_update,
     stream=_stream,

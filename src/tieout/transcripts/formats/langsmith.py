@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 
 from tieout.transcripts.fields import THREAD_KEYS, Item, first, first_text, inside, objects
-from tieout.transcripts.formats.format import Exchange, Format, Passage, Span, SpanReading, ToolRun, unknown
+from tieout.transcripts.formats.format import (
+    LogFormat,
+    ModelExchange,
+    Passage,
+    SpanReading,
+    ToolRun,
+    TraceSpan,
+    unknown,
+)
 from tieout.transcripts.moments import nanoseconds
 
 _OTHERS = ("chain", "retriever", "embedding", "prompt", "parser")
@@ -12,7 +20,7 @@ _BOOKKEEPING = ("child_runs", "events")
 _LISTS = ("runs", "post", "patch")
 
 
-def _spans(record: Item) -> list[Span] | None:
+def _spans(record: Item) -> list[TraceSpan] | None:
     if "run_type" in record or "dotted_order" in record:
         return list(_from_run(record, None))
     runs = [run for key in _LISTS if type(record.get(key)) is list for run in record[key]]
@@ -27,12 +35,12 @@ def _envelope(record: Item) -> Item | None:
     return record | dict.fromkeys(_LISTS)
 
 
-def _from_run(run: Item, parent: Span | None) -> Iterator[Span]:
+def _from_run(run: Item, parent: TraceSpan | None) -> Iterator[TraceSpan]:
     kept = {
         key: value for key, value in run.items() if type(value) in (dict, list) and key not in _BOOKKEEPING
     }
     kept |= {"run_type": run["run_type"]} if run.get("run_type") else {}
-    span = Span(
+    span = TraceSpan(
         trace=first_text(run, "trace_id")
         or (parent.trace if parent else str(first(run, "parent_run_id", "id"))),
         id=first_text(run, "id", "run_id") or "",
@@ -54,7 +62,7 @@ def _from_run(run: Item, parent: Span | None) -> Iterator[Span]:
         yield from _from_run(child, span)
 
 
-def _span(span: Span) -> SpanReading | None:
+def _span(span: TraceSpan) -> SpanReading | None:
     found = span.attributes
     if "langsmith" not in found:
         return None
@@ -67,9 +75,11 @@ def _span(span: Span) -> SpanReading | None:
         prompts = inside(given).get("prompts")
         # A prompt is the whole history in one text, so it is not the word of a person.
         request = [{"role": "user", "content": prompts, "handed_over": True}] if prompts else given
-        return Exchange([request], [_only(output, "output")], settings=inside(extra, "invocation_params"))
+        return ModelExchange(
+            [request], [_only(output, "output")], settings=inside(extra, "invocation_params")
+        )
     if kind == "chain" and not span.parent and "messages" in inside(output):
-        return Exchange([given], [output], sums_up=True)
+        return ModelExchange([given], [output], sums_up=True)
     if kind not in _OTHERS:
         return unknown("a run of type", kind)
     # `@traceable` makes a chain of any function that it is not told the type of.
@@ -87,4 +97,4 @@ def _only(value: object, key: str) -> object:
     return inside(value)[key] if inside(value).keys() == {key} else value
 
 
-FORMAT = Format(spans=_spans, envelope=_envelope, span=_span)
+FORMAT = LogFormat(spans=_spans, envelope=_envelope, span=_span)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, inside, objects
-from tieout.transcripts.formats.format import Format, text_part
+from tieout.transcripts.formats.format import LogFormat, text_part
 
 
 def _reply(response: Any) -> list[Any] | None:
@@ -91,7 +91,7 @@ def _joined(value: Any) -> Any:
     return [_joined(item) for item in value] if type(value) is list else value
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     parts={"text": text_part, "refusal": text_part},
     harmless=frozenset({"image_url", "input_audio", "file"}),
     reply=_reply,

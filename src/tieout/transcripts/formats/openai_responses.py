@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, first, inside, make_call, read_call, read_result
-from tieout.transcripts.formats.format import Format, Piece, Restated, call_part, result_part, text_part
+from tieout.transcripts.formats.format import LogFormat, Piece, Restated, call_part, result_part, text_part
 
 #: For each built-in tool, the fields that hold its arguments. One that is an object gives its own fields.
 _ARGUMENTS = {
@@ -88,7 +88,7 @@ def _with_omitted(final: list[Any], streamed: list[Item]) -> list[Any]:
 _ENDS = tuple(f"response.{end}" for end in ("created", "completed", "incomplete", "failed", "done"))
 _UNFINISHED = dict.fromkeys(("arguments", "input", "action", "operation", "code", "queries"))
 
-FORMAT = Format(
+FORMAT = LogFormat(
     parts={
         "input_text": text_part,
         "output_text": text_part,

@@ -4,12 +4,12 @@ from typing import Any
 
 from tieout.transcripts.fields import Item, decoded, first, inside, listed
 from tieout.transcripts.formats.format import (
-    Exchange,
-    Format,
+    LogFormat,
+    ModelExchange,
     Passage,
-    Span,
     SpanReading,
     ToolRun,
+    TraceSpan,
     take,
     unknown,
 )
@@ -27,7 +27,7 @@ _OTHERS = (
 )
 
 
-def _span(span: Span) -> SpanReading | None:
+def _span(span: TraceSpan) -> SpanReading | None:
     found = span.attributes
     kind = found.get("openinference.span.kind")
     if kind == "TOOL" or "tool.name" in found:
@@ -46,7 +46,7 @@ def _span(span: Span) -> SpanReading | None:
     # The provider's own bodies hold more than the numbered keys do, such as the results of its own tools.
     asked, answered = (_messages(take(found, f"llm.{side}_messages.")) for side in ("input", "output"))
     tools = [inside(tool, "tool").get("json_schema") for tool in listed(take(found, "llm.tools."))]
-    return Exchange(
+    return ModelExchange(
         _best_first(found.pop("input.value", None), asked),
         _best_first(found.pop("output.value", None), answered),
         settings={"tools": tools} | inside(decoded(found.pop("llm.invocation_parameters", None))),
@@ -79,4 +79,4 @@ def _message(given: Item) -> Item:
     return {"role": "assistant"} | message | ({"role": "tool"} if "tool_call_id" in given else {})
 
 
-FORMAT = Format(span=_span)
+FORMAT = LogFormat(span=_span)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tieout.transcripts.fields import Item, first, first_text, inside, listed, objects
-from tieout.transcripts.formats.format import Format, Span
+from tieout.transcripts.formats.format import LogFormat, TraceSpan
 from tieout.transcripts.moments import nanoseconds
 
 #: The attribute that holds a span's events and log records, each as its name and its fields.
@@ -20,7 +20,7 @@ _FAILED = (2, "STATUS_CODE_ERROR", "ERROR")
 _SPAN_LISTS = ("attributes", "events", "links")
 
 
-def _spans(record: Item) -> list[Span] | None:
+def _spans(record: Item) -> list[TraceSpan] | None:
     try:
         if "resourceSpans" in record:
             return [_from_otlp(span) for span in _members(record["resourceSpans"], "scopeSpans", "spans")]
@@ -45,7 +45,7 @@ def _is_otlp_span(record: Item) -> bool:
     return "span_id" in record and "start_time_unix_nano" in record and not inside(record, "attributes")
 
 
-def _from_single(span: Item) -> list[Span]:
+def _from_single(span: Item) -> list[TraceSpan]:
     if not _is_otlp_span(span):
         return [_from_plain(span)]
     return _spans({"resourceSpans": [{"scopeSpans": [{"spans": [_respelt(span)]}]}]}) or []
@@ -90,10 +90,10 @@ def _expect(holder: Item, *lists: str) -> None:
         raise ValueError("an unknown list")
 
 
-def _from_otlp(span: Item) -> Span:
+def _from_otlp(span: Item) -> TraceSpan:
     _expect(span, *_SPAN_LISTS)
     events = [(event.get("name"), _pairs(event.get("attributes", ()))) for event in span.get("events", ())]
-    made = Span(
+    made = TraceSpan(
         trace=str(span.get("traceId")),
         id=str(span.get("spanId", "")),
         parent=str(span.get("parentSpanId", "")),
@@ -106,14 +106,14 @@ def _from_otlp(span: Item) -> Span:
     return _finished(made, events, status.get("code"), status.get("message"))
 
 
-def _from_log(entry: Item) -> Span:
+def _from_log(entry: Item) -> TraceSpan:
     """A GenAI event completes its span. Any other record stands as a span, to be searched for calls."""
     found = _pairs(entry.get("attributes", ()))
     name = entry.get("eventName") or found.get("event.name")
     event = found | inside(_any_value(entry.get("body") or {}))
     if not str(name).startswith("gen_ai."):
-        return Span(trace=str(entry.get("traceId")), name=str(name or ""), attributes=event)
-    span = Span(trace=str(entry.get("traceId")), id=str(entry.get("spanId", "")), is_fragment=True)
+        return TraceSpan(trace=str(entry.get("traceId")), name=str(name or ""), attributes=event)
+    span = TraceSpan(trace=str(entry.get("traceId")), id=str(entry.get("spanId", "")), is_fragment=True)
     return _finished(span, [(name, event)], None, None)
 
 
@@ -124,9 +124,9 @@ def _is_plain(record: Item) -> bool:
     )
 
 
-def _from_plain(record: Item) -> Span:
+def _from_plain(record: Item) -> TraceSpan:
     flat = dict(_flattened(record, ""))
-    made = Span(
+    made = TraceSpan(
         trace=str(first(flat, "context.trace_id", "trace_id", "traceId")),
         id=first_text(flat, "context.span_id", "span_id", "spanId") or "",
         parent=first_text(flat, "parent_id", "parent_span_id", "parentSpanId", "parentId") or "",
@@ -161,7 +161,7 @@ def _flattened(value: Any, key: str) -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
-def _finished(span: Span, events: list[tuple[Any, Item]], code: object, message: object) -> Span:
+def _finished(span: TraceSpan, events: list[tuple[Any, Item]], code: object, message: object) -> TraceSpan:
     found = span.attributes
     for name, event in events:
         if "gen_ai.input.messages" in event or "gen_ai.output.messages" in event:
@@ -192,4 +192,4 @@ def _any_value(value: Item) -> Any:
     return next(iter(value.values()), None)
 
 
-FORMAT = Format(spans=_spans, envelope=_envelope, long_lists=("resourceSpans", "resourceLogs"))
+FORMAT = LogFormat(spans=_spans, envelope=_envelope, long_lists=("resourceSpans", "resourceLogs"))

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tieout.documents import json_values
 from tieout.transcripts.fields import Item, as_text, inside, listed, read_call, read_result
-from tieout.transcripts.formats.format import Format, Instruction, Piece, unknown
+from tieout.transcripts.formats.format import Instruction, LogFormat, Piece, unknown
 
 _HARMLESS = frozenset(
     {
@@ -51,4 +51,4 @@ def _words(content: object) -> list[str]:
     return [text for text in texts if type(text) is str]
 
 
-FORMAT = Format(part=_part, message=_message)
+FORMAT = LogFormat(part=_part, message=_message)

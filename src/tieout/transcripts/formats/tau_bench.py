@@ -3,7 +3,7 @@
 from typing import Any
 
 from tieout.transcripts.fields import Item, inside, listed, objects, read_result
-from tieout.transcripts.formats.format import Format
+from tieout.transcripts.formats.format import LogFormat
 
 #: These hold the calls that the benchmark expects, which are not the agent's.
 _EXPECTED = dict.fromkeys(("info", "reward_info", "tasks"))
@@ -32,7 +32,7 @@ def _message(item: Item) -> Item | None:
     return None
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     message=_message,
     conversations=_conversations,
     envelope=lambda record: record | _EXPECTED if "simulations" in record else None,

@@ -4,13 +4,13 @@ from typing import Any
 
 from tieout.transcripts.fields import Item, decoded, inside, listed, objects, read_call, read_result
 from tieout.transcripts.formats.format import (
-    Exchange,
-    Format,
+    LogFormat,
+    ModelExchange,
     Passage,
     Piece,
-    Span,
     SpanReading,
     ToolRun,
+    TraceSpan,
     call_part,
     pop_first,
     unknown,
@@ -73,7 +73,7 @@ def _is_bare_call(item: Any) -> bool:
     return "toolName" in inside(item) and item.get("type") in (None, "tool-call")
 
 
-def _span(span: Span) -> SpanReading | None:
+def _span(span: TraceSpan) -> SpanReading | None:
     found = span.attributes
     operation = found.get("ai.operationId")
     if operation == "ai.toolCall" or "ai.toolCall.name" in found:
@@ -91,11 +91,11 @@ def _span(span: Span) -> SpanReading | None:
     return Passage() if known else unknown("a span of the operation", operation)
 
 
-def _exchange(found: Item) -> Exchange:
+def _exchange(found: Item) -> ModelExchange:
     text = pop_first(found, ("ai.response.text", "ai.response.object", "ai.result.text"))
     calls = decoded(pop_first(found, ("ai.response.toolCalls", "ai.result.toolCalls")))
     answer = {"role": "assistant", "content": text, "tool_calls": calls}
-    return Exchange(
+    return ModelExchange(
         [found.pop("ai.prompt.messages", None)],
         [
             answer | {"finish_reason": found.get("ai.response.finishReason")}
@@ -106,7 +106,7 @@ def _exchange(found: Item) -> Exchange:
     )
 
 
-FORMAT = Format(
+FORMAT = LogFormat(
     parts={
         "tool-call": call_part,
         "tool-result": _result,
