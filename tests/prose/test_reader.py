@@ -1,7 +1,5 @@
 """The reader of a message: blocks, sentences, marks, ids, dates and times, each at its offsets."""
 
-import datetime as dt
-
 import pytest
 
 from tieout.prose.markdown import BlockKind
@@ -111,8 +109,9 @@ def test_a_date_in_each_spelling(words):
     text = f"It is on {words}."
     (date,) = read(text).dates
     assert shown(text, [date]) == [words]
-    assert date.could_be(dt.date(2024, 5, 4))
-    assert not date.could_be(dt.date(2024, 5, 5))
+    assert date.year in (None, 2024)
+    assert (5, 4) in date.readings
+    assert (5, 5) not in date.readings
 
 
 @pytest.mark.parametrize("text", ["You may 2 times", "February 30", "1/2 of it", "v1.2.2024.5", "May 2024"])

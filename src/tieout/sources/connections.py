@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from tieout.documents import shapes
 from tieout.environment import references, secrets
-from tieout.environment.secrets import expand as expand
 from tieout.errors import InputError, UnavailableError
 from tieout.scoring.source_spec import SourceSpec
 from tieout.sources import file
 from tieout.sources.function import FunctionSource
 from tieout.sources.source import Source, Subject
-from tieout.tables.columns import Conventions
+from tieout.tables.columns import Conventions, DateOrder
+from tieout.values.numbers import DecimalMark
 
 #: The options of a [source] table that each kind of connection reads, beside `connection` and `timeout`.
 _OPTIONS = {
@@ -32,8 +32,8 @@ class Connection(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     url: str
     headers: dict[str, str] = {}
-    decimal: Literal["point", "comma"] | None = None
-    dates: Literal["dmy", "mdy"] | None = None
+    decimal: DecimalMark | None = None
+    dates: DateOrder | None = None
     encoding: str | None = None
 
     def __post_init__(self) -> None:

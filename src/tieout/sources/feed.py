@@ -82,7 +82,7 @@ class FeedSource:
             response, page = self._get(address, spec, allowance, may_be_missing=False)
             before = len(whole)
             pages.extend(whole, pages.collection(page, spec, subject))
-        reading = unread.Reading(
+        reading = unread.PagesRead(
             pages=len(seen),
             rows=whole,
             rows_on_page=len(whole) - before,
@@ -109,7 +109,7 @@ class FeedSource:
         return response, json_text.loads(bytes(body), "the feed's answer")
 
 
-def _gap(reading: unread.Reading, spec: SourceSpec) -> str | None:
+def _gap(reading: unread.PagesRead, spec: SourceSpec) -> str | None:
     if more := unread.sign_of_more(reading, spec):
         return (
             f"the feed was not read to its end: {more} says that there is more; "

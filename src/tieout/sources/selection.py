@@ -6,7 +6,7 @@ from tieout.documents import pointers
 from tieout.errors import UnavailableError
 from tieout.scoring.matching import as_text, number
 from tieout.scoring.source_spec import SourceSpec
-from tieout.sources.source import Subject, fill, parameter
+from tieout.sources.source import SEVERAL_ROWS, Subject, fill, parameter
 from tieout.values.numbers import Quantity
 
 
@@ -49,7 +49,7 @@ def _row(rows: list[Any], wanted: dict[str, Any]) -> object | None:
             row for row in rows if isinstance(row, dict) and column in row and is_same_id(row[column], value)
         ]
     if len(rows) > 1:
-        raise UnavailableError("several rows where one is due")
+        raise UnavailableError(SEVERAL_ROWS)
     return rows[0] if rows else None
 
 

@@ -12,6 +12,7 @@ from tieout.scoring.source_spec import SourceSpec
 
 T = TypeVar("T")
 Subject = Mapping[str, Any]
+SEVERAL_ROWS = "several rows where one is due"
 
 
 class Source(Protocol):

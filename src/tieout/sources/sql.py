@@ -19,7 +19,7 @@ from tieout.environment import database_urls, secrets
 from tieout.environment.kept_connections import KeptConnections
 from tieout.errors import InputError, UnavailableError
 from tieout.scoring.source_spec import SourceSpec
-from tieout.sources.source import Subject, parameter, within
+from tieout.sources.source import SEVERAL_ROWS, Subject, parameter, within
 
 MAX_ROWS = 100_000
 
@@ -96,6 +96,7 @@ def _identity(url: sqlalchemy.URL) -> tuple[int, ...]:
 def _engine(
     url: str, folder: Path, timeout: float, identity: tuple[int, ...]
 ) -> tuple[sqlalchemy.Engine, KeptConnections]:
+    """`identity` is only a part of the cache's key: a new one gives new connections."""
     engine = _create_engine(_parse(url, folder), timeout)
     return engine, KeptConnections(engine)
 
@@ -162,7 +163,7 @@ def _rows(
             raise UnavailableError("the statement gives no rows; a source is read with SELECT")
         columns, found = [column[0] for column in cursor.description], cursor.fetchmany(most + 1)
     if len(found) > most:
-        raise UnavailableError("several rows where one is due" if most == 1 else f"more than {most:,} rows")
+        raise UnavailableError(SEVERAL_ROWS if most == 1 else f"more than {most:,} rows")
     if len(set(columns)) < len(columns):
         raise UnavailableError("two columns have the same name; give one another with AS")
     rows = [dict(zip(columns, row, strict=True)) for row in found]

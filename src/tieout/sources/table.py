@@ -7,6 +7,7 @@ from tieout.documents import shapes
 from tieout.errors import UnavailableError
 from tieout.scoring.matching import as_text
 from tieout.sources.selection import is_same_id
+from tieout.sources.source import SEVERAL_ROWS
 from tieout.tables.delimited import ENCODING_ADVICE
 from tieout.tables.header import find_column
 from tieout.tables.rows import Row, TableRows
@@ -28,7 +29,7 @@ def find_row(table: TableRows, wanted: dict[str, Any], name: str) -> Row | None:
     if len(found) > 1:  # Keys that differ only in padding are told apart by it.
         exact = [i for i in found if all(is_same_id(table.rows[i][key], keys[key]) for key in keys)]
         if len(exact) != 1:
-            raise UnavailableError("several rows where one is due")
+            raise UnavailableError(SEVERAL_ROWS)
         found = exact
     if not found:
         if table.is_assumed and not all(as_text(value).isascii() for value in keys.values()):

@@ -48,7 +48,7 @@ _LEADS_NO_FURTHER = re.compile(
 )
 
 
-class Reading(msgspec.Struct, frozen=True, kw_only=True):
+class PagesRead(msgspec.Struct, frozen=True, kw_only=True):
     """How far a feed was read. `page`, `headers` and `query` are those of the last page."""
 
     pages: int
@@ -65,7 +65,7 @@ class _Field(msgspec.Struct, frozen=True):
     value: Any
 
 
-def sign_of_more(reading: Reading, spec: SourceSpec) -> str | None:
+def sign_of_more(reading: PagesRead, spec: SourceSpec) -> str | None:
     """The field or header that tells of more than was read, if there is one."""
     body = list(_around_the_list(reading.page, spec.at or ""))
     fields = [*body, *_headers(reading.headers)]
@@ -125,7 +125,7 @@ def _typed(value: object) -> object:
     return {"true": True, "false": False, "null": None}.get(value.lower(), value)
 
 
-def _says_more(field: _Field, reading: Reading) -> bool:
+def _says_more(field: _Field, reading: PagesRead) -> bool:
     if type(field.value) is int and _PAGE_COUNT.fullmatch(field.key):
         return field.value > reading.pages
     if type(field.value) is int and _ROW_COUNT.fullmatch(field.key):
@@ -135,7 +135,7 @@ def _says_more(field: _Field, reading: Reading) -> bool:
     return bool(field.value and _HAS_MORE.fullmatch(field.key))
 
 
-def _says_last(field: _Field, reading: Reading) -> bool:
+def _says_last(field: _Field, reading: PagesRead) -> bool:
     """A count is not enough for this, since some feeds count only the page's own rows."""
     if type(field.value) is int and _PAGE_COUNT.fullmatch(field.key):
         return field.value == reading.pages
@@ -147,7 +147,7 @@ def _says_last(field: _Field, reading: Reading) -> bool:
     )
 
 
-def _leads_on(field: _Field, reading: Reading) -> bool:
+def _leads_on(field: _Field, reading: PagesRead) -> bool:
     if not field.value or field.value == -1:
         return False
     if _NEXT.fullmatch(field.key):
@@ -161,7 +161,7 @@ def _leads_on(field: _Field, reading: Reading) -> bool:
     return bool(is_address) and reading.pages == 1 and not _LEADS_NO_FURTHER.fullmatch(field.key)
 
 
-def _counts_more(field: _Field, body: list[_Field], reading: Reading) -> bool:
+def _counts_more(field: _Field, body: list[_Field], reading: PagesRead) -> bool:
     if (
         field.key not in ("total", "count")
         or type(field.value) is not int
@@ -184,7 +184,7 @@ def _sums(rows: Collection[Any]) -> Collection[int | Decimal]:
     return sums.values()
 
 
-def _misnamed_next(body: list[_Field], reading: Reading, spec: SourceSpec) -> str | None:
+def _misnamed_next(body: list[_Field], reading: PagesRead, spec: SourceSpec) -> str | None:
     """A filled field that is called almost as the profile's `next`, which has led nowhere."""
     if not spec.next or reading.pages > 1 or any(field.place == spec.next for field in body):
         return None
@@ -193,7 +193,7 @@ def _misnamed_next(body: list[_Field], reading: Reading, spec: SourceSpec) -> st
     return filled[alike[0]] if alike else None
 
 
-def _full_page(fields: list[_Field], reading: Reading, spec: SourceSpec) -> str | None:
+def _full_page(fields: list[_Field], reading: PagesRead, spec: SourceSpec) -> str | None:
     """An only page with as many rows as a page may hold, where nothing says that they are all."""
     for field in fields:
         is_total = field.key == "total" or _ROW_COUNT.fullmatch(field.key)

@@ -42,10 +42,6 @@ class Date(msgspec.Struct, frozen=True):
     start: int
     end: int
 
-    def could_be(self, day: dt.date) -> bool:
-        """Whether the words can mean this day. Without a year, they fit every year."""
-        return self.year in (None, day.year) and (day.month, day.day) in self.readings
-
 
 class Time(msgspec.Struct, frozen=True):
     """`hours` holds each hour, from 0 to 23, that the words can mean: two for 3:30, and one for 15:30."""
@@ -55,12 +51,6 @@ class Time(msgspec.Struct, frozen=True):
     second: int | None
     start: int
     end: int
-
-    def could_be(self, clock: dt.time) -> bool:
-        """Whether the words can mean this time of day. Time zones are not read."""
-        return (
-            clock.hour in self.hours and clock.minute == self.minute and self.second in (None, clock.second)
-        )
 
 
 def find_dates(text: str) -> list[Date]:
