@@ -166,9 +166,7 @@ class Policy:
         return Sources(self.contents.modules, questions, given)
 
     def _load_rego(self, compiled: Compiled | None) -> "tuple[Compiled | None, Program | None]":
-        seconds = durations.setting(self.document, "rego", "timeout", default=_TIMEOUT)
-        if seconds == 0:
-            raise self.document.error(("rego", "timeout"), "must be more than 0")
+        seconds = durations.positive_setting(self.document, "rego", "timeout", default=_TIMEOUT)
         if not self.contents.modules:
             if self.settings.rego.decision:
                 raise self.document.error(("rego", "decision"), "the policy has no .rego file")

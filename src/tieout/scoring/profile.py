@@ -53,10 +53,8 @@ class Profile:
         self.name = settings.name
         self.allowed_agents = None if settings.allowed_agents is None else frozenset(settings.allowed_agents)
         self.timezone = settings.timezone
-        self.max_age = durations.setting(document, "max_age", default=MAX_AGE)
+        self.max_age = durations.positive_setting(document, "max_age", default=MAX_AGE)
         self.settle = durations.setting(document, "settle", default=0.0)
-        if self.max_age == 0:
-            raise document.error(("max_age",), "must be more than 0")
         if self.settle > min(MAX_SETTLE, self.max_age / 2):
             raise document.error(("settle",), f"must be at most half of max_age, and {MAX_SETTLE:g} seconds")
         self.source: SourceSpec | None = None

@@ -42,9 +42,7 @@ class SourceSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_d
 
 def read_source_spec(document: TomlDocument, *steps: str | int) -> SourceSpec:
     spec = document.convert(SourceSpec, *steps)
-    timeout = durations.setting(document, *steps, "timeout", default=TIMEOUT)
-    if timeout == 0:
-        raise document.error((*steps, "timeout"), "must be more than 0")
+    timeout = durations.positive_setting(document, *steps, "timeout", default=TIMEOUT)
     if spec.at and not spec.at.startswith("/"):
         raise document.error((*steps, "at"), 'a JSON Pointer starts with a slash, as in "/orders/{id}"')
     if spec.next is not None and not spec.next.startswith("/"):

@@ -46,3 +46,11 @@ def setting(document: TomlDocument, *steps: str | int, default: float) -> float:
         return default
     except ValueError as error:
         raise document.error(steps, str(error)) from error
+
+
+def positive_setting(document: TomlDocument, *steps: str | int, default: float) -> float:
+    """As `setting`, for a time-out or another length of time that cannot be 0."""
+    length = setting(document, *steps, default=default)
+    if length == 0:
+        raise document.error(steps, "must be more than 0")
+    return length

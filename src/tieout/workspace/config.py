@@ -79,9 +79,7 @@ class Config:
 def _fault_limit(document: TomlDocument, setting: RepeatOffenders | None) -> FaultLimit | None:
     if setting is None:
         return None
-    seconds = durations.setting(document, "repeat_offenders", "within", default=0)
-    if seconds == 0:
-        raise document.error(("repeat_offenders", "within"), "must be more than 0")
+    seconds = durations.positive_setting(document, "repeat_offenders", "within", default=0)
     return FaultLimit(faults=setting.faults, seconds=seconds, count=setting.count)
 
 
