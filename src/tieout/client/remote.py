@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +17,7 @@ from tieout.evidence.keys import Signer
 from tieout.evidence.kinds.review import Choice, Ruling
 from tieout.evidence.public_keys import key_id, public_bytes
 from tieout.evidence.trust import SERVICES, Key, KeyState
+from tieout.lazy import lazy
 from tieout.scoring.profile import Profile
 from tieout.values import timestamps
 from tieout.views.entries import EntryDetail, Listing
@@ -187,7 +187,7 @@ class RemoteWorkspace(Workspace):
                 count += piece.count(b"\n")
         return count
 
-    @cached_property
+    @lazy
     def _caller(self) -> wire.Caller:
         return self._link.call(wire.CALLER, wire.Input())
 

@@ -3,13 +3,13 @@
 import re
 import tomllib
 from decimal import Decimal
-from functools import cached_property
 from typing import Any, TypeVar
 
 from tieout.documents import files, shapes
 from tieout.documents.json_values import TOO_DEEP, TOO_LONG, parse_decimal
 from tieout.documents.shapes import Steps
 from tieout.errors import InputError
+from tieout.lazy import lazy
 
 T = TypeVar("T")
 
@@ -82,7 +82,7 @@ class TomlDocument:
             cause = TOO_LONG if "integer string" in str(error) else str(error)
             raise InputError(f"{self.name}: {cause}") from error
 
-    @cached_property
+    @lazy
     def _lines(self) -> dict[Steps, int]:
         """tomllib keeps no positions, so walk the statements of the text, which is known to be valid."""
         statement, token = re.compile(_STATEMENT), re.compile(_VALUE_TOKEN)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from tieout.documents import json_text
@@ -12,6 +12,7 @@ from tieout.gate.decision import Finding, GateVerdict, Layer
 from tieout.gate.rules.kind import Rule, RuleKind
 from tieout.gate.settings import Name
 from tieout.gate.state import Effects, Past, Per, Reach
+from tieout.lazy import lazy
 from tieout.values import durations
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class CountingRule(Rule, frozen=True, kw_only=True, dict=True):
     per: Per = "conversation"
     window: Any = None
 
-    @cached_property
+    @lazy
     def reach(self) -> Reach | None:
         """None for a rule that counts all the calls of one conversation."""
         if self.per == "conversation" and self.window is None:
@@ -34,7 +35,7 @@ class CountingRule(Rule, frozen=True, kw_only=True, dict=True):
         window = None if self.window is None else round(durations.seconds(self.window) * SECOND)
         return Reach(self.id, self.per, window)
 
-    @cached_property
+    @lazy
     def extent(self) -> str:
         """Its reach in words, to follow a limit: " for this agent in 24h"."""
         whose = {"conversation": "", "agent": " for this agent", "all": " for all agents"}[self.per]
