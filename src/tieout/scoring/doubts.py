@@ -8,7 +8,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from tieout.documents.json_values import EXACT
-from tieout.scoring import matching
+from tieout.scoring import ambiguities, matching
 from tieout.scoring.result import Field, Reason, Score, UncheckedError, tally
 from tieout.values import currencies, loose_dates, number_words, numbers, serial_dates, spellings
 from tieout.values.instants import Zone
@@ -57,7 +57,7 @@ def _match(claim: Any, record: Any, zone: Zone) -> bool:
 
 def _readings(value: object, other: object) -> Iterator[tuple[Any, str]]:
     if isinstance(other, str) and (moment := serial_dates.read(value)) and matching.number(other) is None:
-        yield moment, "is a number, as which a spreadsheet stores a date that has lost its format"
+        yield moment, ambiguities.SERIAL_DATE
     if isinstance(value, str) and len(value) <= _LONGEST:
         yield from _as_dates(value, other)
         yield from _as_balances(value, other)
@@ -67,16 +67,15 @@ def _readings(value: object, other: object) -> Iterator[tuple[Any, str]]:
 
 def _as_dates(text: str, other: object) -> Iterator[tuple[str, str]]:
     times = spellings.possible_times(text)
-    order = "does not show the order of its day, month and year; write dates as 2026-03-04"
-    yield from ((time, order) for time in times)
+    yield from ((time, ambiguities.DATE_ORDER) for time in times)
     if isinstance(other, str) and set(times) & set(spellings.possible_times(other)):
-        yield other, order
+        yield other, ambiguities.DATE_ORDER
     for time in filter(None, map(spellings.read_evident_time, loose_dates.in_each_zone(text))):
-        yield time, "names a time zone that has several offsets; write times as 2026-03-04T10:00:00-05:00"
+        yield time, ambiguities.TIME_ZONE
     for time in filter(None, [*times, spellings.read_evident_time(text)]):
         if time[:4] not in numbers.narrowed(text):
             century = "19" if time.startswith("20") else "20"
-            yield century + time[2:], "does not show its century; write dates as 2026-03-04"
+            yield century + time[2:], ambiguities.CENTURY
 
 
 def _balance(value: object) -> tuple[Decimal, str] | None:
@@ -90,21 +89,20 @@ def _as_balances(text: str, other: object) -> Iterator[tuple[object, str]]:
     if not (balance := _balance(text)):
         return
     amount, side = balance
-    doubt = "is marked as a credit or a debit, which does not show its sign; write a signed number"
     if counterpart := _balance(other):
         if counterpart == balance and not numbers.units_differ(amount, counterpart[0]):
-            yield other, doubt
+            yield other, ambiguities.BALANCE
         return
     for factor in (1, -1, number_words.SCALES["crore"]) if side == "CR" else (1, -1):
         scaled = EXACT.multiply(amount, factor)
-        yield Quantity(scaled, amount.unit) if type(amount) is Quantity else scaled, doubt
+        yield Quantity(scaled, amount.unit) if type(amount) is Quantity else scaled, ambiguities.BALANCE
 
 
 def _by_either_mark(text: str, other: object) -> Iterator[tuple[object, str]]:
     if spellings.is_open_number(text):
         is_thousands = "," in text and not _may_have_three_decimals(text, other)
         for mark in ("point",) if is_thousands else ("point", "comma"):
-            yield spellings.read_number(text, mark), "does not show which mark is the decimal one"
+            yield spellings.read_number(text, mark), ambiguities.DECIMAL_MARK
 
 
 def _may_have_three_decimals(text: str, other: object) -> bool:
@@ -123,12 +121,11 @@ def _as_numbers(text: str, other: object) -> Iterator[tuple[Decimal, str]]:
         return
     if spellings.may_be_an_id(text):
         if not (isinstance(other, str) and spellings.may_be_an_id(other)):
-            doubt = 'may be an amount or an id; for an amount, give the field type = "float"'
-            yield cast(Decimal, spellings.read_number(text, "point")), doubt
+            yield cast(Decimal, spellings.read_number(text, "point")), ambiguities.AMOUNT_OR_ID
     elif type(amount) is Decimal and not _are_codes(text, other):
-        yield amount, 'is text, which may be a number or a code; for a number, give the field type = "float"'
+        yield amount, ambiguities.NUMBER_OR_CODE
     elif type(amount) is Quantity and amount.unit == numbers.PER_CENT and type(counterpart) is Decimal:
-        yield amount * 100, "is a percentage, and the other side does not show whether it is one too"
+        yield amount * 100, ambiguities.PERCENTAGE
 
 
 def _are_codes(text: str, other: object) -> bool:

@@ -11,7 +11,7 @@ import msgspec
 
 from tieout.documents.json_values import EXACT, exact
 from tieout.errors import InputError
-from tieout.values import spellings
+from tieout.scoring import ambiguities
 from tieout.values.plurals import counted
 
 #: Evidence names the version of the rules that scored it. A change to any result needs a new version,
@@ -101,35 +101,8 @@ def _outweighed(fields: list[Field]) -> list[str]:
 
 
 def _ambiguous(wrong: list[Field]) -> list[str]:
-    doubts = ((field, _doubt_of_claim(field) or _doubt_of_record(field)) for field in wrong)
+    doubts = ((field, ambiguities.warning(field.claim, field.record, field.rule)) for field in wrong)
     return list(islice((f"{field.path}: {doubt}" for field, doubt in doubts if doubt), _MOST_NAMED))
-
-
-def _doubt_of_claim(field: Field) -> str | None:
-    if type(claim := field.claim) is not str:
-        return None
-    if field.rule in ("date", "timestamp") and spellings.is_open_time(claim):
-        return (
-            f"{claim!r} does not show the order of its day, month and year, so it matches no date; "
-            "write 2026-03-04"
-        )
-    if field.rule in ("float", "integer", "amount") and spellings.is_open_number(claim):
-        return (
-            f"{claim!r} does not show which mark is the decimal one, and was read as in English; "
-            "write a JSON number"
-        )
-    return None
-
-
-def _doubt_of_record(field: Field) -> str | None:
-    if type(record := field.record) is not str or field.rule not in ("string", "amount"):
-        return None
-    if field.rule == "amount":
-        is_open = type(field.claim) is not str and spellings.may_be_an_id(record)
-        return 'the record may be an amount or an id; for an amount, add type = "float"' if is_open else None
-    if spellings.is_open_time(record) or spellings.is_open_amount(record):
-        return "the record's value can be read in two ways, so it matches only the same text"
-    return None
 
 
 @lru_cache(maxsize=256)
