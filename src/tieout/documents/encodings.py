@@ -26,6 +26,7 @@ def of_table(sample: bytes) -> str | None:
 
     # Left to guess freely, it turns a small file's "Müller" into "M³ller". Tables are not prose, so with
     # chunks of no size it is asked only which encoding fits, and not which text looks likeliest.
+    # It is offered one kind of Unicode, because nearly any bytes fit UTF-16 without a byte order mark.
     fit = from_bytes(
         sample,
         cp_isolation=[of_document(sample).removesuffix("-sig"), ASSUMED],

@@ -37,6 +37,7 @@ def open_binary(path: StrPath) -> Iterator[BinaryIO]:
 
 
 def read_bytes(path: StrPath, limit: int = MAX_BYTES) -> bytes:
+    """A file's bytes. Reading stops soon after the `limit`, past which the file is refused."""
     chunks, size = [], 0
     with open_binary(path) as stream:
         while size <= limit and (chunk := stream.read(4 * MIB)):
@@ -47,6 +48,7 @@ def read_bytes(path: StrPath, limit: int = MAX_BYTES) -> bytes:
 
 
 def check_size(size: int, name: str, limit: int = MAX_BYTES) -> None:
+    """Raises InputError if `size` bytes are more than the `limit`."""
     if size > limit:
         raise InputError(f"{name}: larger than the limit of {limit / MIB:g} MiB")
 

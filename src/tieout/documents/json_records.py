@@ -27,6 +27,8 @@ _REST_LOST = "the rest of the file was not read"
 
 
 class JsonRecord(msgspec.Struct, frozen=True):
+    """One value of a file, with the line on which it starts."""
+
     line: int
     value: Any
     is_item: bool = False
@@ -42,6 +44,7 @@ class Damage(msgspec.Struct, frozen=True):
 
 
 def damage(name: str, line: int, cause: str) -> Damage:
+    """The damage at a line of a file, with a message that names both."""
     return Damage(name, line, f"{name}:{line}: {cause}")
 
 
@@ -67,6 +70,7 @@ class JsonFile:
         self.is_lines, self.start = False, ""
 
     def records(self) -> Iterator[JsonRecord | Damage]:
+        """Each record in turn, with a `Damage` in place of what cannot be read."""
         line = 1
         try:
             for record in self._read():
@@ -108,6 +112,7 @@ class JsonFile:
 
 @contextmanager
 def opened(path: files.StrPath, limit: int) -> Iterator[JsonFile]:
+    """A file, or standard input for `-`, as records of at most `limit` characters."""
     with files.open_binary(path) as stream:
         yield JsonFile(stream, files.display_name(path), limit)
 

@@ -112,6 +112,7 @@ def dumps(value: object, *, sort_keys: bool = False) -> bytes:
 
 
 def dumps_pretty(value: object) -> bytes:
+    """As `dumps`, but indented for people to read, and with a final newline."""
     return msgspec.json.format(dumps(value), indent=2) + b"\n"
 
 

@@ -5,10 +5,12 @@ from typing import Any
 
 
 def escape(key: str) -> str:
+    """An object's key as one part of a pointer."""
     return key.replace("~", "~0").replace("/", "~1")
 
 
 def parts(pointer: str) -> list[str]:
+    """The keys and indexes that a pointer names, from the outside in."""
     return [part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:]]
 
 

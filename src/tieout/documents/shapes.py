@@ -35,6 +35,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def dotted(steps: Sequence[str | int]) -> str:
+    """Keys and indexes as a place in a message, such as `budget[0].limit`."""
     path = ""
     for step in steps:
         path += f"[{step}]" if isinstance(step, int) else f".{step}"

@@ -35,6 +35,7 @@ class TomlDocument:
 
     @classmethod
     def load(cls, path: files.StrPath) -> "TomlDocument":
+        """Read a TOML file."""
         return cls(files.read_text(path, MAX_BYTES), files.display_name(path))
 
     def line(self, *steps: str | int) -> int:
@@ -45,9 +46,11 @@ class TomlDocument:
         return 1
 
     def place(self, steps: Steps) -> str:
+        """The file, line and name of a setting, as a message starts with them."""
         return f"{self.name}:{self.line(*steps)}: {shapes.dotted(steps)}" if steps else self.name
 
     def error(self, steps: Steps, cause: str) -> InputError:
+        """The error to raise for a fault in a setting."""
         return InputError(f"{self.place(steps)}: {cause}")
 
     def convert(self, kind: type[T], *steps: str | int) -> T:

@@ -10,6 +10,7 @@ from tieout.scoring.rules import Node
 
 
 def hidden_by_the_average(profile: Profile) -> list[str]:
+    """A warning for each critical field whose error the right fields could outweigh."""
     found: dict[str, str] = {}
     lists = profile.source.lists if profile.source else {}
     for agent in (None, *profile.agent_rules):

@@ -58,6 +58,7 @@ class Candidates:
                 column.sort()
 
     def remove(self, index: int) -> None:
+        """Leave a recorded item out of further searches."""
         del self._present[index]
         if self._sieve:
             self._sieve.present ^= 1 << index
@@ -65,6 +66,7 @@ class Candidates:
             del column[bisect_left(column, entry)]
 
     def restore(self, index: int) -> None:
+        """Put back an item that was removed."""
         self._present[index] = None
         if self._sieve:
             self._sieve.present |= 1 << index

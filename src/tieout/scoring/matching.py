@@ -52,6 +52,7 @@ class Tolerance(msgspec.Struct, frozen=True):
         return rule == "float" or (rule == "amount" and self.is_given)
 
     def describe(self, rule: str) -> str | None:
+        """The tolerance in words, such as "absolute 0.005". None for a rule that has none."""
         if self.applies_to(rule):
             return f"relative {self.relative}" if self.absolute is None else f"absolute {self.absolute}"
         return f"{self.seconds} seconds" if rule == "timestamp" else None
@@ -65,6 +66,7 @@ class Margin(msgspec.Struct, frozen=True):
 
     @classmethod
     def within(cls, tolerance: Tolerance) -> "Margin":
+        """The margin that lies just inside a tolerance."""
         if tolerance.absolute is None:
             return cls(0.999 * min(float(tolerance.relative), 1.0), 0.0)
         return cls(0.0, 0.999 * min(float(tolerance.absolute), 1e300))
@@ -109,12 +111,14 @@ def fold(text: str) -> str:
 
 
 def as_text(value: object) -> str:
+    """A single value as the text that the rule `string` compares."""
     if type(value) is Quantity:
         return value.text
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def truth(value: object, *, numeric: bool, version: int = RULES_VERSION) -> bool | None:
+    """A truth value, or text that spells one. With `numeric`, 0 and 1 count too."""
     if isinstance(value, bool):
         return value
     if isinstance(value, str) and value.strip().lower() in ("true", "false"):
@@ -127,6 +131,7 @@ def truth(value: object, *, numeric: bool, version: int = RULES_VERSION) -> bool
 def instant(
     value: object, zone: instants.Zone, *, epoch: bool, version: int = RULES_VERSION
 ) -> Decimal | None:
+    """A time as seconds since 1970, or None. With `epoch`, a number is taken to be such seconds."""
     resolved = None
     if isinstance(value, str) and (resolved := zone.instant(value)) is None:
         resolved = zone.instant(_respelt(value, version))

@@ -9,6 +9,8 @@ ROOT = "$"
 
 
 class Wildcard(Enum):
+    """A step that stands for any item of a list, or for any key of an object."""
+
     ITEM = "[*]"
     KEY = "*"
 
@@ -61,4 +63,5 @@ def spell(path: FieldPath) -> str:
 
 
 def join(path: str, key: str) -> str:
+    """The path of a key within the object at `path`, which is empty for the whole record."""
     return path + key_suffix(key) if path else key_suffix(key).removeprefix(".")

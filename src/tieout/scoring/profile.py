@@ -81,6 +81,7 @@ class Profile:
 
     @property
     def text(self) -> str:
+        """The TOML that the profile was read from."""
         return self.document.text
 
     def tree(self, agent: str | None = None) -> Node:

@@ -33,12 +33,16 @@ class UncheckedError(InputError):
 
 
 class Classification(StrEnum):
+    """How far a claim is from the record. docs/scoring.md gives the scores at which each begins."""
+
     NORMAL = "NORMAL"
     WARNING = "WARNING"
     CATASTROPHIC = "CATASTROPHIC"
 
 
 class Reason(StrEnum):
+    """Why a field is wrong."""
+
     DIFFERS = "differs"
     OMITTED = "omitted"
     NOT_IN_RECORD = "not in the record"
@@ -71,6 +75,7 @@ class Score(msgspec.Struct, frozen=True):
 
     @property
     def wrong(self) -> list[Field]:
+        """The fields that do not match, the heaviest first."""
         return [field for field in self.fields if not field.match]
 
     @property
@@ -82,6 +87,7 @@ class Score(msgspec.Struct, frozen=True):
         return [*_outweighed(hidden), *_ambiguous(wrong)]
 
     def summary(self) -> str:
+        """One line, such as "score 0.5, 1 of 2 fields wrong"."""
         wrong = self.wrong if self.score else []
         text = f"score {self.score:.4g}, {len(wrong)} of {len(self.fields)} fields wrong"
         return text + (", including one that must match" if any(field.must_match for field in wrong) else "")

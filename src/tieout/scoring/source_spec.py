@@ -12,6 +12,8 @@ MAX_PAGES = 100
 
 
 class SourceSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A `[source]` table. Which of its options apply depends on the kind of connection."""
+
     connection: str
     """A name under [connections] in tieout.toml, or one of tieout's own records."""
     query: str | None = None
@@ -41,6 +43,7 @@ class SourceSpec(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_d
 
 
 def read_source_spec(document: TomlDocument, *steps: str | int) -> SourceSpec:
+    """The `[source]` table at `steps`. Raises InputError for an option that cannot be used."""
     spec = document.convert(SourceSpec, *steps)
     timeout = durations.positive_setting(document, *steps, "timeout", default=TIMEOUT)
     if spec.at and not spec.at.startswith("/"):

@@ -34,6 +34,7 @@ class Walk:
         self.trials = MAX_TRIALS
 
     def compare(self, claim: Any, record: Any, node: Node, path: str, depth: int) -> None:
+        """Add to `fields` one comparison for each scored field at or below `path`."""
         claim, record = outermost(claim), record if type(record) is Quantity else outermost(record)
         kind, other = type(claim), type(record)
         if kind is dict and other is dict:

@@ -40,6 +40,7 @@ class FeedSource:
         self._client = httpx.Client()
 
     def read(self, spec: SourceSpec, subject: Subject) -> object | None:
+        """As `Source.read`. A feed that was not read to its end does not show that a subject is absent."""
         try:
             document, gap = within(spec.timeout, partial(self._read_pages, spec, subject))
         except httpx.TimeoutException:

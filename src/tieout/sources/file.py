@@ -30,6 +30,7 @@ class FileSource:
         self._cached: tuple[object, dict[tuple[str, ...], Any]] = (None, {})
 
     def read(self, spec: SourceSpec, subject: Subject) -> object | None:
+        """As `Source.read`."""
         wanted = wanted_cells(spec, subject) if self._is_table and not spec.at else {}
         try:
             document = within(spec.timeout, partial(self._document, tuple(sorted(wanted))))

@@ -11,10 +11,13 @@ from tieout.sources.source import Subject, within
 
 
 class FunctionSource:
+    """Calls the function, sync or async, in a thread of its own, so that the time-out holds."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
     def read(self, spec: SourceSpec, subject: Subject) -> object | None:
+        """As `Source.read`."""
         return within(spec.timeout, partial(self._call, subject))
 
     def _call(self, subject: Subject) -> object | None:

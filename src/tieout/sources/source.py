@@ -16,6 +16,8 @@ SEVERAL_ROWS = "several rows where one is due"
 
 
 class Source(Protocol):
+    """A system of record, which gives the record of one subject at a time."""
+
     def read(self, spec: SourceSpec, subject: Subject) -> object | None:
         """The subject's record, or None if the source answered and has no such subject.
 
@@ -24,6 +26,7 @@ class Source(Protocol):
 
 
 def parameter(subject: Subject, name: str) -> Any:
+    """The subject's value of this name. Raises UnavailableError if it has none."""
     if name not in subject:
         raise UnavailableError(f"the subject has no {name!r}, which the source needs")
     return subject[name]

@@ -27,10 +27,13 @@ _NOT_CODE = r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|--[^\n]*|/\*[\s\S]*?\*/"""
 
 
 class SqlSource:
+    """A SQLite or PostgreSQL database. A relative path in its `url` starts from `folder`."""
+
     def __init__(self, url: str, folder: Path) -> None:
         self._url, self._folder = url, folder
 
     def read(self, spec: SourceSpec, subject: Subject) -> object | None:
+        """As `Source.read`. All the queries of one record see the same snapshot."""
         if self._url.startswith("sqlite"):
             return self._read(spec, subject)
         # The server's own time-out covers one statement, and nothing if the server has stopped.
@@ -178,4 +181,5 @@ def _rows(
 
 
 def parameter_names(query: str) -> tuple[str, ...]:
+    """The names of a query's parameters, such as `id` for `:id`."""
     return _statement(query, DefaultDialect())[1]

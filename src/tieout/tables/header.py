@@ -31,6 +31,7 @@ def find_column(name: str, columns: Collection[str], table: str) -> str | None:
 
 
 def is_blank(row: Iterable[str]) -> bool:
+    """Whether a row has nothing but white space."""
     return not "".join(row).strip()
 
 
@@ -40,6 +41,7 @@ def extent(row: Sequence[str]) -> int:
 
 
 def holds(row: Sequence[str], names: Collection[str]) -> bool:
+    """Whether there are `names`, and the row has them all, apart from case and spacing."""
     return bool(names) and set(map(column_key, names)) <= set(map(column_key, row))
 
 

@@ -8,10 +8,12 @@ from tieout.errors import InputError
 
 
 def utc_now() -> dt.datetime:
+    """The present moment, in UTC."""
     return dt.datetime.now(dt.UTC)
 
 
 def stamp(moment: dt.datetime) -> str:
+    """A moment as it is stored, such as 2026-03-01T12:00:00.000000Z."""
     moment = moment.astimezone(dt.UTC)
     if type(moment) is dt.datetime and moment.microsecond:  # Here msgspec writes the same, much faster.
         text: str = msgspec.to_builtins(moment)
