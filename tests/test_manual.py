@@ -52,7 +52,7 @@ def test_the_readme_shows_the_real_output_of_its_scan(shell):
 
 
 def test_the_commands_on_the_examples_run(shell, tmp_path):
-    pages = ("README.md", "docs/scan.md", "docs/replay.md", "docs/drills.md")
+    pages = ("README.md", "docs/scan.md", "docs/replay.md", "docs/gate.md", "docs/drills.md")
     scripts = [
         block
         for page in pages
@@ -65,8 +65,9 @@ def test_the_commands_on_the_examples_run(shell, tmp_path):
         shutil.rmtree(tmp_path / "my-policy", ignore_errors=True)  # Two pages draft a policy of this name.
 
 
-def test_the_walk_through(shell, tmp_path):
-    page = (ROOT / "docs/walkthrough.md").read_text("utf-8")
+@pytest.mark.parametrize("path", ["docs/walkthrough.md", "docs/walkthrough-claims.md"])
+def test_the_walk_through(shell, tmp_path, path):
+    page = (ROOT / path).read_text("utf-8")
     for name, content in re.findall(r"(?:^`(\S+)`:\n\n)?```\w+\n(.*?)^```", page, re.DOTALL | re.MULTILINE):
         if name:
             (tmp_path / name).parent.mkdir(exist_ok=True)

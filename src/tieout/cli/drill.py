@@ -69,7 +69,7 @@ def input_options(command: F) -> F:
 def drill(
     out: str, differences: str | None, html: str | None, memory_mib: int, as_json: bool, **inputs: Any
 ) -> None:
-    """Hold an export against a baseline, and write a receipt.
+    """Compare an export with a baseline, and write a receipt.
 
     BASELINE and EXPORT are tables (CSV, TSV, Excel, JSON Lines or Parquet) with --key, and ExitDrill
     documents without. Exits 1 if anything is missing or invalid, and 3 if coverage is not complete.

@@ -137,7 +137,10 @@ def _print_action(detail: "EntryDetail") -> None:
 @config_option
 @output.json_option
 def approve(request_id: str, key: str, reason: str, seen: int | None, as_json: bool) -> None:
-    """Suspend the agent, or let its held action through once.
+    """Approve a request.
+
+    If it is for a held action, the agent may make that call once. If it is for a suspension, the agent is
+    suspended.
 
     \b
     Example:
@@ -157,7 +160,10 @@ def approve(request_id: str, key: str, reason: str, seen: int | None, as_json: b
 @config_option
 @output.json_option
 def reject(request_id: str, key: str, reason: str, seen: int | None, as_json: bool) -> None:
-    """Keep the agent active and watched, or refuse its held action.
+    """Reject a request.
+
+    If it is for a held action, that call is denied. If it is for a suspension, the agent stays active, and is
+    marked as watched.
 
     \b
     Example:

@@ -22,7 +22,7 @@ _MOST_WRONG, _MOST_RIGHT, _WIDEST = 200, 20, 60
 @click.option("--agent", metavar="NAME", help="Use this agent's weights from the profile.")
 @output.json_option
 def score(claim: str, record: str, profile: str | None, agent: str | None, as_json: bool) -> None:
-    """Hold a claim against a record, field by field.
+    """Compare a claim with a record, field by field.
 
     CLAIM and RECORD are JSON files; - is standard input. No workspace is needed.
 
