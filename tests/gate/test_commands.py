@@ -10,6 +10,7 @@ from support.policies import TRADING
 
 HAZARD = '[[hazard]]\nid = "a"\nphrases = ["x"]\n'
 SCHEMA = '[schemas.pay]\ntype = "object"\nproperties.amount.type = "number"\n'
+QUOTE = '[[quote]]\nid = "q"\n[money.pay]\namount = "args.amount"\n'
 
 
 @pytest.fixture
@@ -38,6 +39,8 @@ def without_opa(monkeypatch, tmp_path):
         (SCHEMA, {"policy": 'allow if {\ninput.tool == "pay"\ninput.args.amuont < 5\n}'}, "policy.rego:4"),
         (SCHEMA, {"policy": 'allow if startswith(input.args.amount, "a")'}, "policy.rego:2"),
         (SCHEMA + '[[budget]]\nid = "a"\nsum = "amonut"\nlimit = 1', {}, "did you mean 'amount'"),
+        (SCHEMA + QUOTE + 'people = "args.nigths"', {}, "has no argument 'nigths'"),
+        (SCHEMA + QUOTE + 'quantity = "args.nigths"', {}, "has no argument 'nigths'"),
     ],
 )
 def test_check_names_file_line_and_cause(cli, folder_of, settings, parts, message):
@@ -61,6 +64,11 @@ def test_check_names_file_line_and_cause(cli, folder_of, settings, parts, messag
 def test_a_malformed_action_is_exit_2(cli, folder_of, action):
     done = cli("gate", folder_of(HAZARD), "-", stdin=action)
     assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_check_knows_that_rego_may_ask_whether_an_action_is_a_reply(cli, folder_of, opa):
+    done = cli("policy", "check", folder_of(logic='deny contains "No promises." if input.reply'))
+    assert (done.exit_code, done.stderr) == (0, "")
 
 
 def test_an_agents_text_cannot_drive_the_terminal(cli, folder_of):

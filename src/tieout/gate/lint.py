@@ -14,6 +14,7 @@ from tieout.documents.shapes import suggestion
 from tieout.gate.arguments import parse_path
 from tieout.gate.decision import Layer
 from tieout.gate.dialogue.findings import NO_AMOUNT, NO_QUOTE, NO_WORDS, TOO_LONG
+from tieout.gate.dialogue.payments import PATH_OPTIONS
 from tieout.gate.policy import Policy
 from tieout.gate.rego import compiler, opa
 from tieout.gate.rules.fact_schema import BAD_FACT, GRAPH, FactSchemas
@@ -142,7 +143,7 @@ def _money(policy: Policy) -> Iterator[PolicyProblem]:
         for option, reference in money.references():
             if undefined := _undefined(policy, reference):
                 yield PolicyProblem("error", policy.source("money", tool, option), undefined)
-        for option in ("amount", "moved", "people", "subject"):
+        for option in PATH_OPTIONS:
             path = getattr(money, option) or ""
             field = parse_path(path)[1] if path.startswith("args.") else None
             if lacking := _lacking(policy, [tool], field, in_all=True):
@@ -168,13 +169,14 @@ def _rego_types(policy: Policy) -> Iterator[PolicyProblem]:
         for name, field in (_fields(schema) or {}).items():
             field = {} if b'"$ref"' in json_text.dumps(field) else field
             declared[name] = field if declared.get(name, field) == field and isinstance(field, dict) else {}
-    for rule in policy.rego.rules:  # An undeclared argument is `_rego_fields`' to evaluator, tool by tool.
+    for rule in policy.rego.rules:  # `_rego_fields` reports an undeclared argument, tool by tool.
         for path in rule.reads:
             if path.startswith("args."):
                 known = all(tool in policy.contents.schemas for tool in rule.tools)
                 declared[path[5:]] = declared.get(path[5:], {}) if known else {}
     keys: dict[str, Any] = {key: {"type": "string"} for key in ("agent", "tool", "bare_tool", "text", "now")}
     keys |= {key: {"type": "object"} for key in ("context", "entities", "facts")}
+    keys["reply"] = {"type": "boolean"}
     keys |= {"result": {}} if policy.money else {}
     keys["args"] = {"type": "object", "properties": declared} if declared else {"type": "object"}
     schema = json_text.dumps({"type": "object", "properties": keys})

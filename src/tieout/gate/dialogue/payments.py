@@ -19,7 +19,8 @@ MONEY_KEY = re.compile(r"(?:amount|price|cost|fee|total|refund)s?\]*$", re.IGNOR
 
 _LARGEST, _SMALLEST_QUANTITY, _LARGEST_QUANTITY = Decimal("1e18"), Decimal("1e-9"), 10**10
 _DIGEST_LENGTH = 16
-_FIGURES = {
+#: The options of a [money] table that name a value, each with what its path may start from.
+PATH_OPTIONS = {
     "amount": ("args", "data"),
     "moved": ("result", "args", "data"),
     "people": ("args", "data"),
@@ -57,8 +58,8 @@ class Money(Table, frozen=True, kw_only=True):
 
     def references(self) -> Iterator[tuple[str, str]]:
         """The options that ask Rego, with what each asks."""
-        for option in ("amount", "moved", "people", "quantity"):
-            if (figure := getattr(self, option)) and REFERENCE.fullmatch(figure):
+        for option, roots in PATH_OPTIONS.items():
+            if "data" in roots and (figure := getattr(self, option)) and REFERENCE.fullmatch(figure):
                 yield option, figure
 
 
@@ -77,7 +78,7 @@ def read_money(document: TomlDocument) -> dict[str, Money]:
 
 def _check_paths(document: TomlDocument, tool: str, money: Money) -> None:
     asked = dict(money.references())
-    for option, roots in _FIGURES.items():
+    for option, roots in PATH_OPTIONS.items():
         if (figure := getattr(money, option)) and option not in asked:
             check_path(document, ("money", tool, option), figure)
             if next(iter(parse_path(figure)), None) not in set(roots) - {"data"}:
