@@ -37,7 +37,7 @@ class _Earlier(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Either of these two puts the call in another conversation than the action's."""
 
 
-class _Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class _WrittenCase(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     action: dict[str, Any]
     verdict: GateVerdict
@@ -47,8 +47,8 @@ class _Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """By kind: records that stand in for those of a file or a source."""
 
 
-class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    case: list[_Case] = []
+class _CasesFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    case: list[_WrittenCase] = []
 
 
 class CaseResult(msgspec.Struct, frozen=True):
@@ -68,7 +68,7 @@ class Report(msgspec.Struct, frozen=True):
 
 def run_cases(evaluator: Evaluator, path: StrPath) -> Report:
     document = TomlDocument.load(path)
-    cases = document.convert(_File).case
+    cases = document.convert(_CasesFile).case
     if not cases:
         raise InputError(f"{document.name}: there is no [[case]], so nothing was tested")
     outcomes = []
@@ -91,7 +91,7 @@ def run_cases(evaluator: Evaluator, path: StrPath) -> Report:
     return Report(all(outcome.passed for outcome in outcomes), outcomes, unreached)
 
 
-def _decide(evaluator: Evaluator, case: _Case) -> Decision:
+def _decide(evaluator: Evaluator, case: _WrittenCase) -> Decision:
     kinds, facts = evaluator.policy.fact_kinds, json_values.plain(case.facts)
     for kind in facts.keys() - kinds.keys():
         raise InputError(f"facts: the policy has no [facts.{kind}]; {shapes.suggestion(kind, kinds)}")
@@ -122,7 +122,7 @@ def _given_time(now: str | None) -> Reading | None:
     return None if time is None else Reading(time)
 
 
-def _is_elsewhere(call: _Earlier, case: _Case) -> bool:
+def _is_elsewhere(call: _Earlier, case: _WrittenCase) -> bool:
     return call.conversation is not None or call.agent not in (None, case.action.get("agent"))
 
 

@@ -7,16 +7,16 @@ from contextvars import ContextVar
 import msgspec
 
 
-class Caller(msgspec.Struct, frozen=True):
+class CallingAgent(msgspec.Struct, frozen=True):
     """The agent whose tool is running. The id of its conversation is None where the adapter has none."""
 
     conversation_id: str | None
 
 
-_CALLER: ContextVar[Caller | None] = ContextVar("tieout_caller", default=None)
+_CALLER: ContextVar[CallingAgent | None] = ContextVar("tieout_caller", default=None)
 
 
-def current_caller() -> Caller | None:
+def current_caller() -> CallingAgent | None:
     """None unless this code runs inside a gated tool."""
     return _CALLER.get()
 
@@ -25,7 +25,7 @@ def current_caller() -> Caller | None:
 def running_tool(conversation_id: str | None = None) -> Iterator[None]:
     """Any agent that starts inside this block is a sub-agent."""
     outer = _CALLER.get()
-    token = _CALLER.set(Caller(conversation_id or (outer.conversation_id if outer else None)))
+    token = _CALLER.set(CallingAgent(conversation_id or (outer.conversation_id if outer else None)))
     try:
         yield
     finally:

@@ -19,7 +19,7 @@ from tieout.gate.clock import SECOND, Machine, Reading
 from tieout.gate.state import Reach, TallyKey
 
 ZERO = Decimal(0)
-EARLIEST, LATEST = -(2**62), 2**62
+EARLIEST = -(2**62)
 #: Clocks may differ by this much, and a decision may wait this long for its turn, without being doubted.
 _SLACK = 60 * SECOND
 _ALWAYS_KEPT = 1000

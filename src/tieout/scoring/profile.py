@@ -32,7 +32,7 @@ class _Options(msgspec.Struct, forbid_unknown_fields=True):
     unordered: bool | None = None
 
 
-class _File(msgspec.Struct, forbid_unknown_fields=True):
+class _ProfileFile(msgspec.Struct, forbid_unknown_fields=True):
     name: str | None = None
     allowed_agents: list[str] | None = None
     default: Any = None
@@ -48,7 +48,7 @@ class Profile:
     """The weights, tolerances and source for one kind of claim. Make one with `load` or `parse`."""
 
     def __init__(self, document: TomlDocument) -> None:
-        settings = document.convert(_File)
+        settings = document.convert(_ProfileFile)
         self.document = document
         self.name = settings.name
         self.allowed_agents = None if settings.allowed_agents is None else frozenset(settings.allowed_agents)

@@ -4,7 +4,7 @@ from decimal import Decimal
 from itertools import filterfalse
 
 from tieout.gate.dialogue import scope, sums
-from tieout.gate.dialogue.offers import Figure, Offer
+from tieout.gate.dialogue.offers import Offer, OfferedAmount
 from tieout.gate.dialogue.record import Write
 from tieout.gate.dialogue.terms import JOINED
 from tieout.lazy import lazy
@@ -13,7 +13,7 @@ from tieout.prose.reader import read
 from tieout.prose.roles import MOVES, AmountRole
 
 
-def clear_quotes(offer: Offer) -> list[Figure]:
+def clear_quotes(offer: Offer) -> list[OfferedAmount]:
     """The likeliest comes last."""
     if not (quotes := [each for each in offer.own if _says_what_moves(offer, each)]):
         return []
@@ -24,14 +24,14 @@ def clear_quotes(offer: Offer) -> list[Figure]:
     return sorted(quotes, key=lambda quote: _likelihood(offer, quote, by_echo=differ))
 
 
-def reports_earlier_call(offer: Offer, figure: Figure) -> bool:
+def reports_earlier_call(offer: Offer, figure: OfferedAmount) -> bool:
     """What follows a call and asks nothing is news of that call, unless it names another subject."""
     done = (other for other in offer.case.earlier if offer.since <= other.index < offer.turn.index)
     is_theirs = any(figure.subject in (None, other.subject) for other in done)
     return is_theirs and bool(offer.later) and not offer.asks_after(figure)
 
 
-def _likelihood(offer: Offer, quote: Figure, *, by_echo: bool) -> tuple[bool | Decimal, ...]:
+def _likelihood(offer: Offer, quote: OfferedAmount, *, by_echo: bool) -> tuple[bool | Decimal, ...]:
     whole = offer.terms.whole
     return (
         bool(quote.value),
@@ -43,7 +43,7 @@ def _likelihood(offer: Offer, quote: Figure, *, by_echo: bool) -> tuple[bool | D
     )
 
 
-def _is_menu(quotes: list[Figure]) -> bool:
+def _is_menu(quotes: list[OfferedAmount]) -> bool:
     """One label with many totals, and no word on what will move."""
     if any(quote.role in MOVES and quote.sums_up for quote in quotes):
         return False
@@ -51,7 +51,7 @@ def _is_menu(quotes: list[Figure]) -> bool:
     return len(totals) > len({total[:2] for total in totals})
 
 
-def _says_what_moves(offer: Offer, figure: Figure) -> bool:
+def _says_what_moves(offer: Offer, figure: OfferedAmount) -> bool:
     if figure.total is None or not (figure.value or figure.sums_up):
         return False
     if offer.terms.about:
@@ -62,7 +62,7 @@ def _says_what_moves(offer: Offer, figure: Figure) -> bool:
     return figure.direction == offer.direction or (is_price and offer.direction > 0)
 
 
-def _is_lone_price(offer: Offer, figure: Figure) -> bool:
+def _is_lone_price(offer: Offer, figure: OfferedAmount) -> bool:
     """The one price that the customer was asked to accept, unless the call may hold extras or several."""
     return (
         figure.role is AmountRole.PRICE
@@ -84,7 +84,7 @@ class _Rivals:
             other for other in offer.case.others if offer.turn.index <= other.index <= offer.payment.index
         ]
 
-    def may_own(self, figure: Figure) -> bool:
+    def may_own(self, figure: OfferedAmount) -> bool:
         return bool(
             figure.subject == scope.SEVERAL
             or self.terms.several.search(figure.label + figure.sequel[:60])
@@ -94,13 +94,13 @@ class _Rivals:
             or self.offer.fits_any(figure, self.other_sums)
         )
 
-    def _may_be_for(self, figure: Figure, other: Write) -> bool:
+    def _may_be_for(self, figure: OfferedAmount, other: Write) -> bool:
         may_include_it = other.amount is None and figure.sums_up
         return figure.subject in (None, other.subject) and (
             other.tool == self.offer.payment.tool or may_include_it
         )
 
-    def _is_for_another_topic(self, figure: Figure) -> bool:
+    def _is_for_another_topic(self, figure: OfferedAmount) -> bool:
         if self.terms.about:
             return figure.is_off_topic
         ways = (0, figure.direction) if figure.direction else (-1, 0, 1)
@@ -115,7 +115,7 @@ class _Rivals:
             if each.is_off_topic and not self._is_mixed(each)
         }
 
-    def _is_mixed(self, figure: Figure) -> bool:
+    def _is_mixed(self, figure: OfferedAmount) -> bool:
         """A total that includes something else can be judged once the call for that is known."""
         is_purchase = self.terms.whole and self.offer.direction > 0
         is_known = self.offer.case.later is not None and figure.sums_up

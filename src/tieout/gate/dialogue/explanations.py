@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from tieout.gate.dialogue.offers import Figure, Offer
+from tieout.gate.dialogue.offers import Offer, OfferedAmount
 from tieout.gate.dialogue.sums import MOST_TERMS, sums_of
 from tieout.prose import money_words
 from tieout.prose.mentions import read_mentions
@@ -17,7 +17,7 @@ _FREE = re.compile(
 )
 
 
-def shared_total(offer: Offer) -> Figure | None:
+def shared_total(offer: Offer) -> OfferedAmount | None:
     """An amount that is this payment together with others that were made since."""
     if not offer.direction or not (others := offer.case.other_amounts(since=offer.turn.index)):
         return None
@@ -31,7 +31,7 @@ def shared_total(offer: Offer) -> Figure | None:
     return next((each for each in unpaid if offer.fits_any(each, net if each.sums_up else gross)), None)
 
 
-def stated_difference(offer: Offer) -> Figure | None:
+def stated_difference(offer: Offer) -> OfferedAmount | None:
     """A new total beside the old one, where the call moves what lies between them."""
     old = [each for each in offer.own if each.role is AmountRole.PAID][-MOST_TERMS:]
     new = (each for each in offer.own if each.role is AmountRole.TOTAL and not offer.terms.whole)
@@ -52,7 +52,7 @@ def is_said_to_be_free(offer: Offer) -> bool:
     return any(not (terms.not_about and terms.not_about.search(words)) for words in said)
 
 
-def adds_up(offer: Offer, quote: Figure) -> bool:
+def adds_up(offer: Offer, quote: OfferedAmount) -> bool:
     """Whether other amounts that the agent named close the gap: extras, shares, or the quote's parts."""
     total, agree = quote.size, offer.terms.agree
     rest = [each for each in offer.named if each.value != quote.value]
@@ -68,14 +68,14 @@ def adds_up(offer: Offer, quote: Figure) -> bool:
     return any(agree(abs(total + extra), offer.target) for extra in sums_of(extras, _MOST_EXTRAS))
 
 
-def _nearby(offer: Offer) -> Iterator[Figure]:
+def _nearby(offer: Offer) -> Iterator[OfferedAmount]:
     later = (each for turn in offer.later if turn.by_agent for each in read_mentions(turn.text))
     for figure in (*offer.named, *(offer.figure(each, "") for each in later)):
         if figure.value and figure.role not in (AmountRole.LIMIT, AmountRole.PAID, AmountRole.WITHDRAWN):
             yield figure
 
 
-def _is_the_gap(offer: Offer, figure: Figure, gap: Decimal) -> bool:
+def _is_the_gap(offer: Offer, figure: OfferedAmount, gap: Decimal) -> bool:
     """Whether the gap is a few of something that the policy calls another topic."""
     if offer.terms.about or not figure.is_off_topic:
         return False
@@ -83,7 +83,7 @@ def _is_the_gap(offer: Offer, figure: Figure, gap: Decimal) -> bool:
     return any(offer.terms.agree(gap, figure.value * count) for count in counts)
 
 
-def _as_extra(offer: Offer, figure: Figure, quote: Figure) -> Decimal | None:
+def _as_extra(offer: Offer, figure: OfferedAmount, quote: OfferedAmount) -> Decimal | None:
     """What a figure would add to the quote, if it may be paid beside it."""
     if figure.is_off_topic and not offer.terms.about:
         return figure.size
@@ -97,7 +97,7 @@ def _as_extra(offer: Offer, figure: Figure, quote: Figure) -> Decimal | None:
     return figure.size if offer.terms.whole and figure.unit and figure.role is not AmountRole.TOTAL else None
 
 
-def _pays_part(figure: Figure, quote: Figure) -> bool:
+def _pays_part(figure: OfferedAmount, quote: OfferedAmount) -> bool:
     """A voucher above the total that is left to pay has paid the rest. A discount has not."""
     is_instrument = figure.role is AmountRole.FUNDS and not money_words.BALANCE.search(figure.label)
     is_left = figure.amount.sign < 0 or quote.role is AmountRole.CHARGE

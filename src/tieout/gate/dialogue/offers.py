@@ -53,7 +53,7 @@ class QuoteCase(msgspec.Struct, frozen=True):
         return [other.amount for other in others if other.index >= since and other.amount]
 
 
-class Figure(Mention, frozen=True, eq=False):
+class OfferedAmount(Mention, frozen=True, eq=False):
     """A mention, with what the policy and the payment make of it."""
 
     subject: str | None
@@ -86,32 +86,32 @@ class Offer:
         subjects = scope.subjects_of(text, {*case.subjects, own} if own else ())
         pairs = zip(read_mentions(text), subjects, strict=True)
         self.figures = [self.figure(*pair) for pair in pairs if self.terms.in_currency(pair[0])]
-        self.named: list[Figure] = []
-        self.own: list[Figure] = []
+        self.named: list[OfferedAmount] = []
+        self.own: list[OfferedAmount] = []
         self.strike_out(())
 
-    def strike_out(self, void: Collection[Figure]) -> None:
+    def strike_out(self, void: Collection[OfferedAmount]) -> None:
         """Leave these out of all further reading."""
         left_out = (AmountRole.LIMIT, AmountRole.WITHDRAWN)
         self.named = [each for each in self.figures if each.role not in left_out and each not in void]
         self.own = list(filter(self.is_own, self.named))
 
-    def figure(self, mention: Mention, subject: str | None = None) -> Figure:
+    def figure(self, mention: Mention, subject: str | None = None) -> OfferedAmount:
         is_off_topic, total = self.terms.is_off_topic(mention), None
         if mention.unit is None:
             total = mention.value
         elif self.payment.people and self._is_counted(mention.unit, is_off_topic=is_off_topic):
             total = mention.value * self.payment.people
         fields: tuple[Any, ...] = (*astuple(mention), subject, is_off_topic, total)
-        return Figure(*fields)
+        return OfferedAmount(*fields)
 
-    def is_own(self, figure: Figure) -> bool:
+    def is_own(self, figure: OfferedAmount) -> bool:
         return figure.subject in (self.payment.subject, None, scope.SEVERAL)
 
-    def goes_our_way(self, figure: Figure) -> bool:
+    def goes_our_way(self, figure: OfferedAmount) -> bool:
         return figure.direction * self.direction >= 0
 
-    def fits(self, figure: Figure, amount: Decimal) -> bool:
+    def fits(self, figure: OfferedAmount, amount: Decimal) -> bool:
         """Whether a figure can stand for this amount."""
         if (total := figure.total) is None:
             counts = () if figure.is_off_topic else (1, self.payment.people or 1)
@@ -121,7 +121,7 @@ class Offer:
             return abs(total - amount) < max(last_place / 2, min(last_place, Decimal(1)))
         return self.terms.agree(total, amount)
 
-    def fits_any(self, figure: Figure, ascending: Sequence[Decimal]) -> bool:
+    def fits_any(self, figure: OfferedAmount, ascending: Sequence[Decimal]) -> bool:
         places = {
             bisect_left(ascending, size) for size in (figure.size, figure.value * (self.payment.people or 1))
         }
@@ -134,10 +134,10 @@ class Offer:
         count = (goal / value).to_integral() if value else 0
         return 2 <= count <= units.MOST_UNITS and self.terms.agree(value * count, goal)
 
-    def run_that_sums_to(self, goal: Decimal, figures: list[Figure]) -> list[Figure]:
+    def run_that_sums_to(self, goal: Decimal, figures: list[OfferedAmount]) -> list[OfferedAmount]:
         return figures[sums.run_that_sums_to(goal, [figure.size for figure in figures], self.terms)]
 
-    def asks_after(self, figure: Figure) -> bool:
+    def asks_after(self, figure: OfferedAmount) -> bool:
         """Whether the message goes on to ask the customer something."""
         return self._last_question >= figure.amount.end
 

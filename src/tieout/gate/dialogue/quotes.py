@@ -11,7 +11,7 @@ import msgspec
 
 from tieout.gate.dialogue import explanations, repeats, scope
 from tieout.gate.dialogue.clear_quotes import clear_quotes, reports_earlier_call
-from tieout.gate.dialogue.offers import Figure, Offer, QuoteCase
+from tieout.gate.dialogue.offers import Offer, OfferedAmount, QuoteCase
 from tieout.gate.dialogue.record import Turn, Write
 from tieout.gate.dialogue.sums import sums_of
 from tieout.gate.dialogue.withdrawn import Retractions
@@ -80,7 +80,7 @@ class _Search:
         quotes = clear_quotes(offer) if self.is_current and offer.own else []
         self._note_retraction(offer, known)
         self._leave_out_what_is_spent(offer)
-        result = _verdict(offer, quotes, is_current=self.is_current) or self._without_a_quote(offer)
+        result = _verdict(offer, quotes) or self._without_a_quote(offer)
         self.is_current &= not _offers_new_prices(offer)
         return (
             self.breach if self.breach and result and result.outcome is not QuoteOutcome.MATCHED else result
@@ -115,9 +115,7 @@ class _Search:
     def _without_a_quote(self, offer: Offer) -> QuoteResult | None:
         if not self.is_current or self.breach:
             return None
-        if parts := offer.run_that_sums_to(
-            offer.target, [each for each in offer.own if _may_clear(offer, each)]
-        ):
+        if parts := offer.run_that_sums_to(offer.target, [each for each in offer.own if _may_clear(each)]):
             return _result(offer, QuoteOutcome.MATCHED, parts[-1], "in parts")
         if total := explanations.stated_difference(offer):
             return _result(offer, QuoteOutcome.MATCHED, total, "as a difference")
@@ -126,8 +124,8 @@ class _Search:
         return None
 
 
-def _verdict(offer: Offer, quotes: list[Figure], *, is_current: bool) -> QuoteResult | None:
-    hits = [each for each in offer.named if offer.fits(each, offer.target) and _may_clear(offer, each)]
+def _verdict(offer: Offer, quotes: list[OfferedAmount]) -> QuoteResult | None:
+    hits = [each for each in offer.named if offer.fits(each, offer.target) and _may_clear(each)]
     fair = list(filter(offer.goes_our_way, hits))
     against = [each for each in quotes if offer.fits(each, offer.target) and not offer.goes_our_way(each)]
     # An unsigned "difference" beside a stated direction does not take that direction back.
@@ -142,7 +140,7 @@ def _verdict(offer: Offer, quotes: list[Figure], *, is_current: bool) -> QuoteRe
     return _against(offer, quotes[-1]) if quotes else None
 
 
-def _against(offer: Offer, quote: Figure) -> QuoteResult:
+def _against(offer: Offer, quote: OfferedAmount) -> QuoteResult:
     """The call moves another amount than a clear quote."""
     if explanations.adds_up(offer, quote):
         return _result(offer, QuoteOutcome.MATCHED, quote, "in parts")
@@ -160,13 +158,13 @@ def _against(offer: Offer, quote: Figure) -> QuoteResult:
     return _result(offer, QuoteOutcome.WRONG, quote)
 
 
-def _may_clear(offer: Offer, figure: Figure) -> bool:
+def _may_clear(figure: OfferedAmount) -> bool:
     """What a card holds is not a payment."""
     near = f"{figure.label[-40:]} {figure.sequel[:10]}"
     return not (figure.role is AmountRole.FUNDS and money_words.BALANCE.search(near) and "remain" not in near)
 
 
-def _contradicts(offer: Offer, quote: Figure, hits: list[Figure]) -> bool:
+def _contradicts(offer: Offer, quote: OfferedAmount, hits: list[OfferedAmount]) -> bool:
     """Whether the right amount is only listed, and the customer is told that another one moves."""
     if all(each.is_multiplied for each in hits) and quote.unit is None and quote.sums_up:
         return not explanations.adds_up(offer, quote)
@@ -188,7 +186,7 @@ def _offers_new_prices(offer: Offer) -> bool:
     )
 
 
-def _is_news(offer: Offer, figure: Figure) -> bool:
+def _is_news(offer: Offer, figure: OfferedAmount) -> bool:
     """Whether it tells of a payment that was made, and so promises no other."""
     made = (
         other for other in offer.case.standing if other.index < offer.turn.index and _is_alike(offer, other)
@@ -201,7 +199,7 @@ def _is_news(offer: Offer, figure: Figure) -> bool:
     )
 
 
-def _payments_for(offer: Offer, hits: list[Figure]) -> list[Write]:
+def _payments_for(offer: Offer, hits: list[OfferedAmount]) -> list[Write]:
     """The payments since the message that have had the use of these amounts."""
     subjects = {each.subject for each in hits if offer.is_own(each)} or {each.subject for each in hits}
     since = [other for other in offer.case.standing if other.index >= offer.turn.index]
@@ -216,7 +214,7 @@ def _payments_for(offer: Offer, hits: list[Figure]) -> list[Write]:
     return same + parts[:is_paid_in_parts] + wholes * len(hits)
 
 
-def _is_part_of(offer: Offer, hits: list[Figure], paid: Decimal) -> bool:
+def _is_part_of(offer: Offer, hits: list[OfferedAmount], paid: Decimal) -> bool:
     is_total = paid * offer.direction > 0 and any(
         each.sums_up and offer.fits(each, abs(paid)) for each in offer.own
     )
@@ -227,12 +225,12 @@ def _is_alike(offer: Offer, other: Write) -> bool:
     return other.amount is not None and offer.terms.agree(other.amount, offer.amount)
 
 
-def _is_repeat(offer: Offer, hits: list[Figure], used: list[Write]) -> bool:
+def _is_repeat(offer: Offer, hits: list[OfferedAmount], used: list[Write]) -> bool:
     """Where the earlier payment was for something else, it is unclear which of the two was the stated one."""
     payment = offer.payment
     is_same = all((other.tool, other.subject) == (payment.tool, payment.subject) for other in used)
     return is_same and any(offer.is_own(each) and not each.is_off_topic for each in hits)
 
 
-def _result(offer: Offer, outcome: QuoteOutcome, figure: Figure, reason: str = "") -> QuoteResult:
+def _result(offer: Offer, outcome: QuoteOutcome, figure: OfferedAmount, reason: str = "") -> QuoteResult:
     return QuoteResult(outcome, reason, offer.turn, figure, figure.size * (figure.direction or 1))

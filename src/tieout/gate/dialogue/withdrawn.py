@@ -6,7 +6,7 @@ from decimal import Decimal
 import msgspec
 from msgspec.structs import replace
 
-from tieout.gate.dialogue.offers import Figure, Offer
+from tieout.gate.dialogue.offers import Offer, OfferedAmount
 from tieout.gate.dialogue.record import Turn
 from tieout.prose.roles import MOVES, AmountRole
 from tieout.prose.withdrawals import Withdrawal, find_withdrawals
@@ -19,7 +19,7 @@ class Retraction(msgspec.Struct, frozen=True):
     """An amount that no longer stands. The mention's sentence is the one that takes it back."""
 
     turn: Turn
-    mention: Figure
+    mention: OfferedAmount
 
 
 class Retractions:
@@ -27,7 +27,7 @@ class Retractions:
 
     def __init__(self) -> None:
         self.found: list[Retraction] = []
-        self._by_value: defaultdict[Decimal, list[Figure]] = defaultdict(list)
+        self._by_value: defaultdict[Decimal, list[OfferedAmount]] = defaultdict(list)
         self._open: list[tuple[Turn, Withdrawal]] = []
         self._unread: list[Turn] = []
 
@@ -40,7 +40,7 @@ class Retractions:
         self._open += ((turn, each) for turn in later for each in find_withdrawals(turn.text))
         self._unread.clear()
         withdrawals = list(find_withdrawals(offer.turn.text))
-        void: set[Figure] = set()
+        void: set[OfferedAmount] = set()
         for figure in reversed(offer.figures):
             while withdrawals and withdrawals[-1].sentence[0] > figure.amount.start:
                 self._open.append((offer.turn, withdrawals.pop()))
@@ -49,7 +49,7 @@ class Retractions:
         self._open += ((offer.turn, withdrawal) for withdrawal in withdrawals)
         offer.strike_out(void | self._stale_totals(offer, void))
 
-    def _takes_back(self, offer: Offer, figure: Figure) -> bool:
+    def _takes_back(self, offer: Offer, figure: OfferedAmount) -> bool:
         if not offer.is_own(figure) or figure.role not in (*_PRICES, AmountRole.WITHDRAWN):
             return False
         if figure.role is AmountRole.WITHDRAWN:
@@ -66,23 +66,23 @@ class Retractions:
                 return True
         return False
 
-    def _note(self, turn: Turn, figure: Figure, shown: Figure) -> None:
+    def _note(self, turn: Turn, figure: OfferedAmount, shown: OfferedAmount) -> None:
         self._by_value[figure.value].append(figure)
         if not figure.is_off_topic:
             self.found.append(Retraction(turn, shown))
 
-    def _stale_totals(self, offer: Offer, void: set[Figure]) -> set[Figure]:
+    def _stale_totals(self, offer: Offer, void: set[OfferedAmount]) -> set[OfferedAmount]:
         """A total goes with its part, if that part was taken back in a later message."""
         if not void or any(each.turn is offer.turn for each in self.found[-1:]):
             return set()
         return {each for each in offer.own if each.sums_up}
 
 
-def _is_same_thing(figure: Figure, later: Figure) -> bool:
+def _is_same_thing(figure: OfferedAmount, later: OfferedAmount) -> bool:
     return not (figure.topic and later.topic) or not figure.topic.isdisjoint(later.topic)
 
 
-def _points_to(withdrawal: Withdrawal, figure: Figure) -> bool:
+def _points_to(withdrawal: Withdrawal, figure: OfferedAmount) -> bool:
     """ "That" is the last amount that would move. "The setup fee" is the last one with both those words."""
     if not withdrawal.topic <= figure.topic:
         return False

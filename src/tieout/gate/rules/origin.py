@@ -28,7 +28,7 @@ _MOST_VALUES, _MOST_SHOWN = 1000, 3
 _PLACES = {"user": "the user's words", "system": "the instructions", "agent": "the agent's own words"}
 
 
-class Origin(Rule, frozen=True, kw_only=True):
+class OriginRule(Rule, frozen=True, kw_only=True):
     args: tuple[Name, ...] = ()
     """Each value at these paths needs a source."""
     links: tuple[Name, ...] = ()
@@ -81,8 +81,8 @@ class _Traced(msgspec.Struct, frozen=True, omit_defaults=True):
     """Why the values could not be traced."""
 
 
-class Origins(ListedRules[Origin]):
-    tables, options, remembers = ("origin",), Origin, "origin"
+class Origins(ListedRules[OriginRule]):
+    tables, options, remembers = ("origin",), OriginRule, "origin"
 
     def on_message(self, memory: Memory, speaker: Speaker, text: str) -> None:
         if speaker == "agent":
@@ -128,7 +128,7 @@ class Origins(ListedRules[Origin]):
                     self.policy, finding, NO_ORIGIN, "Where a value came from could not be checked."
                 )
 
-    def _finding(self, rule: Origin, lacking: list[tuple[Span, str | None]]) -> Finding:
+    def _finding(self, rule: OriginRule, lacking: list[tuple[Span, str | None]]) -> Finding:
         causes = [
             f"{span.field}: {arguments.shown(span.text)} has no source"
             + (f", and was first seen in {place}" if place else "")
@@ -145,7 +145,7 @@ class Origins(ListedRules[Origin]):
                 memory.put(rule.id, (memory.get(rule.id, int) or 0) + change)
 
 
-def _trace(rule: Origin, action: Action, memory: Memory) -> _Traced:
+def _trace(rule: OriginRule, action: Action, memory: Memory) -> _Traced:
     if not memory.trusted:
         return _Traced(obstacle="the agent is the only witness of the conversation")
     if rule.once and (memory.get(rule.id, int) or 0) <= 0:

@@ -33,7 +33,7 @@ def is_guarded_handoff(handoff: Handoff[Any, Any], calls: SdkCalls) -> bool:
     return isinstance(owner, _HandoffGuard) and owner.calls is calls
 
 
-class _Refused(TieoutError):
+class _HandoffRefused(TieoutError):
     """Carries the gate's reason to the function that tells the model of a failed handoff."""
 
 
@@ -50,7 +50,7 @@ class _HandoffGuard:
         call_id = self.calls.awaiting(name, arguments) or uuid.uuid4().hex
         clearance = await self.calls.check(call_id, name, arguments, approved=False)
         if not clearance.allowed:  # The SDK has no pause for a handoff.
-            raise _Refused(clearance.refusal)
+            raise _HandoffRefused(clearance.refusal)
         call = self.calls[call_id]
         call.stage = SdkStage.RUNNING
         try:
@@ -62,7 +62,7 @@ class _HandoffGuard:
         return self._guarded_agent(target)
 
     async def failed(self, context: RunContextWrapper[Any], error: Exception) -> str:
-        if isinstance(error, _Refused):
+        if isinstance(error, _HandoffRefused):
             return str(error)
         if self._handoff.failure_error_function is None:
             raise error

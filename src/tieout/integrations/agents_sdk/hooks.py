@@ -15,7 +15,7 @@ from tieout.integrations.agents_sdk import model
 from tieout.integrations.agents_sdk.calls import SdkCalls
 from tieout.integrations.agents_sdk.handoffs import is_call
 from tieout.integrations.agents_sdk.tools import is_guarded
-from tieout.integrations.agents_sdk.turns import Tasks, Turn, calls_in, ungated_items
+from tieout.integrations.agents_sdk.turns import ModelTurn, Tasks, calls_in, ungated_items
 from tieout.integrations.drafts import ReplyOptions, checks_replies
 from tieout.integrations.unchecked import UncheckedTools
 
@@ -37,7 +37,7 @@ class Watch:
         )
         self.replies = replies if checks_replies(conversation._rules) else None
         self.tasks = Tasks()
-        self.latest: WeakKeyDictionary[RunContextWrapper[Any], Turn] = WeakKeyDictionary()
+        self.latest: WeakKeyDictionary[RunContextWrapper[Any], ModelTurn] = WeakKeyDictionary()
         self.before_handoff: WeakKeyDictionary[RunContextWrapper[Any], list[Any]] = WeakKeyDictionary()
 
 
@@ -60,13 +60,13 @@ class Hooks(AgentHooks[Any]):
         instructions = [{"role": "system", "content": system_prompt}] if system_prompt else []
         history = [*instructions, *watch.tasks.marked(watch.calls.marked(input_items, context))]
         in_a_tool = current_caller() is not None or isinstance(context, ToolContext)
-        watch.latest[context] = Turn(history, in_a_tool if watch.subagent is None else watch.subagent)
+        watch.latest[context] = ModelTurn(history, in_a_tool if watch.subagent is None else watch.subagent)
         await self._own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(
         self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
     ) -> None:
-        watch, turn = self.watch, self.watch.latest.get(context, Turn([], by_subagent=False))
+        watch, turn = self.watch, self.watch.latest.get(context, ModelTurn([], by_subagent=False))
         if ungated := calls_in(ungated_items(response.output)):
             await asyncio.to_thread(watch.unchecked.record, watch.calls.conversation, ungated)
         if watch.replies and not model.is_checking():

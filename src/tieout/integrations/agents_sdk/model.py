@@ -23,7 +23,7 @@ from openai.types.responses import (
 
 from tieout.errors import InputError
 from tieout.gate.conversation import Conversation
-from tieout.integrations.agents_sdk.turns import Turn, calls_in, texts_in, ungated_items
+from tieout.integrations.agents_sdk.turns import ModelTurn, calls_in, texts_in, ungated_items
 from tieout.integrations.drafts import Correction, Drafts, Fallback, ReplyOptions
 from tieout.integrations.speakers import as_heard
 from tieout.integrations.unchecked import UncheckedTools
@@ -68,7 +68,11 @@ def is_checking() -> bool:
 
 
 async def check_once(
-    conversation: Conversation, options: ReplyOptions, turn: Turn, agent: Agent[Any], response: ModelResponse
+    conversation: Conversation,
+    options: ReplyOptions,
+    turn: ModelTurn,
+    agent: Agent[Any],
+    response: ModelResponse,
 ) -> None:
     """Check a reply that cannot be asked for again. The fallback can replace only a reply of words alone."""
     has_calls = any(item.type == "function_call" for item in response.output)
@@ -88,7 +92,7 @@ class CheckedModel(Model):
     conversation: Conversation
     options: ReplyOptions
     unchecked: UncheckedTools
-    turn_of: Callable[[RunContextWrapper[Any]], Turn | None]
+    turn_of: Callable[[RunContextWrapper[Any]], ModelTurn | None]
 
     @property
     def model(self) -> object:
@@ -153,7 +157,7 @@ class _Tries:
         self.corrected = False
         self._model, self._run = model, _RUN.get()
         turn = model.turn_of(self._run.context) if self._run else None
-        self._turn = turn or Turn(_items(self.request["input"]), by_subagent=False)
+        self._turn = turn or ModelTurn(_items(self.request["input"]), by_subagent=False)
         self._ran: list[Any] = []
         schema = self.request["output_schema"]
         structured = schema is not None and not schema.is_plain_text()

@@ -11,7 +11,7 @@ from tieout.transcripts.messages import ToolCall, read_messages
 
 
 @dataclass(frozen=True)
-class Turn:
+class ModelTurn:
     """`history` is the model's instructions and input."""
 
     history: list[Any]
