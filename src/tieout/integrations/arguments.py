@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from tieout.documents import json_text
+from tieout.documents import json_text, pointers
 from tieout.errors import InputError
 
 _ANY = frozenset({"string", "number", "integer", "boolean", "null", "object", "array"})
@@ -101,8 +101,8 @@ class _Reader:
         if not isinstance(reference, str) or not reference.startswith("#"):
             return None
         found: object = self._root
-        for step in reference.split("/")[1:]:
-            found = found.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
+        for step in pointers.parts(reference):
+            found = found.get(step) if isinstance(found, dict) else None
         return found
 
 

@@ -65,10 +65,6 @@ def _pattern(pattern: str) -> str:
     """A star never reaches into a second address, and one before the first slash never out of the host."""
     host, slash, path = comparable(pattern).partition("/")
     in_host, in_path = r"[\pL\pN._+'-]*", r"(?:/?[^\s,;<>/])*/?"
-    rest = slash + in_path.join(map(_literal, path.split("*")))
+    rest = slash + in_path.join(map(re.escape, path.split("*")))
     is_whole_site = "." in host.strip(".") and path == "*"  # Its front page has lost its final slash.
-    return in_host.join(map(_literal, host.split("*"))) + (f"(?:{rest})?" if is_whole_site else rest)
-
-
-def _literal(text: str) -> str:
-    return "".join(f"\\x{{{ord(char):x}}}" for char in text)
+    return in_host.join(map(re.escape, host.split("*"))) + (f"(?:{rest})?" if is_whole_site else rest)

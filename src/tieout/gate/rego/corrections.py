@@ -50,17 +50,13 @@ def stand_ins(called: Collection[str]) -> tuple[str, str]:
     return clauses, "".join(_SHORTCUTS.get(name, "") for name in used)
 
 
-def _literal(chars: str) -> str:
-    return "".join(f"\\x{{{ord(char):x}}}" for char in chars)
-
-
 def _glob_match(pattern: object, delimiters: object, value: object) -> bool:
     if delimiters is not None and type(delimiters) is not list:
         raise UndefinedError
     stops = [] if delimiters is None else [text(stop) for stop in delimiters or ["."]]
     if any(len(stop) != 1 for stop in stops):
         raise UndefinedError
-    one = f"[^{_literal(''.join(stops))}]" if stops else "."
+    one = f"[^{re.escape(''.join(stops))}]" if stops else "."
     parts, depth = [], 0
     for token in _GLOB_TOKEN.findall(text(pattern)):
         if token == "{" or (depth and token in ",}"):
@@ -70,7 +66,7 @@ def _glob_match(pattern: object, delimiters: object, value: object) -> bool:
             parts.append(_class(token))
         else:
             parts.append(
-                {"**": ".*", "*": f"{one}*", "?": one}.get(token) or _literal(token.removeprefix("\\"))
+                {"**": ".*", "*": f"{one}*", "?": one}.get(token) or re.escape(token.removeprefix("\\"))
             )
     return patterns.matches(f"(?s)^{''.join(parts)}{')' * depth}$", text(value))
 
@@ -80,9 +76,9 @@ def _class(token: str) -> str:
     if not members:
         raise UndefinedError
     if len(members) == 3 and members[1] == "-":
-        return f"[{'^' * negated}{_literal(members[0])}-{_literal(members[2])}]"
+        return f"[{'^' * negated}{re.escape(members[0])}-{re.escape(members[2])}]"
     members = re.sub(r"(?s)\\(.)", r"\1", members)
-    return f"[{'^' * negated}{_literal(members)}]"
+    return f"[{'^' * negated}{re.escape(members)}]"
 
 
 def network(value: object, *, or_address: bool = False) -> Network:

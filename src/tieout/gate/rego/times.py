@@ -8,12 +8,12 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from tieout.gate.rego.terms import UndefinedError, count, integer, text
+from tieout.values import date_grammar
 
 _BILLION = 10**9
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-_DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-_MONTHS = ["January", "February", "March", "April", "May", "June", "July"]
-_MONTHS += ["August", "September", "October", "November", "December"]
+_DAYS = [name.title() for name in date_grammar.WEEKDAYS]
+_MONTHS = [name.title() for name in date_grammar.MONTHS]
 _RFC3339 = "2006-01-02T15:04:05Z07:00"
 _NAMED_LAYOUTS = {
     "ANSIC": "Mon Jan _2 15:04:05 2006",
@@ -162,9 +162,9 @@ def _shape(element: str) -> tuple[str, str]:
 def _from_fields(fields: dict[str, str]) -> int:
     year, month = int(fields.get("year", 0)), int(fields.get("month", 1))
     if short := fields.get("short_year"):
-        year = int(short) + (1900 if int(short) >= 69 else 2000)
+        year = date_grammar.full_year(short)
     if name := fields.get("month_name"):
-        month = [known[:3] for known in _MONTHS].index(name[:3].title()) + 1
+        month = date_grammar.month_number(name)
     hour, minute, second = (int(fields.get(name, 0)) for name in ("hour", "minute", "second"))
     if (half := fields.get("half", "").lower()) and hour <= 12:
         hour = hour % 12 + (12 if half == "pm" else 0)

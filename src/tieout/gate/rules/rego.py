@@ -112,7 +112,7 @@ def engine_error(policy: "Policy", cause: str) -> Finding:
         source, package = f"{builtin.file}:{builtin.calls[file]}", builtin.package
     else:
         source, package = f"{next(iter(policy.contents.modules))}:1", ""
-    layer = Layer.LOGIC if package == "tieout.logic" or Layer.POLICY not in policy.layers else Layer.POLICY
+    layer = Layer.LOGIC if package == PACKAGES["logic"] or Layer.POLICY not in policy.layers else Layer.POLICY
     message, shadow = f"The Rego engine gave no answer: {cause}", policy.settings.shadow is True
     return Finding(layer, "engine-error", GateVerdict.DENY, message, source, shadow=shadow, unchecked=True)
 
