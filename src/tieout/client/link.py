@@ -152,8 +152,7 @@ class Link:
             problem = msgspec.json.decode(response.content, type=problems.Problem)
         except (msgspec.MsgspecError, UnicodeError):
             # From a proxy, or from some other server.
-            is_passing = response.is_server_error or response.status_code in (408, 429)
-            raise (in_doubt if is_passing else InputError)(
+            raise (in_doubt if problems.is_temporary(response.status_code) else InputError)(
                 f"{self._url}: answered {response.status_code} {response.reason_phrase}, "
                 "and not as tieout does"
             ) from None

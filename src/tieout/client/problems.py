@@ -58,4 +58,9 @@ def as_error(problem: Problem) -> TieoutError:
 def _by_status(status: int) -> type[TieoutError]:
     if status == 404:
         return NotFoundError
-    return UnavailableError if status >= 500 or status in (408, 429) else InputError
+    return UnavailableError if is_temporary(status) else InputError
+
+
+def is_temporary(status: int) -> bool:
+    """Whether a request that got this HTTP status may succeed when it is sent again."""
+    return status >= 500 or status in (408, 429)

@@ -8,6 +8,9 @@ import msgspec
 
 from tieout.errors import TieoutError
 
+#: How `Decision.reason` starts for an action that does not go ahead.
+DENIED, HELD = "Denied: ", "Held for review"
+
 
 class GateVerdict(StrEnum):
     ALLOW = "allow"
@@ -95,8 +98,8 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
             return f"Approved in request {self.request}." if self.request else "Allowed."
         causes = " ".join(str(finding) for finding in self.findings if not finding.shadow)
         if self.verdict is GateVerdict.DENY:
-            return f"Denied: {causes}"
-        return f"Held for review{f' as request {self.request}' if self.request else ''}: {causes}"
+            return DENIED + causes
+        return f"{HELD}{f' as request {self.request}' if self.request else ''}: {causes}"
 
     def __bool__(self) -> bool:
         """So that `if gate.check(action):` cannot let a denied call through."""

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from tieout.errors import InputError, TieoutError
 from tieout.gate.conversation import Conversation
 from tieout.gate.decision import Blocked, Decision, RuleSummary
+from tieout.gate.replies.checks import REPLY_CHECKS
 from tieout.integrations.clearance import log
 from tieout.transcripts.messages import GATE_NOTE
 from tieout.transcripts.replies import as_prose
 
 DEFAULT_TRIES = 3
 
-_REPLY_RULES = frozenset({"replies", "not-done", "misreported", "invented-id", "wrong-sum"})
+_REPLY_RULES = frozenset({"replies", *REPLY_CHECKS})
 _CORRECTION = (
     "This is an automatic check, not the user. Your last message was not shown to the user, and no "
     "call in it was made. {reason} Answer again, and state only what the tools' results support. If "

@@ -5,10 +5,13 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from tieout.documents import json_text
 from tieout.gate import arguments
 from tieout.gate.clock import SECOND
-from tieout.gate.decision import Finding, GateVerdict, Layer
+from tieout.gate.decision import Finding, Layer
+from tieout.gate.dialogue.findings import not_checked
 from tieout.gate.rules.kind import Rule, RuleKind
 from tieout.gate.settings import Name
 from tieout.gate.state import Effects, Past, Per, Reach
@@ -114,14 +117,5 @@ def unread_history(kind: RuleKind, rule: CountingRule, past: Past, *, needs_args
     else:
         return
     found = kind.policy.finding(Layer.HISTORY, rule, cause)
-    message = f"The rule {rule.id} could not be checked."
-    yield Finding(
-        found.layer,
-        UNREAD_HISTORY,
-        GateVerdict.REVIEW,
-        message,
-        found.source,
-        cause,
-        shadow=found.shadow,
-        unchecked=True,
-    )
+    unchecked = not_checked(kind.policy, found, UNREAD_HISTORY, f"The rule {rule.id} could not be checked.")
+    yield replace(unchecked, shadow=found.shadow)  # It is in shadow only if the limit itself is.

@@ -12,7 +12,7 @@ from agents import ItemHelpers, ModelResponse, RunContextWrapper
 from tieout.documents import json_text
 from tieout.errors import InputError
 from tieout.gate.conversation import Conversation
-from tieout.gate.decision import Decision
+from tieout.gate.decision import DENIED, HELD, Decision
 from tieout.gate.outcomes import NO_ANSWER, leaves_outcome_unknown
 from tieout.integrations.clearance import UNCHECKED, Clearance, clear, tell
 from tieout.integrations.speakers import as_heard
@@ -20,8 +20,8 @@ from tieout.integrations.speakers import as_heard
 #: The SDK's items have no mark of failure. In those of earlier runs, these words are all there is to go by.
 _FAILURES = (
     UNCHECKED,
-    "Denied: ",
-    "Held for review",
+    DENIED,
+    HELD,
     "Tool execution was not approved",
     "An error occurred while running the tool",
     "Multiple handoffs detected",

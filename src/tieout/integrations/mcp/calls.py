@@ -12,11 +12,12 @@ from tieout.documents.digests import digest_of
 from tieout.integrations.clearance import UNCHECKED, Clearance, clear
 from tieout.integrations.mcp.catalog import Ask, Catalog
 from tieout.integrations.mcp.conversations import Conversations
+from tieout.integrations.mcp.replies import CONNECTION_CLOSED
 from tieout.integrations.mcp.requests import Sent
 
 _MOST_UNFINISHED = 1024
 #: JSON-RPC's internal error, and the codes that the official SDKs give a closed connection and a time-out.
-_NO_ANSWER_CODES = (-32603, -32000, -32001, 408)
+_NO_ANSWER_CODES = (-32603, CONNECTION_CLOSED, -32001, 408)
 
 
 class ProxiedCalls:
