@@ -102,26 +102,31 @@ def read_kinds(document: TomlDocument, settings: Settings) -> dict[str, FactKind
         if name == "file" or (name == "schema" and isinstance(table, str)):
             document.convert(str, *steps)
             continue
-        if not isinstance(table, dict):
-            raise document.error(
-                steps, "unknown option; [facts] has 'file', 'schema' and tables like [facts.orders]"
-            )
-        kind = document.convert(FactKind, *steps)
-        if kind.source:
-            kind = msgspec.structs.replace(kind, source=read_source_spec(document, *steps, "source"))
-        if not (kind.file or kind.source or kind.results):
-            raise document.error(steps, "needs a 'file', a 'source' or 'results' to take records from")
-        if kind.file and kind.source:
-            raise document.error(steps, "takes a 'file' or a 'source', not both")
-        if kind.results and not (kind.key or kind.arguments):
-            raise document.error((*steps, "results"), "needs 'key' or 'arguments' to tell a record's id")
-        if kind.stale and not kind.results:
-            raise document.error((*steps, "stale"), "only applies together with 'results'")
-        for path in [*kind.arguments, *kind.refers, *filter(None, [kind.key])]:
-            check_path(document, steps, path)
+        kind = _read_kind(document, steps)
         kinds[name] = exactly(kind) if settings.exact_names else kind
     for name, kind in kinds.items():
         for other in set(kind.refers.values()) - kinds.keys():
             cause = f"there is no [facts.{other}]; {shapes.suggestion(other, kinds)}"
             raise document.error(("facts", name, "refers"), cause)
     return kinds
+
+
+def _read_kind(document: TomlDocument, steps: Steps) -> FactKind:
+    if not isinstance(document.at(steps), dict):
+        raise document.error(
+            steps, "unknown option; [facts] has 'file', 'schema' and tables like [facts.orders]"
+        )
+    kind = document.convert(FactKind, *steps)
+    if kind.source:
+        kind = msgspec.structs.replace(kind, source=read_source_spec(document, *steps, "source"))
+    if not (kind.file or kind.source or kind.results):
+        raise document.error(steps, "needs a 'file', a 'source' or 'results' to take records from")
+    if kind.file and kind.source:
+        raise document.error(steps, "takes a 'file' or a 'source', not both")
+    if kind.results and not (kind.key or kind.arguments):
+        raise document.error((*steps, "results"), "needs 'key' or 'arguments' to tell a record's id")
+    if kind.stale and not kind.results:
+        raise document.error((*steps, "stale"), "only applies together with 'results'")
+    for path in [*kind.arguments, *kind.refers, *filter(None, [kind.key])]:
+        check_path(document, steps, path)
+    return kind
