@@ -19,6 +19,8 @@ from tieout.transcripts.messages import read_messages
 
 
 class RemoteGate(Gate):
+    """Asks the server for every decision. The rules are fetched once, when it is made."""
+
     def __init__(self, link: Link, policy: str) -> None:
         self._link, self._policy = link, policy
         self._rules = link.call(wire.RULES, Input(), policy).rules

@@ -50,6 +50,8 @@ class AllMessages(Input, frozen=True):
 
 
 class NewMessages(AllMessages, frozen=True):
+    """Chat messages that are new since the last ones. A repeat of an `idempotency_key` adds nothing."""
+
     idempotency_key: _Id | None = None
 
 
@@ -63,6 +65,8 @@ class Outcome(Input, frozen=True):
 
 
 class Rules(msgspec.Struct, frozen=True):
+    """The rules of a policy."""
+
     rules: list[RuleSummary]
 
 
@@ -74,11 +78,13 @@ class WhichLimits(Input, frozen=True):
 
 
 class Limits(msgspec.Struct, frozen=True):
+    """How much is used of each limit that conversations share."""
+
     limits: list[LimitUse]
 
 
 class Done(msgspec.Struct, frozen=True):
-    pass
+    """The answer to a request that has nothing to give back."""
 
 
 RULES = Endpoint("GET", "/v1/gates/{policy}", Input, Rules)

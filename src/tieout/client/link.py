@@ -51,6 +51,7 @@ class Link:
         self._pid = os.getpid()
 
     def close(self) -> None:
+        """Close the connections, unless they belong to the parent of a fork."""
         if self._pid == os.getpid():
             self._http.close()
 

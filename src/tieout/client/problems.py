@@ -45,6 +45,7 @@ _ERRORS = {kind.type: error for error, kind in _KINDS.items()}
 
 
 def from_error(error: TieoutError) -> Problem:
+    """The problem that the server answers with for an error."""
     kind = next(_KINDS[base] for base in type(error).__mro__ if base in _KINDS)
     return msgspec.structs.replace(kind, detail=str(error))
 

@@ -39,7 +39,7 @@ class Endpoint(Generic[Given, Result]):
 
 
 class Input(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
+    """What a route takes. An unknown key is refused."""
 
 
 class Page(msgspec.Struct, Generic[Result], frozen=True):
@@ -50,16 +50,22 @@ class Page(msgspec.Struct, Generic[Result], frozen=True):
 
 
 class Paging(Input, frozen=True, kw_only=True):
+    """Which page of a list to give. `cursor` is the `next` of the page before."""
+
     cursor: str | None = None
     limit: Annotated[int, msgspec.Meta(extra_json_schema={"minimum": 1, "maximum": MAX_PAGE})] = 50
 
 
 class RequestFilter(Paging, frozen=True):
+    """Which requests to list."""
+
     status: RequestStatus | None = None
     agent: str | None = None
 
 
 class EntryFilter(Paging, frozen=True):
+    """Which ledger entries to list."""
+
     agent: str | None = None
     kind: str | None = None
     status: str | None = None
@@ -69,10 +75,14 @@ class EntryFilter(Paging, frozen=True):
 
 
 class WhichVersion(Input, frozen=True):
+    """A version of a profile; by default the newest."""
+
     version: int | None = None
 
 
 class WhichBundle(Input, frozen=True):
+    """An entry, by default the newest. `since` is an earlier checkpoint that the ledger must extend."""
+
     index: int | None = None
     since: str | None = None
 
@@ -112,6 +122,8 @@ class NewProfile(Input, frozen=True):
 
 
 class Revocation(Input, frozen=True):
+    """Why a key is revoked. It goes into the ledger."""
+
     reason: str
 
 
@@ -142,6 +154,8 @@ class Caller(msgspec.Struct, frozen=True):
 
 
 class CheckpointText(msgspec.Struct, frozen=True):
+    """The ledger's size and root, as a signed note."""
+
     checkpoint: str
 
 

@@ -45,6 +45,7 @@ class Transaction:
             self._connection.close()
 
     def discard(self) -> None:
+        """Close a connection that is broken, so that the pool does not hand it out again."""
         self._connection.invalidate()
         self._connection.close()
 
@@ -57,11 +58,13 @@ class KeptConnections:
         self._kept: list[Transaction] = []
 
     def take(self) -> Transaction:
+        """A connection for one `with` block: a kept one, or else one from the pool."""
         with suppress(IndexError):
             return self._kept.pop()
         return Transaction(self._engine.connect(), self._kept)
 
     def close(self) -> None:
+        """Give every kept connection back to the pool."""
         with suppress(IndexError):
             while True:
                 self._kept.pop().close()

@@ -6,6 +6,7 @@ from tieout.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """A socket that listens here. Port 0 takes any free one. Raises InputError if it cannot be had."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

@@ -13,6 +13,8 @@ MAX_BYTES = 4 * files.MIB
 
 
 class Action(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A call of a `tool` with its `args`, a `text` that the agent wrote, or both."""
+
     agent: str | None = None
     tool: str | None = None
     args: dict[str, Any] = {}
@@ -27,6 +29,7 @@ class Action(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def is_reply(self) -> bool:
+        """Whether the `text` is about to be shown to the customer."""
         return self.reply is True
 
     def as_stored(self) -> dict[str, Any]:

@@ -33,10 +33,13 @@ class Contents(msgspec.Struct, frozen=True, omit_defaults=True):
     """By kind of record, with the knowledge graph's under "file"."""
 
     def digest(self) -> str:
+        """The name of this version of the policy, in decisions and in the ledger."""
         return f"sha256:{digest_of(self)}"
 
 
 class PolicyBundle(msgspec.Struct, frozen=True):
+    """A whole policy in one value: its contents, its compiled Rego and its facts."""
+
     format: Literal["tieout/policy/v1"]
     contents: Contents
     compiled: Compiled | None
@@ -45,13 +48,16 @@ class PolicyBundle(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, contents: Contents, compiled: Compiled | None, facts: dict[str, Any]) -> "PolicyBundle":
+        """A bundle in today's format."""
         return cls("tieout/policy/v1", contents, compiled, facts)
 
     def pack(self) -> bytes:
+        """The bytes of a `.bundle` file, which is gzipped JSON."""
         return gzip.compress(json_text.dumps(self), compresslevel=6, mtime=0)
 
     @classmethod
     def unpack(cls, packed: bytes, name: str) -> "PolicyBundle":
+        """The bundle in these bytes. `name` is what an error calls them."""
         try:
             stream = zlib.decompressobj(wbits=31)
             text = stream.decompress(packed, 2 * MAX_FACTS_BYTES)

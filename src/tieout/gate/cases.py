@@ -52,6 +52,8 @@ class _CasesFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class CaseResult(msgspec.Struct, frozen=True):
+    """What one [[case]] expected, and the decision that it got."""
+
     name: str
     source: str
     passed: bool
@@ -61,12 +63,15 @@ class CaseResult(msgspec.Struct, frozen=True):
 
 
 class Report(msgspec.Struct, frozen=True):
+    """The result of each case, and the rules that gave a finding in none of them."""
+
     passed: bool
     cases: list[CaseResult]
     unreached: list[RuleSummary]
 
 
 def run_cases(evaluator: Evaluator, path: StrPath) -> Report:
+    """Decide every case in a file. A file without cases is refused."""
     document = TomlDocument.load(path)
     cases = document.convert(_CasesFile).case
     if not cases:

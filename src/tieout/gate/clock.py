@@ -38,6 +38,7 @@ class Reading(msgspec.Struct, frozen=True):
 
 
 def this_machine() -> Machine:
+    """This machine's two clocks, now."""
     return Machine(socket.gethostname(), time.time_ns() // 1000, time.clock_gettime_ns(_UPTIME) // 1000)
 
 

@@ -13,12 +13,16 @@ DENIED, HELD = "Denied: ", "Held for review"
 
 
 class GateVerdict(StrEnum):
+    """Whether an action may go ahead, must wait for a reviewer, or must not happen."""
+
     ALLOW = "allow"
     REVIEW = "review"
     DENY = "deny"
 
 
 class Layer(StrEnum):
+    """The part of the gate that a rule belongs to. docs/gate.md describes each."""
+
     POLICY = "policy"
     HAZARD = "hazard"
     LOGIC = "logic"
@@ -37,6 +41,8 @@ class Span(msgspec.Struct, frozen=True):
 
 
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One rule's objection to an action, or the note that a rule could not be applied."""
+
     layer: Layer
     rule: str
     verdict: GateVerdict
@@ -72,6 +78,8 @@ class StatementCounts(msgspec.Struct, frozen=True):
 
 
 class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The gate's answer to one action. It is true only if the action is allowed."""
+
     verdict: GateVerdict
     layers: tuple[Layer, ...]
     findings: tuple[Finding, ...]
@@ -89,6 +97,7 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def allowed(self) -> bool:
+        """Whether the action may go ahead."""
         return self.verdict is GateVerdict.ALLOW
 
     @property
@@ -116,6 +125,8 @@ WithoutText = Literal[
 
 
 class RuleSummary(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One rule of a policy, with the file and line where it is written."""
+
     layer: Layer
     id: str
     source: str
@@ -135,6 +146,7 @@ class Blocked(TieoutError):
 
 
 def strictest(findings: Iterable[Finding]) -> GateVerdict:
+    """The verdict that these findings add up to. Those in shadow do not count."""
     verdict = GateVerdict.ALLOW
     for finding in findings:
         if not finding.shadow:

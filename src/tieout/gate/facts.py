@@ -25,11 +25,15 @@ _MOST_RECORDS, _MOST_LOOK_UPS = 10_000, 100
 
 
 class Missing(msgspec.Struct, frozen=True):
+    """A record of this kind that an action needs, and why it could not be had."""
+
     kind: str
     cause: str
 
 
 class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The records that bear on one action."""
+
     entities: Records = {}
     """What the action names."""
     records: dict[str, Records] = {}
@@ -38,6 +42,8 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Graph(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The file of `[facts] file`: entities by id, and relations as (from, relation, to)."""
+
     entities: Records = {}
     relations: list[tuple[str, str, str]] = []
 

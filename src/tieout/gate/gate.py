@@ -62,6 +62,7 @@ class Gate:
 
     @property
     def rules(self) -> list[RuleSummary]:
+        """The policy's rules, each with its layer and the line where it is written."""
         return self._evaluator.policy.rules
 
     def check(self, action: object) -> Decision:
@@ -97,8 +98,9 @@ class Gate:
         """Start a conversation, or go on with the agent's one of that `id`.
 
         A workspace keeps every conversation; without one, the gate keeps the 10,000 that were opened last.
-        `agent` and `context` hold for every action. With `trusted=False` the caller is the agent itself, and
-        nothing it reports makes room. With `observe=True` every call runs whatever its verdict, as in a log.
+        `agent` and `context` hold for every action. With `trusted=False` the caller is the agent itself, so a
+        failure that it reports does not give its budget back. With `observe=True` every call runs whatever
+        its verdict, as in a log.
         """
         scope = Scope.of(agent, context, trusted=trusted, observe=observe)
         opened = self._open(None if id is None else str(id), scope)

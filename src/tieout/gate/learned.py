@@ -22,9 +22,11 @@ class Learned:
         self._corrections = memory.part("corrections")
 
     def record(self, kind: str, name: str) -> Record | None:
+        """The latest record of this kind and id that a result gave, if any did."""
         return self._records.get(_key(kind, name), Record)
 
     def put(self, kind: str, name: str, record: Record) -> None:
+        """Take a record as if a result had given it."""
         self._records.put(_key(kind, name), record)
 
     def effects(self, tool: str, args: dict[str, Any]) -> Effects:
@@ -40,6 +42,7 @@ class Learned:
         return effects
 
     def learn(self, effects: Effects, result: object) -> None:
+        """Keep the records in the result of a call that succeeded."""
         for name, asked in effects.teaches.items():
             kind = self._kinds.get(name)
             found = list(facts.records_in(result, kind, asked)) if kind else []

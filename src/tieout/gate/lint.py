@@ -33,12 +33,15 @@ _COMPOSED = {"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties"}
 
 
 class PolicyProblem(msgspec.Struct, frozen=True):
+    """A fault in a policy, with its file and line. An error makes `policy check` fail."""
+
     severity: Literal["error", "warning"]
     source: str
     message: str
 
 
 def problems(evaluator: "Evaluator") -> list[PolicyProblem]:
+    """Every fault and warning that can be found in a policy that has loaded."""
     policy = evaluator.policy
     found = [*_rego_fields(policy), *_settings_fields(policy), *_money(policy), *_loose_ends(evaluator)]
     found += [*_near_names(policy), *_filed_facts(evaluator)]

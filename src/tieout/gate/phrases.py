@@ -121,6 +121,7 @@ class Wording:
 
     @property
     def folded(self) -> str:
+        """The text and each string argument as phrases are matched against them, one a line."""
         if self._folded is None:
             self._folded = "\n".join([self._fold(text) for _, text in self._fields])
         return self._folded

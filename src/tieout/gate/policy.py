@@ -38,6 +38,8 @@ _VERDICTS = {verdict.value: verdict for verdict in GateVerdict}
 
 
 class Policy:
+    """A policy's settings, rules and Rego. Making one raises InputError for any fault in them."""
+
     def __init__(self, contents: Contents, document: TomlDocument, compiled: Compiled | None) -> None:
         """`document` holds `contents.settings`. `compiled` spares OPA if it is of the same Rego."""
         self.contents, self.document = contents, document
@@ -89,6 +91,7 @@ class Policy:
         return (found for kind in self.rule_kinds for found in kind.listed())
 
     def named_tools(self) -> set[str]:
+        """The tools that the rules and [money] name outright, and not by a pattern."""
         named = {tool for _, rule in self.listed() for tool in rule.tools or ()}
         return {tool for tool in named.union(self.money) if "*" not in tool}
 
@@ -115,9 +118,11 @@ class Policy:
         return self.program.evaluate(json_text.dumps(document)) if self.program else {}
 
     def source(self, *steps: str | int) -> str:
+        """The place of a setting, such as `policy.toml:12`."""
         return f"{SETTINGS}:{self.document.line(*steps)}"
 
     def in_shadow(self, rule: str) -> bool:
+        """Whether the top-level option `shadow` covers the rule of this id."""
         shadow = self.settings.shadow
         return shadow if isinstance(shadow, bool) else rule in shadow
 
@@ -141,6 +146,7 @@ class Policy:
         return any(kind.is_write(tool) for kind in self.rule_kinds)
 
     def rego_rules(self, layer: Layer, *names: str) -> list[RegoRule]:
+        """The Rego rules of these names in a layer's package."""
         rules = self.rego.rules if self.rego else []
         return [rule for rule in rules if rule.package == PACKAGES[layer] and rule.name in names]
 
@@ -155,6 +161,7 @@ class Policy:
         return {rule_id: self.source(*steps) for rule_id, steps in seen.items()}
 
     def rego_sources(self) -> Sources:
+        """What must be compiled: the modules, and the references that policy.toml asks about."""
         rego = self.settings.rego
         given: str | dict[str, str] | None = None
         if isinstance(rego.input, dict):

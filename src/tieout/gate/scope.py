@@ -25,6 +25,7 @@ class Scope(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, agent: str | None, context: object, *, trusted: bool, observe: bool) -> "Scope":
+        """A scope from a caller's own values. Raises InputError for one of the wrong type."""
         context = json_values.plain({} if context is None else context, "context", finite=True)
         given = {"agent": agent, "context": context, "trusted": trusted, "observe": observe}
         return shapes.convert(given, cls, "conversation")

@@ -19,7 +19,7 @@ REFERENCE = re.compile(r'data(?:\.[A-Za-z_]\w*|\["[\w./-]+"\])+', re.ASCII)
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    pass
+    """A table of policy.toml, in which an unknown option is refused."""
 
 
 class FactKind(Table, frozen=True, kw_only=True):
@@ -43,16 +43,22 @@ class FactKind(Table, frozen=True, kw_only=True):
 
 
 class RegoSettings(Table, frozen=True, kw_only=True):
+    """The table `[rego]`."""
+
     decision: str | None = None
     input: str | dict[str, str] | None = None
     timeout: Any = None
 
 
 class HistorySettings(Table, frozen=True, kw_only=True):
+    """The table `[history]`."""
+
     error_prefix: Name | Names = ()
 
 
 class ReviewSettings(Table, frozen=True, kw_only=True):
+    """The table `[review]`."""
+
     expires: Any = None
 
 
@@ -70,6 +76,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def read_settings(document: TomlDocument) -> Settings:
+    """The options at the top of policy.toml. Raises InputError for a fault in them."""
     settings = document.convert(Settings)
     _check_rego(document, settings.rego)
     return settings
@@ -88,6 +95,7 @@ def _check_rego(document: TomlDocument, rego: RegoSettings) -> None:
 
 
 def check_path(document: TomlDocument, steps: Steps, path: str) -> None:
+    """Raises InputError, naming the setting at `steps`, unless this is a field path."""
     try:
         parse_path(path)
     except ValueError as error:

@@ -52,6 +52,7 @@ class Spending(msgspec.Struct, frozen=True, kw_only=True):
         return self._take(effects, actor, now, microseconds(at), shares_it=self.shares_history)
 
     def give_back(self, effects: Effects, shares: Sequence[Share]) -> None:
+        """Return what a call took, because it failed."""
         for share in shares or self._plain(effects):
             name = share.tally
             self._holding(name).give_back(name, effects.takes[name.key], share.number)

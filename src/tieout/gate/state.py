@@ -17,6 +17,8 @@ Per = Literal["conversation", "agent", "all"]
 
 
 class Stage(StrEnum):
+    """How far a call has come. One that only a message has shown so far is UNCHECKED."""
+
     UNCHECKED = "unchecked"
     REFUSED = "refused"
     RUNNING = "running"
@@ -65,6 +67,8 @@ class Share(msgspec.Struct, frozen=True, array_like=True):
 
 
 class TrackedCall(msgspec.Struct, omit_defaults=True):
+    """A recent call, kept so that its check, its message and its result count as one call."""
+
     tool: str
     id: str
     effects: Effects
@@ -119,10 +123,12 @@ class State(msgspec.Struct, omit_defaults=True):
     """By tool, how many calls with unknown arguments have run and not failed."""
 
     def encode(self) -> bytes:
+        """The JSON that a workspace stores."""
         return json_text.dumps(self)
 
     @classmethod
     def decode(cls, data: bytes) -> "State":
+        """The state in what `encode` gave, in this release or an earlier one."""
         return _DECODER.decode(data)
 
 

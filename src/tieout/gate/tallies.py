@@ -26,6 +26,8 @@ _ALWAYS_KEPT = 1000
 
 
 class TimedShare(NamedTuple):
+    """What one call took from a tally, and when."""
+
     time: int
     number: int
     amount: Decimal
@@ -53,10 +55,12 @@ class Tally(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def spent(self) -> Decimal:
+        """The part of the total that is still inside the window."""
         return EXACT.subtract(self.total, self.lapsed) if self.lapsed else self.total
 
     @property
     def now(self) -> int:
+        """The time of the last reading, on the tally's own clock."""
         return self.last_read - self.skew
 
 
@@ -64,23 +68,28 @@ class Tallies(ABC):
     """Where tallies and their timed shares are kept."""
 
     @abstractmethod
-    def get(self, key: TallyKey) -> Tally | None: ...
+    def get(self, key: TallyKey) -> Tally | None:
+        """The tally as it was last put, or None. `read` brings it up to the present."""
 
     @abstractmethod
-    def put(self, key: TallyKey, tally: Tally) -> None: ...
+    def put(self, key: TallyKey, tally: Tally) -> None:
+        """Store a tally."""
 
     @abstractmethod
-    def share(self, key: TallyKey, number: int) -> TimedShare | None: ...
+    def share(self, key: TallyKey, number: int) -> TimedShare | None:
+        """The timed share of this number, if it is still kept."""
 
     @abstractmethod
     def between(self, key: TallyKey, after: int, until: int) -> list[TimedShare]:
         """The shares whose time is later than `after` and no later than `until`."""
 
     @abstractmethod
-    def add_share(self, key: TallyKey, share: TimedShare) -> None: ...
+    def add_share(self, key: TallyKey, share: TimedShare) -> None:
+        """Store a timed share. The tally's total is not changed."""
 
     @abstractmethod
-    def drop_share(self, key: TallyKey, share: TimedShare) -> None: ...
+    def drop_share(self, key: TallyKey, share: TimedShare) -> None:
+        """Remove a timed share. The tally's total is not changed."""
 
     def read(self, key: TallyKey, reach: Reach | None, reading: Reading | None) -> Tally | None:
         """The tally as it stands at this time. A tally with a reach needs a `reading` to have a window."""
@@ -113,6 +122,7 @@ class Tallies(ABC):
         return number
 
     def give_back(self, key: TallyKey, amount: Decimal, number: int) -> None:
+        """Undo a `take`, given the number that it returned."""
         tally, share = self.get(key), self.share(key, number) if number else None
         if tally is None or (number and share is None):
             return
@@ -163,14 +173,17 @@ class TimedShares:
         self.in_order: list[TimedShare] = []
 
     def add(self, share: TimedShare) -> None:
+        """Keep a share."""
         self.by_number[share.number] = share
         insort(self.in_order, share)
 
     def drop(self, share: TimedShare) -> None:
+        """Remove a share, if it is kept."""
         if self.by_number.pop(share.number, None):
             del self.in_order[bisect_left(self.in_order, share)]
 
     def between(self, after: int, until: int) -> list[TimedShare]:
+        """As `Tallies.between`."""
         start, end = (bisect_left(self.in_order, (time + 1,)) for time in (after, until))
         return self.in_order[start:end]
 

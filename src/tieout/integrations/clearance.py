@@ -25,14 +25,17 @@ class Clearance(msgspec.Struct, frozen=True):
 
     @property
     def allowed(self) -> bool:
+        """Whether the tool may run."""
         return self.decision is not None and self.decision.allowed
 
     @property
     def held(self) -> bool:
+        """Whether the call waits for a reviewer."""
         return self.decision is not None and self.decision.verdict is GateVerdict.REVIEW
 
     @property
     def request(self) -> str | None:
+        """In a workspace, the id of the request that holds the call or that decided it."""
         return None if self.decision is None else self.decision.request
 
     def record(self, result: object = None, *, failed: bool = False) -> None:

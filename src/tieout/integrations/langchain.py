@@ -56,6 +56,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolAnswer]
     ) -> ToolAnswer:
+        """Check a call, run it if it is allowed, and record how it ended."""
         call = self._tool_call(request)
         if (refusal := call.admit()) is not None:
             return refusal
@@ -70,6 +71,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolAnswer]]
     ) -> ToolAnswer:
+        """As `wrap_tool_call`, for an asynchronous run."""
         call = self._tool_call(request)
         # In a thread, because a check may wait for a database or a server.
         if (refusal := await asyncio.to_thread(call.admit)) is not None:
@@ -83,6 +85,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         return await asyncio.to_thread(call.returned, result)
 
     def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Response:
+        """Ask the model until its reply passes or the tries run out."""
         call = self._model_call(request)
         while True:
             with call.held_back():
@@ -93,6 +96,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
     async def awrap_model_call(
         self, request: _Request, handler: Callable[[_Request], Awaitable[_Response]]
     ) -> _Response:
+        """As `wrap_model_call`, for an asynchronous run."""
         call = self._model_call(request)
         while True:
             with call.held_back():

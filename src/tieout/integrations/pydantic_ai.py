@@ -115,6 +115,7 @@ class GateCapability(AbstractCapability[Any]):
     async def before_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: _Args
     ) -> _Args:
+        """Check a call. A held one pauses the run, and a denied one fails with the gate's reason."""
         clearance = await self._clear(ctx, call.tool_name, tool_arguments(args, tool_def), call.tool_call_id)
         if clearance.held:
             raise ApprovalRequired({"reason": clearance.reason, "request": clearance.request})
@@ -127,6 +128,7 @@ class GateCapability(AbstractCapability[Any]):
     async def after_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, result: Any, **_: Any
     ) -> Any:
+        """Record the result of an allowed call."""
         if clearance := self._running.pop((ctx.run_id, call.tool_call_id), None):
             value = result.return_value if isinstance(result, ToolReturn) else result
             await asyncio.to_thread(clearance.record, value)
@@ -135,6 +137,7 @@ class GateCapability(AbstractCapability[Any]):
     async def on_tool_execute_error(
         self, ctx: RunContext[Any], *, call: ToolCallPart, error: Exception, **_: Any
     ) -> Any:
+        """Record that an allowed call raised, and let the error go on."""
         await self._record_error(ctx, call, error)
         raise error
 
@@ -211,6 +214,7 @@ class GateCapability(AbstractCapability[Any]):
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
+        """Warn of the provider's own tools, and set up the check of the reply."""
         for tool in request_context.model_request_parameters.native_tools:
             self._unchecked.warn(tool.kind, tool.unique_id)
         streams_at_once = request_context.streaming and not self.hold_text
@@ -218,11 +222,13 @@ class GateCapability(AbstractCapability[Any]):
         return request_context
 
     def get_wrapper_model(self, model: Model) -> Model | None:
+        """The model behind the check of its reply, if that reply can be asked for again."""
         return CheckedModel(model, self._review) if self._review else None
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
+        """Record the provider's calls and check the reply, unless the wrapped model has."""
         if self._review:
             return response
         await asyncio.to_thread(self._note_provider_calls, ctx, response)

@@ -21,12 +21,16 @@ Marked = list[tuple[str, bool]]
 
 
 class ShownCall(msgspec.Struct):
+    """A call, with the words at fault marked in its arguments."""
+
     name: str
     args: Marked
     at_fault: bool
 
 
 class Line(msgspec.Struct):
+    """One message, with what was found at it."""
+
     index: int
     role: str
     speaker: str
@@ -40,6 +44,8 @@ class Line(msgspec.Struct):
 
 
 class Excerpt(msgspec.Struct):
+    """One conversation as the report shows it. `index` is its place in the `file`."""
+
     file: str
     index: int
     id: str | None

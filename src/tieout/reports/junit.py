@@ -33,9 +33,11 @@ class ReplayTests:
         self._ids: dict[tuple[str, int], str | None] = {}
 
     def watch(self, transcript: Transcript, part: Replay) -> None:
+        """Note a conversation as it is replayed, so that one without findings is a test too."""
         self._ids[transcript.file, transcript.index] = transcript.id
 
     def write(self, path: files.StrPath, result: Replay, command: str) -> None:
+        """Write the XML. `command` is "replay" or "scan"."""
         broken, gaps = _by_conversation(result.findings + result.attempts), _by_conversation(result.unchecked)
         tests = [
             _conversation(*place, self._ids.get(place), broken[place], gaps[place])

@@ -8,6 +8,7 @@ from tieout.reports.page import write_page
 
 
 def write_receipt(path: StrPath, receipt: Receipt) -> None:
+    """Write the report of one receipt."""
     write_page(path, "receipt.html", receipt=receipt, wording=wording)
 
 

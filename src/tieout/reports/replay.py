@@ -22,12 +22,14 @@ class ReplayReport:
         self._shown: set[int] = set()
 
     def watch(self, transcript: Transcript, part: Replay) -> None:
+        """Keep an excerpt of a conversation if its own result, `part`, has anything to show."""
         kept = self._excerpts if part.findings or part.attempts or part.unsupported else self._gaps
         if (_items(part) or part.unsupported) and len(kept) < MOST_SHOWN:
             kept.append(excerpt(transcript, part))
             self._shown.update(id(item) for item in _items(part) if item.message < len(transcript.messages))
 
     def write(self, path: StrPath, result: Replay, command: str) -> None:
+        """Write the page. `command` is "replay" or "scan", and names the template."""
         numbers = {id(item): number for number, item in enumerate(_items(result))}
         rules = result.by_rule()
         write_page(

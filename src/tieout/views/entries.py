@@ -21,6 +21,8 @@ class Listing(msgspec.Struct, frozen=True):
 
 
 class Signatory(msgspec.Struct, frozen=True):
+    """Who signed an entry, with the id and the state of their key."""
+
     name: str
     role: str
     key: str

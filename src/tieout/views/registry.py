@@ -6,11 +6,15 @@ import msgspec
 
 
 class AgentStatus(StrEnum):
+    """Whether an agent may act and make claims. Only a reviewer changes it."""
+
     ACTIVE = "ACTIVE"
     SUSPENDED = "SUSPENDED"
 
 
 class Agent(msgspec.Struct, frozen=True):
+    """A registered agent, as it stands now."""
+
     name: str
     status: AgentStatus
     watched: bool
@@ -20,6 +24,8 @@ class Agent(msgspec.Struct, frozen=True):
 
 
 class StoredProfile(msgspec.Struct, frozen=True):
+    """One version of a profile. `entry` is the ledger entry that stored it."""
+
     name: str
     version: int
     text: str

@@ -6,11 +6,15 @@ import msgspec
 
 
 class RequestKind(StrEnum):
+    """What a reviewer is asked: to suspend an agent, or to let a held action through."""
+
     SUSPENSION = "suspension"
     ACTION = "action"
 
 
 class RequestStatus(StrEnum):
+    """Whether a reviewer has decided, and how."""
+
     PENDING = "pending"
     APPROVED = "approved"
     REJECTED = "rejected"
@@ -34,5 +38,7 @@ class Request(msgspec.Struct, frozen=True):
 
 
 class RequestDetail(Request, frozen=True, kw_only=True):
+    """A request with all its evidence."""
+
     entries: list[int]
     """Its evidence: the entry that opened it, and each that joined it."""

@@ -27,10 +27,15 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def passed(self) -> bool:
+        """Whether the claim was scored NORMAL or WARNING.
+
+        A claim that could not be checked has not passed.
+        """
         return self.status in (Status.CERTIFIED, Status.LOGGED)
 
     @property
     def wrong(self) -> list[Field]:
+        """The fields that do not match the record, the heaviest first."""
         return [field for field in self.fields if not field.match]
 
     def __bool__(self) -> bool:
@@ -39,6 +44,7 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def from_evidence(evidence: Evidence, result: Score, claim_id: str, entry: int, time: str) -> Verdict:
+    """The verdict that a ledger entry's evidence and its score stand for."""
     return Verdict(
         status=evidence.status,
         score=result.score,

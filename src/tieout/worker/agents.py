@@ -40,6 +40,8 @@ class AgentFailure(TieoutError):
 
 
 class AgentRunner(NamedTuple):
+    """An agent's code: `run` answers a task, and `plan`, if there is one, lists its actions first."""
+
     run: Code
     plan: Code | None
 
@@ -76,7 +78,8 @@ def _code(given: object, place: str, folder: Path) -> Code:
 class _Function:
     """Runs in a thread of its own, and a coroutine in a loop of its own, which it cannot block for others.
 
-    Python cannot kill a thread. A coroutine is cancelled; a plain function is left to end unheard.
+    Python cannot kill a thread. After a time-out a coroutine is cancelled. A plain function keeps running,
+    and its result is ignored.
     """
 
     def __init__(self, function: Callable[[Task], Any]) -> None:

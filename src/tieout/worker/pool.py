@@ -38,6 +38,7 @@ class Pool:
         )  # Unlike an Event, safe in a signal handler.
 
     def task_ids(self, agent: str | None = None) -> list[str]:
+        """The tasks that are under way here, of one agent or of all."""
         return [lease.task_id for lease in list(self._threads) if agent in (None, lease.agent)]
 
     def start(self, lease: Lease) -> threading.Thread:
@@ -67,6 +68,7 @@ class Pool:
             self._bell.put(None)
 
     def rest(self, seconds: float) -> None:
+        """Wait so long, or until `wake` is called."""
         with suppress(queue.Empty):
             self._bell.get(timeout=seconds)
 

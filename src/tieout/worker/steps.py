@@ -42,6 +42,8 @@ class _SuspendedMeanwhile(Exception):
 
 
 class Steps:
+    """Works on one task while this worker holds its lease. `gates` opens a policy by its name."""
+
     def __init__(
         self, runtime: Runtime, lease: Lease, agent: AgentRunner, gates: Callable[[str], RecordedGate]
     ) -> None:

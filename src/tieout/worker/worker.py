@@ -115,6 +115,7 @@ class Worker:
         self._pool.wake()
 
     def task(self, id: str) -> Task:
+        """A task as it stands now. Raises NotFoundError if there is none of this id."""
         return task_queue.get(self._runtime, id)
 
     def tasks(

@@ -19,6 +19,8 @@ _LOOK_AGAIN = dt.timedelta(hours=1)  # A worker without Temporal may end the tas
 
 @dataclass(frozen=True)
 class Assignment:
+    """Which task a workflow is for. `heartbeat_timeout` is in seconds."""
+
     task: str
     agent: str
     heartbeat_timeout: float
@@ -26,12 +28,16 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Progress:
+    """Where a task stands when an activity has taken it as far as it can go."""
+
     status: str
     ended: bool
 
 
 @workflow.defn(name="tieout.task", sandboxed=False)
 class TaskWorkflow:
+    """Has one task advanced whenever it is woken, until the task has ended."""
+
     def __init__(self) -> None:
         self._woken = False
 
@@ -42,6 +48,7 @@ class TaskWorkflow:
 
     @workflow.run
     async def run(self, assignment: Assignment) -> str:
+        """Gives the status with which the task ended."""
         while True:
             self._woken = False
             # One activity for all steps: an answer must not wait in a queue while its record moves on.

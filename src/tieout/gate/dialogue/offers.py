@@ -34,6 +34,7 @@ class QuoteCase(msgspec.Struct, frozen=True):
 
     @property
     def others(self) -> list[Write]:
+        """The conversation's other payments, the earlier ones first."""
         return [*self.earlier, *(self.later or ())]
 
     @property
@@ -65,10 +66,12 @@ class OfferedAmount(Mention, frozen=True, eq=False):
 
     @property
     def size(self) -> Decimal:
+        """Its value for the whole call where that is known, and otherwise as it is written."""
         return self.total or self.value
 
     @property
     def is_multiplied(self) -> bool:
+        """Whether it is a price for each of something, times the call's quantity."""
         return self.unit is not None and self.total is not None
 
 
@@ -97,6 +100,7 @@ class Offer:
         self.own = list(filter(self.is_own, self.named))
 
     def figure(self, mention: Mention, subject: str | None = None) -> OfferedAmount:
+        """What the policy and the payment make of a mention that is about this `subject`."""
         is_off_topic, total = self.terms.is_off_topic(mention), None
         if mention.unit is None:
             total = mention.value
@@ -106,9 +110,11 @@ class Offer:
         return OfferedAmount(*fields)
 
     def is_own(self, figure: OfferedAmount) -> bool:
+        """Whether the message leaves it possible that the amount is about the payment's subject."""
         return figure.subject in (self.payment.subject, None, scope.SEVERAL)
 
     def goes_our_way(self, figure: OfferedAmount) -> bool:
+        """False for a charge where the call refunds, and for a refund where it charges."""
         return figure.direction * self.direction >= 0
 
     def fits(self, figure: OfferedAmount, amount: Decimal) -> bool:
@@ -122,6 +128,7 @@ class Offer:
         return self.terms.agree(total, amount)
 
     def fits_any(self, figure: OfferedAmount, ascending: Sequence[Decimal]) -> bool:
+        """As `fits`, for any of these sorted amounts."""
         places = {
             bisect_left(ascending, size) for size in (figure.size, figure.value * (self.payment.people or 1))
         }
@@ -135,6 +142,7 @@ class Offer:
         return 2 <= count <= units.MOST_UNITS and self.terms.agree(value * count, goal)
 
     def run_that_sums_to(self, goal: Decimal, figures: list[OfferedAmount]) -> list[OfferedAmount]:
+        """Two or more neighbouring amounts that add up to the goal, or none."""
         return figures[sums.run_that_sums_to(goal, [figure.size for figure in figures], self.terms)]
 
     def asks_after(self, figure: OfferedAmount) -> bool:

@@ -64,6 +64,7 @@ class Money(Table, frozen=True, kw_only=True):
 
 
 def read_money(document: TomlDocument) -> dict[str, Money]:
+    """The [money] tables of policy.toml, by tool. Raises InputError for a fault in one."""
     tables = document.convert(dict[str, Money], "money") if "money" in document.data else {}
     for tool, money in tables.items():
         if not (money.amount or money.moved):
@@ -110,6 +111,7 @@ def figure_of(money: Money, document: dict[str, Any]) -> str | None:
 
 
 def subject_at(path: str | None, args: dict[str, Any]) -> str | None:
+    """The one id that a call's arguments have at a path such as `args.order`, if they have one."""
     ids = arguments.ids_at({"args": args}, path) if path else []
     return ids[0] if len(ids) == 1 and ids[0].strip("# ") else None
 

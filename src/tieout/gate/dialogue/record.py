@@ -22,6 +22,7 @@ class Turn(msgspec.Struct, frozen=True):
 
     @property
     def is_too_long(self) -> bool:
+        """Whether the text was cut off, because it is longer than can be read."""
         return len(self.text) > LONGEST_MESSAGE
 
 
@@ -40,6 +41,8 @@ class Write(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Dialogue(msgspec.Struct, omit_defaults=True):
+    """The latest turns, writes and subjects of a conversation. Each list is bounded."""
+
     turns: list[Turn] = []
     writes: list[Write] = []
     subjects: list[str] = []
@@ -49,6 +52,7 @@ class Dialogue(msgspec.Struct, omit_defaults=True):
 
     @property
     def clock(self) -> int:
+        """The index of the latest turn, or 0 before the first."""
         return self.turns[-1].index if self.turns else 0
 
     def hear(self, text: str, *, by_agent: bool) -> None:
@@ -58,10 +62,12 @@ class Dialogue(msgspec.Struct, omit_defaults=True):
             self.turns = [*self.turns[1 - MEMORY :], Turn(self.clock + 1, by_agent, text)]
 
     def name(self, subject: str) -> None:
+        """Note that a call has named this subject."""
         if subject not in self.subjects:
             self.subjects = [*self.subjects[1 - _MOST_SUBJECTS :], subject]
 
     def begin(self, write: Write) -> None:
+        """Note a write that has started to run."""
         self.writes = [*self.writes[1 - _MOST_WRITES :], write]
 
     def without(self, write: Write | None) -> list[Write]:

@@ -42,9 +42,11 @@ class Terms(msgspec.Struct, frozen=True):
     counts_anything: bool
 
     def agree(self, said: Decimal, moved: Decimal) -> bool:
+        """Whether an amount that was said is the one that moves, within the tolerance."""
         return abs(said - moved) <= self.tolerance.limit(moved)
 
     def in_currency(self, mention: Mention) -> bool:
+        """Whether an amount can be in the rule's currency. Without one on either side, it can."""
         currencies = mention.amount.currencies
         return not currencies or not self.currency or self.currency in currencies
 

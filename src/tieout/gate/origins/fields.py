@@ -40,6 +40,7 @@ def _block_texts(result: object) -> Iterator[str]:
 
 
 def leaves(value: object) -> Iterator[str]:
+    """Each single value in JSON data, at any depth, as text. Nulls and empty texts are left out."""
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from leaves(item)

@@ -24,6 +24,8 @@ _QUERY_SIGNS = re.compile(r"[=&%]|[/?](?=[^/?\s@]*+@)")
 
 
 class Sighting(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What is known of where one value has stood."""
+
     first: str
     """Where the value was first seen, in words."""
     fields: tuple[str, ...] = ()
@@ -63,6 +65,10 @@ class Sightings:
         self._update(place, values, lambda old: replace(old, fields=_with(old.fields, tool)))
 
     def add_text(self, place: str, giver: str, text: str, given: Collection[str] = ()) -> None:
+        """Remember a text that may vouch for its words. `giver` is a tool's name, or PEOPLE.
+
+        `given` are the call's own arguments, for which its result is no source.
+        """
         spaced, echoes = _spaced(text), _Echoes(given)
         # A person's backslash is more often that of a path, or of an account such as CORP\robert.
         text = f"{text}\n{spaced}" if giver == PEOPLE and spaced != text else spaced

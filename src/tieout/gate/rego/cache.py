@@ -9,6 +9,7 @@ from tieout.errors import InputError
 
 
 def read(name: str) -> bytes | None:
+    """What was written under this name, or None if it is absent or damaged."""
     try:
         kept = (cache_folder() / "compiled" / name).read_bytes()
     except (OSError, RuntimeError):  # RuntimeError: the user has no home folder.
@@ -17,6 +18,7 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, content: bytes) -> None:
+    """Keep this under a name, with a checksum, if the cache can be written to."""
     with suppress(OSError, RuntimeError, InputError):
         folder = cache_folder() / "compiled"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ Call = Callable[..., Any]
 
 
 def public(store: wasmtime.Store, function: wasmtime.Func) -> Call:
+    """The function, called through wasmtime's documented interface."""
     return partial(function, store)
 
 

@@ -24,6 +24,8 @@ _FORMAT = 3  # Raising it would make every stored bundle need OPA again.
 
 
 class Sources(msgspec.Struct, frozen=True):
+    """All that goes into one compiled module."""
+
     modules: dict[str, str]
     """Rego text by file name."""
     questions: dict[str, str] = {}
@@ -32,6 +34,7 @@ class Sources(msgspec.Struct, frozen=True):
     """What "decision" sees as `input`: a reference into the action, or an object of such references."""
 
     def digest(self) -> str:
+        """Equal for sources that compile to the same module."""
         return hashlib.sha256(msgspec.json.encode([_FORMAT, self], order="sorted")).hexdigest()
 
 
@@ -52,6 +55,7 @@ class Compiled(msgspec.Struct, frozen=True):
 
 
 def compile_rego(sources: Sources) -> Compiled:
+    """The compiled module, from the cache if it is there. Raises RegoError for what OPA refuses."""
     name = f"{sources.digest()}.2.rego"  # The first release shares the cache, and lacks later stand-ins.
     if kept := cache.read(name):
         with suppress(msgspec.MsgspecError):

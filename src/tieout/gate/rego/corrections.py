@@ -156,6 +156,8 @@ def _split(char: str, between: str) -> str:
 
 
 def accepted_by(read: Callable[[object], object]) -> Callable[[object], bool]:
+    """A builtin such as `json.is_valid`, which tells whether `read` is defined for a value."""
+
     def is_valid(value: object) -> bool:
         try:
             read(value)

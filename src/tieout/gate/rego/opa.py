@@ -17,6 +17,7 @@ _PATIENCE = 120
 
 
 def find() -> str | None:
+    """The path of `opa`: from TIEOUT_OPA, the PATH or `install-opa`, in that order. None if there is none."""
     if chosen := os.environ.get("TIEOUT_OPA"):
         if not (found := shutil.which(chosen)):
             raise InputError(f"TIEOUT_OPA is {chosen!r}, which is not a program; unset it, or {HOW_TO_GET}")

@@ -11,6 +11,8 @@ LOCATED = "tieout_"
 
 
 class RegoRule(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What is known of one Rego rule without running it. Stored bundles hold these fields."""
+
     package: str
     name: str
     file: str
@@ -28,14 +30,17 @@ class RegoRule(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def source(self) -> str:
+        """Its place, such as `logic.rego:7`."""
         return f"{self.file}:{self.line}"
 
 
 def package_of(tree: dict[str, Any]) -> str:
+    """A module's package, such as `tieout.logic`."""
     return ".".join(str(term["value"]) for term in tree["package"]["path"][1:])
 
 
 def rules_of(tree: dict[str, Any], file: str) -> Iterator[RegoRule]:
+    """The rules in the syntax tree of one file."""
     for rule in tree.get("rules", []):
         head, line = rule["head"], rule["location"]["row"]
         reads: dict[str, int] = {}

@@ -36,16 +36,19 @@ def _matches(pattern: object, subject: bytes) -> Iterator[Any]:
 
 
 def matches(pattern: str, value: str) -> bool:
+    """Whether a pattern matches anywhere in a text."""
     return _compiled(pattern).search(value.encode()) is not None
 
 
 def find_n(pattern: object, value: object, most: object) -> list[str]:
+    """`regex.find_n`: the first matches, or all of them if `most` is negative."""
     _compiled(text(pattern))  # A bad pattern is undefined even where no match is asked for.
     found = islice(_matches(pattern, text(value).encode()), None if count(most) < 0 else count(most))
     return [match.group().decode() for match in found]
 
 
 def split(pattern: object, value: object) -> list[str]:
+    """`regex.split`: the pieces between the matches, as Go cuts them."""
     subject, pieces, start, end = text(value).encode(), [], 0, 0
     for match in _matches(pattern, subject):
         end = match.start()
@@ -58,6 +61,7 @@ def split(pattern: object, value: object) -> list[str]:
 
 
 def replace(value: object, pattern: object, template: object) -> str:
+    """`regex.replace`. In the template, `$1` and `${name}` stand for a match's groups."""
     subject, replacement, pieces, done = text(value).encode(), text(template).encode(), [], 0
     for match in _matches(pattern, subject):
         pieces += [subject[done : match.start()], _expanded(replacement, match)]

@@ -13,6 +13,7 @@ _WIDEST = 10_000
 
 
 def sprintf(template: object, arguments: object) -> str:
+    """The filled template. A directive that is not supported raises NotImplementedError."""
     if type(arguments) is not list:
         raise terms.UndefinedError
     pending = [_operand(argument) for argument in reversed(arguments)]

@@ -17,6 +17,7 @@ class Set(list[Any]):
 
 
 def parse(text: bytes) -> Any:
+    """A value that the module wrote, which is JSON except for sets and keys that are not text."""
     try:
         return _DECODER.decode(text)
     except msgspec.DecodeError:  # It holds a set, or a key that is not text.
@@ -44,6 +45,7 @@ def _take(tokens: list[bytes]) -> Any:
 
 
 def encode(value: Any) -> bytes:
+    """A value in the form that the module reads."""
     return _write(value, lambda text: json.dumps(text, ensure_ascii=False)).encode()
 
 
@@ -94,6 +96,7 @@ class UndefinedError(Exception):
 
 
 def text(value: object) -> str:
+    """An argument that must be text."""
     if not isinstance(value, str):
         raise UndefinedError
     return value

@@ -79,18 +79,22 @@ def _nanoseconds(moment: dt.datetime, nanos: int) -> int:
 
 
 def date(value: object) -> list[int]:
+    """`time.date`: the year, month and day."""
     return list(_moment(value)[0].timetuple()[:3])
 
 
 def clock(value: object) -> list[int]:
+    """`time.clock`: the hour, minute and second."""
     return list(_moment(value)[0].timetuple()[3:6])
 
 
 def weekday(value: object) -> str:
+    """`time.weekday`: the day's English name."""
     return _DAYS[_moment(value)[0].weekday()]
 
 
 def add_date(value: object, years: object, months: object, days: object) -> int:
+    """`time.add_date`. As in Go, a day past the end of its month runs on into the next."""
     moment, nanos = _moment(value)
     year, month = divmod((moment.year + count(years)) * 12 + moment.month - 1 + count(months), 12)
     try:
@@ -101,6 +105,7 @@ def add_date(value: object, years: object, months: object, days: object) -> int:
 
 
 def diff(one: object, other: object) -> list[int]:
+    """`time.diff`: the years, months, days, hours, minutes and seconds between two times."""
     first, second = _moment(one)[0], _moment(other)[0]
     early, late = sorted([first, second.astimezone(first.tzinfo)], key=dt.datetime.timestamp)
     parts = [
@@ -115,6 +120,7 @@ def diff(one: object, other: object) -> list[int]:
 
 
 def parse_duration_ns(value: object) -> int:
+    """`time.parse_duration_ns`, for text such as "1h30m"."""
     part = rf"([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(sorted(_UNITS, key=len, reverse=True))})"
     written = text(value)
     if not re.fullmatch(rf"[-+]?(?:0|(?:{part})++)", written):
@@ -124,10 +130,12 @@ def parse_duration_ns(value: object) -> int:
 
 
 def parse_rfc3339_ns(value: object) -> int:
+    """`time.parse_rfc3339_ns`."""
     return parse_ns(_RFC3339, value)
 
 
 def parse_ns(layout: object, value: object) -> int:
+    """`time.parse_ns`. The layout is one of Go's, or the name of one, such as "RFC822"."""
     pieces = _ELEMENT.split(_NAMED_LAYOUTS.get(text(layout), text(layout)))
     names, pattern = [], ""
     for index, piece in enumerate(pieces):
@@ -176,6 +184,7 @@ def _from_fields(fields: dict[str, str]) -> int:
 
 
 def format_time(value: Any) -> str:
+    """`time.format`, for `ns`, `[ns, zone]` or `[ns, zone, layout]`."""
     moment, nanos = _moment(value)
     layout = text(value[2]) if type(value) is list and len(value) > 2 else ""
     layout = _NAMED_LAYOUTS.get(layout or "RFC3339Nano", layout)

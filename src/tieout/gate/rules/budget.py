@@ -17,6 +17,8 @@ from tieout.gate.tallies import ZERO
 
 
 class Budget(CountingRule, frozen=True, kw_only=True):
+    """One [[budget]]: the argument at `sum` may add up to `limit` at most."""
+
     sum: Name
     limit: Decimal
 
@@ -44,6 +46,8 @@ class Budget(CountingRule, frozen=True, kw_only=True):
 
 
 class Budgets(ListedRules[Budget]):
+    """A policy's budgets. Each keeps a tally, from which an allowed call takes its amount."""
+
     tables, options = ("budget",), Budget
 
     def tallies(self, tool: str, args: dict[str, Any]) -> Iterator[tuple[str, Reach | None]]:

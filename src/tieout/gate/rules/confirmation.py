@@ -15,6 +15,8 @@ _LONGEST_SPAN = 400
 
 
 class Confirmation(Rule, frozen=True, kw_only=True):
+    """One [[confirmation]], with the tools whose calls need a yes."""
+
     tools: Names
 
     def without_text(self) -> WithoutText:
@@ -22,6 +24,8 @@ class Confirmation(Rule, frozen=True, kw_only=True):
 
 
 class Confirmations(ListedRules[Confirmation]):
+    """A policy's confirmations. `dialogue/consent.py` reads the customer's answer."""
+
     tables, options = ("confirmation",), Confirmation
     listens = reads_facts = True
 

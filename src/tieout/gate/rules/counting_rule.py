@@ -25,6 +25,8 @@ UNREAD_HISTORY = "unread-history"
 
 
 class CountingRule(Rule, frozen=True, kw_only=True, dict=True):
+    """A rule that holds a tally of calls under a limit, in one conversation or across several."""
+
     same: tuple[Name, ...] = ()
     """The rule counts apart for each value of these arguments."""
     per: Per = "conversation"
@@ -105,6 +107,7 @@ def reaching_limits(policy: "Policy") -> list[CountingRule]:
 
 
 def shared_limits(policy: "Policy") -> list[CountingRule]:
+    """The policy's limits that are `per` agent or `per` all."""
     return [rule for rule in reaching_limits(policy) if rule.per != "conversation"]
 
 

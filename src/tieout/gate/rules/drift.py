@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Drift(PhraseRule, frozen=True, kw_only=True):
+    """One [[drift]]: it fires when at least `share` of the last `window` texts hold a phrase."""
+
     window: Annotated[int, Meta(ge=1, le=10_000)] = 10
     min_messages: Annotated[int, Meta(ge=1)] = 1
     share: Decimal = Decimal("0.5")

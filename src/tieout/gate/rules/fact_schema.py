@@ -22,6 +22,8 @@ _MOST_FINDINGS = 5
 
 
 class FactSchemas(RuleKind):
+    """The schemas under [facts], by kind of record."""
+
     def __init__(self, policy: "Policy") -> None:
         super().__init__(policy)
         self.schemas = {

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Hazard(PhraseRule, frozen=True, kw_only=True):
+    """One [[hazard]]: it fires on any of its `phrases`, except beside one of those in `unless`."""
+
     unless: tuple[Name, ...] = ()
 
     def faults(self) -> Iterator[tuple[str, str]]:
@@ -27,6 +29,8 @@ class Hazard(PhraseRule, frozen=True, kw_only=True):
 
 
 class Hazards(ListedRules[Hazard]):
+    """A policy's hazards, whose phrases are all sought in one pass."""
+
     tables, options, layer = ("hazard",), Hazard, Layer.HAZARD
     judges_words = True
 

@@ -45,6 +45,7 @@ class RuleKind:
         self.policy = policy
 
     def check(self, case: Case) -> Iterable[Finding]:
+        """This kind's findings against one action. It changes nothing."""
         return ()
 
     def statements(self, case: Case) -> StatementCounts | None:
@@ -56,6 +57,7 @@ class RuleKind:
         return ()
 
     def summaries(self) -> Iterable[RuleSummary]:
+        """Its rules, as `Gate.rules` lists them."""
         return ()
 
     def listed(self) -> Iterable[tuple[Steps, "Rule"]]:
@@ -111,6 +113,8 @@ class RuleKind:
 
 
 class Rule(Table, frozen=True, kw_only=True):
+    """The options that every rule in policy.toml has."""
+
     id: Name
     message: str = ""
     verdict: Literal["deny", "review"] = "deny"
@@ -120,6 +124,7 @@ class Rule(Table, frozen=True, kw_only=True):
     loss: str | None = None
 
     def covers(self, tool: str | None) -> bool:
+        """Whether the rule applies to this tool. One without `tools` applies to every action."""
         return self.tools is None or names_tool(self.tools, tool)
 
     def faults(self) -> Iterable[tuple[str, str]]:
@@ -131,9 +136,11 @@ class Rule(Table, frozen=True, kw_only=True):
         return ()
 
     def reads_arguments_of(self, tool: str, option: str) -> bool:
+        """Whether the path in this option is looked up in the arguments of this tool."""
         return self.covers(tool)
 
     def without_text(self) -> WithoutText | None:
+        """What becomes of the rule where the gate sees no words. None if nothing changes."""
         return None
 
 

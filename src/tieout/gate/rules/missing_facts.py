@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class MissingFacts(RuleKind):
+    """It has no table of its own: it applies wherever a kind of fact has `arguments`."""
+
     def __init__(self, policy: "Policy") -> None:
         super().__init__(policy)
         self.layers = (Layer.LOGIC,) if any(kind.arguments for kind in policy.fact_kinds.values()) else ()

@@ -29,6 +29,8 @@ _PLACES = {"user": "the user's words", "system": "the instructions", "agent": "t
 
 
 class OriginRule(Rule, frozen=True, kw_only=True):
+    """One [[origin]]: which values of a call need a source, and what counts as one."""
+
     args: tuple[Name, ...] = ()
     """Each value at these paths needs a source."""
     links: tuple[Name, ...] = ()
@@ -62,12 +64,15 @@ class OriginRule(Rule, frozen=True, kw_only=True):
         return found
 
     def trusts_fields_of(self, tool: str) -> bool:
+        """Whether a whole field of this tool's result is a source."""
         return names_tool(self.records, tool) or names_tool(self.text, tool)
 
     def trusts_text_of(self, giver: str) -> bool:
+        """Whether any whole word from this tool, or from PEOPLE, is a source."""
         return giver == PEOPLE or names_tool(self.text, giver)
 
     def trusts(self, sighting: Sighting) -> bool:
+        """Whether a value has been seen in any place that is a source for this rule."""
         in_field = any(map(self.trusts_fields_of, sighting.fields))
         return in_field or any(map(self.trusts_text_of, sighting.words))
 
@@ -82,6 +87,8 @@ class _Traced(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Origins(ListedRules[OriginRule]):
+    """A policy's origin rules. They remember where each value of the conversation was seen."""
+
     tables, options, remembers = ("origin",), OriginRule, "origin"
 
     def on_message(self, memory: Memory, speaker: Speaker, text: str) -> None:

@@ -9,6 +9,8 @@ from tieout.gate.settings import Names
 
 
 class PhraseRule(Rule, frozen=True, kw_only=True):
+    """A rule that looks for `phrases`, as whole words or anywhere in a word."""
+
     phrases: Names
     match: Literal["word", "substring"] = "word"
 
@@ -17,6 +19,7 @@ class PhraseRule(Rule, frozen=True, kw_only=True):
 
 
 def unmatchable(option: str, phrases: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The option and the cause, for each phrase that could never be found."""
     for phrase in phrases:
         if not fold(phrase):
             yield option, f"{phrase!r} has nothing to match once spaces and hyphens are set aside"

@@ -47,6 +47,7 @@ class Quote(Rule, frozen=True, kw_only=True):
 
     @property
     def tolerance(self) -> Tolerance:
+        """How far the amount may be from the quote; half a cent by default."""
         if self.relative is not None:
             return Tolerance(relative=self.relative)
         return HALF_A_CENT if self.absolute is None else Tolerance(absolute=self.absolute)
@@ -56,6 +57,8 @@ class Quote(Rule, frozen=True, kw_only=True):
 
 
 class Quotes(ListedRules[Quote]):
+    """A policy's quote rules. `dialogue/quotes.py` finds what the agent said."""
+
     tables, options = ("quote", "money"), Quote
     listens = reads_facts = True
 
@@ -126,6 +129,7 @@ class Quotes(ListedRules[Quote]):
         )
 
     def finding(self, rule: Quote, payment: Write, result: QuoteResult) -> Finding | None:
+        """The finding for a quote that is wrong or could not be checked. None if it matched."""
         if result.outcome is QuoteOutcome.MATCHED:
             return None
         finding = self.policy.finding(Layer.HISTORY, rule, result.reason)

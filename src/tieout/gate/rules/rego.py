@@ -26,6 +26,8 @@ _KEYS = {
 
 
 class RegoRules(RuleKind):
+    """Turns the answer of the policy's Rego into findings."""
+
     def __init__(self, policy: "Policy") -> None:
         super().__init__(policy)
         packages = policy.rego.packages if policy.rego else []

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class Schemas(RuleKind):
+    """The schemas of the tools' arguments. A tool without one takes any."""
+
     def __init__(self, policy: "Policy") -> None:
         super().__init__(policy)
         given = policy.contents.schemas.items()

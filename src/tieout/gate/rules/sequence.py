@@ -66,6 +66,7 @@ class Sequence(CountingRule, frozen=True, kw_only=True):
         return [self.tally_key("any", None)] if self.lacking(args) else self.bearing_on("not_after", args)
 
     def out_of_turn(self, tool: str, args: dict[str, Any], tallies: dict[str, Decimal]) -> str | None:
+        """In words, why this call may not come now. None if it may."""
         # A rule for every tool must not shut out the very call that it waits for.
         if self.after and not names_tool(self.after, tool) and (cause := self._too_early(args, tallies)):
             return cause
@@ -96,6 +97,8 @@ class Sequence(CountingRule, frozen=True, kw_only=True):
 
 
 class Sequences(ListedRules[Sequence]):
+    """A policy's sequences. They count calls in tallies, and keep the order of calls in marks."""
+
     tables, options = ("sequence",), Sequence
 
     def tallies(self, tool: str, args: dict[str, Any]) -> Iterator[tuple[str, Reach | None]]:

@@ -29,6 +29,8 @@ _FAILURES = (
 
 
 class SdkStage(Enum):
+    """How far a call has come. One that is CUT_OFF may or may not have had its effect."""
+
     NOT_RUN = auto()
     RUNNING = auto()
     SUCCEEDED = auto()
@@ -51,11 +53,13 @@ class SdkCall:
     stage: SdkStage = SdkStage.NOT_RUN
 
     async def end(self, result: object = None, *, failed: bool = False) -> None:
+        """Tell the gate how a running call ended. Only the first word counts."""
         if self.stage is SdkStage.RUNNING and self.clearance:
             self.stage = SdkStage.FAILED if failed else SdkStage.SUCCEEDED
             await asyncio.to_thread(self.clearance.record, result, failed=failed)
 
     async def raised(self, error: BaseException) -> None:
+        """Tell the gate that a running call raised, which may leave its outcome unknown."""
         if not leaves_outcome_unknown(error):
             await self.end(failed=True)
         elif self.stage is SdkStage.RUNNING and self.clearance:
@@ -64,6 +68,8 @@ class SdkCall:
 
 
 class SdkCalls:
+    """The calls of one conversation, by the ids that the model gave them."""
+
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self._open: dict[str, SdkCall] = {}
@@ -74,6 +80,7 @@ class SdkCalls:
         return self._open.setdefault(call_id, SdkCall())
 
     def holding(self, call_id: str) -> Decision | None:
+        """The decision that holds this call for review, if one does."""
         clearance = self[call_id].clearance
         return clearance.decision if clearance and clearance.held else None
 

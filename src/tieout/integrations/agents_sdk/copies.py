@@ -96,6 +96,7 @@ class GuardedAgent(Agent[Any]):
     _copies: Copies | None = None
 
     def clone(self, **changes: Any) -> Agent[Any]:
+        """A clone that is guarded too, in whatever the changes add to it."""
         cloned = super().clone(**changes)
         if self._copies:
             self._copies.secure(cloned)

@@ -54,6 +54,7 @@ class Hooks(AgentHooks[Any]):
         system_prompt: str | None,
         input_items: list[Any],
     ) -> None:
+        """Keep the model's input, which is the history for the checks of its answer."""
         watch = self.watch
         if (before := watch.before_handoff.pop(context, None)) is not None:
             watch.tasks.note(before, input_items)
@@ -66,6 +67,7 @@ class Hooks(AgentHooks[Any]):
     async def on_llm_end(
         self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
     ) -> None:
+        """Record the hosted tools that ran, and note the calls that are about to be checked."""
         watch, turn = self.watch, self.watch.latest.get(context, ModelTurn([], by_subagent=False))
         if ungated := calls_in(ungated_items(response.output)):
             await asyncio.to_thread(watch.unchecked.record, watch.calls.conversation, ungated)
@@ -77,6 +79,7 @@ class Hooks(AgentHooks[Any]):
         await self._own.on_llm_end(context, agent, response)
 
     async def on_tool_start(self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool) -> None:
+        """Stop the run if a tool is about to run that the gate does not stand in front of."""
         from_server = getattr(tool, "_mcp_tool_binding", None) is not None and bool(agent.mcp_servers)
         if not (
             is_guarded(tool, self.watch.calls) or from_server or tool.name in self.watch.unchecked.accepted
@@ -88,6 +91,7 @@ class Hooks(AgentHooks[Any]):
     async def on_handoff(
         self, context: RunContextWrapper[Any], agent: Agent[Any], source: Agent[Any]
     ) -> None:
+        """Keep the input so far, to tell which messages the handoff adds."""
         if turn := self.watch.latest.get(context):
             self.watch.before_handoff[context] = turn.history
         await self._own.on_handoff(context, agent=agent, source=source)

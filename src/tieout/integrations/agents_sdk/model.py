@@ -122,6 +122,7 @@ class CheckedModel(Model):
             await self.own.close()
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
+        """Ask until a reply passes or the tries run out. The usage counts every try."""
         tries, spent = _Tries(self, args, kwargs), Usage()
         while True:
             response = await self.resolved().get_response(**tries.request)
@@ -135,6 +136,7 @@ class CheckedModel(Model):
                 return replace(response, output=[_message(answer.text)], usage=spent)
 
     async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
+        """The same for a stream. With `hold_text`, its events wait for the check."""
         tries = _Tries(self, args, kwargs)
         while True:
             held: list[Any] = []

@@ -30,6 +30,7 @@ _NAME = "tieout"
 
 
 def guarded_tool(tool: FunctionTool, calls: SdkCalls) -> FunctionTool:
+    """A copy of the tool, of which each call is checked and recorded."""
     guard, guarded = _Guard(tool, calls), copy.copy(tool)
     guarded.needs_approval, guarded.on_invoke_tool = guard.needs_approval, guard.invoke
     # Nearest the tool on both sides.

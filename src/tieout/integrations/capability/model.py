@@ -31,6 +31,7 @@ class CheckedModel(WrapperModel):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
+        """Ask until a reply passes or the tries run out."""
         return await self._until_sound(
             messages, lambda sent: self.wrapped.request(sent, model_settings, model_request_parameters)
         )
@@ -43,6 +44,8 @@ class CheckedModel(WrapperModel):
         model_request_parameters: ModelRequestParameters,
         run_context: RunContext[Any] | None = None,
     ) -> AsyncGenerator[StreamedResponse]:
+        """The same for a stream, which is read to its end and then played again."""
+
         async def read_whole(sent: list[ModelMessage]) -> ModelResponse:
             opened = self.wrapped.request_stream(sent, model_settings, model_request_parameters, run_context)
             async with opened as stream:

@@ -7,6 +7,8 @@ _END = re.compile(rb"\n\r\n|\n\n|\n\r|\r\r\n|\r\r")
 
 
 class Events:
+    """Cuts one stream into events, however its bytes arrive."""
+
     def __init__(self) -> None:
         self.rest = bytearray()
         """The start of an event that has not ended yet."""
@@ -23,11 +25,13 @@ class Events:
 
 
 def data_of(event: bytes) -> bytes:
+    """What an event's `data:` lines hold."""
     lines = event.removeprefix(b"\xef\xbb\xbf").splitlines()
     return b"\n".join(line[5:] for line in lines if line.startswith(b"data:"))
 
 
 def event_of(message: bytes) -> bytes:
+    """An event that carries one message, which must have no line end."""
     return b"event: message\ndata: %b\n\n" % message
 
 

@@ -109,9 +109,11 @@ class Exchange:
         return [replies.error(id, replies.CONNECTION_CLOSED, cause) for id in expected]
 
     def unanswered(self, among: Iterable[Waiting]) -> list[Waiting]:
+        """Those of these requests that the server has not answered yet."""
         return [waiting for waiting in among if self._waiting.get(waiting.key) is waiting]
 
     def has_calls_out(self) -> bool:
+        """Whether the client still waits for the result of an allowed call."""
         with self._lock:
             return any(waiting.clearance and not waiting.cancelled for waiting in self._waiting.values())
 

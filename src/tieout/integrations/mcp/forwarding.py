@@ -21,11 +21,14 @@ _STOPPED = "the MCP server stopped before it answered"
 
 
 def json_response(body: bytes, status: int) -> Response:
+    """A response whose body is already JSON."""
     return Response(body, status, media_type="application/json")
 
 
 @dataclass
 class Forwarding:
+    """An ASGI application that sends one request on, and relays the reply while it learns from it."""
+
     client: httpx.AsyncClient
     request: httpx.Request
     sessions: Sessions

@@ -19,6 +19,7 @@ _OF_ONE_HOP = frozenset(
 
 
 def passing(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    """The headers that go on, in lower case. Those that concern only one connection stay behind."""
     return [(name.lower(), value) for name, value in headers if name.lower() not in _OF_ONE_HOP]
 
 
@@ -62,6 +63,7 @@ def is_local(headers: Headers) -> bool:
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host's name or address means this machine alone. No name is looked up."""
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -59,10 +59,12 @@ def _envelopes(data: bytes) -> list[Received]:
 
 
 def error(id: Id | None, code: int, cause: str) -> bytes:
+    """A JSON-RPC error from the proxy."""
     return _reply(id, "error", {"code": code, "message": f"tieout: {cause}"})
 
 
 def tool_error(id: Id, text: str, meta: dict[str, str]) -> bytes:
+    """The result of a call that did not run, which a client shows to the model."""
     # Clients of 2026-07-28 need `resultType`, and earlier ones pass over it.
     result = {"content": [{"type": "text", "text": text}], "isError": True, "resultType": "complete"}
     return _reply(id, "result", result | {"_meta": meta})

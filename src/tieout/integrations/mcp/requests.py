@@ -37,16 +37,20 @@ class Sent(msgspec.Struct, frozen=True):
 
 
 class Malformed(Exception):
+    """A message that is not passed on, with the JSON-RPC error code and the id to answer."""
+
     def __init__(self, code: int, cause: str, id: Id | None = None) -> None:
         super().__init__(cause)
         self.code, self.id = code, id
 
 
 def is_batch(data: bytes) -> bool:
+    """Whether a line or body is a list of messages."""
     return data.lstrip().startswith(b"[")
 
 
 def members(batch: bytes) -> list[bytes]:
+    """Each message of a batch, in the client's own bytes."""
     try:
         return [bytes(member) for member in msgspec.json.decode(batch, type=list[msgspec.Raw])]
     except (ValueError, RecursionError) as error:

@@ -32,10 +32,12 @@ class Sessions:
         return _kept(self._unknown, session, self._unknown.get(session) or Exchange(self._shared))
 
     def issue(self, session: str) -> None:
+        """Start a conversation for a session that the server has just issued."""
         if session not in self._issued:
             _kept(self._issued, session, Exchange(ProxiedCalls(self.conversations, self._catalog)))
 
     def end(self, session: str) -> None:
+        """Forget a session that the client has ended."""
         self._issued.pop(session, None)
         self._unknown.pop(session, None)
 
