@@ -96,6 +96,16 @@ def test_links_lead_somewhere_and_toml_parses(page):
     assert all(map(tomllib.loads, blocks(page, "toml")))
 
 
+def test_the_manual_names_every_flag_and_every_method_of_a_workspace():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    surface = (ROOT / "tests/promises/surface.txt").read_text("utf-8")
+    flags = re.findall(r"^tieout .*(--[\w-]+)$", surface, re.MULTILINE)
+    methods = re.findall(r"^tieout\.Workspace\.(\w+)\(\)$", surface, re.MULTILINE)
+    assert flags and methods
+    assert {flag for flag in flags if not re.search(rf"{flag}(?![\w-])", manual)} == set()
+    assert {method for method in methods if not re.search(rf"`{method}[(`]", manual)} == set()
+
+
 def test_the_reference_names_every_command_and_public_name():
     reference = (ROOT / "docs/reference.md").read_text("utf-8")
     assert [name for name in [*COMMANDS, *tieout.__all__] if not re.search(rf"`{name}\b", reference)] == []

@@ -49,6 +49,7 @@ def test_results_equal_the_local_ones(desk, served, tmp_path):
 def test_keys_and_profiles_are_managed_from_afar(desk, served, tmp_path):
     remote = served.connect("operations", "admin")
     remote.add_agent("newcomer", tmp_path / "first.key")
+    assert remote.agent(remote.add_agent("gated-only").name).status == "ACTIVE"
     pending = remote.rotate_key("newcomer", tmp_path / "second.key", pending=True)
     assert remote.activate_key(pending.id).state == "active"
     assert remote.reconcile(tieout.Signer.load(tmp_path / "second.key").sign(desk.claim())).passed

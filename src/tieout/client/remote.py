@@ -13,7 +13,7 @@ from tieout.documents import files, json_text, shapes
 from tieout.errors import ConflictError, InputError, NotPermittedError
 from tieout.evidence import claims, signing, verify_files
 from tieout.evidence.dsse import Envelope
-from tieout.evidence.keys import Signer
+from tieout.evidence.keys import Signer, unheld_public_key
 from tieout.evidence.kinds.review import Choice, Ruling
 from tieout.evidence.public_keys import key_id, public_bytes
 from tieout.evidence.trust import SERVICES, Key, KeyState
@@ -72,6 +72,8 @@ class RemoteWorkspace(Workspace):
     def add_agent(
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None
     ) -> Key:
+        if key_out is None and public_key is None:
+            public_key = unheld_public_key()
         return self._new_key(wire.ADD_AGENT, name, key_out, public_key)
 
     def add_reviewer(

@@ -25,6 +25,9 @@ TEMPLATE = """\
 # The store; TIEOUT_DATABASE_URL overrides it. For a team: "postgresql://tieout:${PASSWORD}@host/tieout"
 # database = "sqlite:///.tieout/tieout.db"
 
+# Policies by name. The server offers only these, and the console shows how much of their limits is used.
+# policies.refunds = "my-policy"
+
 # Where reviewers are told of requests and decisions, as Apprise URLs.
 # notify = ["${REVIEWERS_CHAT_URL}"]
 
