@@ -1,6 +1,7 @@
 """Requests that share a commit are answered as if each had had its own."""
 
 import asyncio
+import datetime as dt
 import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,9 @@ from support.desk import Desk
 from support.policies import write_policy
 from support.served import Served
 from tieout.environment.kept_connections import Transaction
+from tieout.errors import NotAuthenticatedError
 from tieout.server import batches
+from tieout.store import tokens as stored_tokens
 from tieout.workspace.access import tokens
 
 POLICY = """
@@ -149,6 +152,58 @@ def test_a_token_that_was_just_used_ends_as_soon_as_it_is_revoked(desk):
         tokens.revoke(desk.runtime, http.headers["authorization"].split()[1], "leaked")
         assert [post().status_code for _ in range(2)] == [401, 401]
     assert stored(desk) == 2
+
+
+def test_a_known_token_is_not_read_again_until_something_other_than_a_decision_is_recorded(desk, monkeypatch):
+    secret, reads, find = tokens.add(desk.runtime, "operator", "admin")[1], [], stored_tokens.find
+    monkeypatch.setattr(stored_tokens, "find", lambda *given: reads.append(given) or find(*given))
+    admit = partial(tokens.authenticate, desk.runtime, secret)
+    pay = partial(desk.workspace.gate("payments").check, PAY)
+    assert together(desk, admit, pay, admit, pay, admit)[-1].name == admit().name == "operator"
+    assert len(reads) == 1
+    *_, refused = together(desk, pay, partial(tokens.revoke, desk.runtime, secret, "leaked"), pay, admit)
+    assert isinstance(refused, NotAuthenticatedError)
+
+
+def test_a_known_token_ends_when_another_process_revokes_it_between_decisions(desk):
+    secret, gate = tokens.add(desk.runtime, "operator", "admin")[1], desk.workspace.gate("payments")
+    tokens.authenticate(desk.runtime, secret)
+    gate.check(PAY)
+    with tieout.open(desk.config) as other:
+        tokens.revoke(other._runtime, secret, "leaked")
+    gate.check(PAY)
+    with pytest.raises(NotAuthenticatedError, match="revoked"):
+        tokens.authenticate(desk.runtime, secret)
+
+
+def test_a_known_token_still_expires(desk):
+    secret = tokens.add(desk.runtime, "operator", "admin", lifetime=dt.timedelta(hours=1))[1]
+    tokens.authenticate(desk.runtime, secret)
+    desk.runtime.clock = lambda: dt.datetime.now(dt.UTC) + dt.timedelta(hours=2)
+    with pytest.raises(NotAuthenticatedError, match="expired"):
+        tokens.authenticate(desk.runtime, secret)
+
+
+def test_a_request_that_is_given_up_holds_up_no_other(desk):
+    async def run():
+        queue = batches.Batches(desk.runtime.database)
+        first, second = (asyncio.create_task(queue.run(lambda: "done")) for _ in range(2))
+        await asyncio.sleep(0)
+        first.cancel()
+        answers = [await second, await queue.run(lambda: "later")]
+        queue.close()
+        return answers
+
+    assert asyncio.run(run()) == ["done", "later"]
+
+
+def test_an_answer_without_a_body_is_sent_and_so_is_the_last_of_a_connection(desk):
+    with Served(desk.workspace) as served:
+        assert served.http().head("/healthz").status_code == 200
+        with socket.create_connection(("127.0.0.1", int(served.url.rpartition(":")[2])), 60) as link:
+            link.sendall(b"GET /healthz HTTP/1.1\r\n\r\nHEAD /healthz HTTP/1.1\r\nconnection: close\r\n\r\n")
+            first, second = link.makefile("rb").read().split(b'{"status":"alive"}')
+    assert all(each.startswith(b"HTTP/1.1 200") and each.endswith(b"\r\n\r\n") for each in (first, second))
 
 
 @pytest.mark.parametrize("opening", [b"GET /", b"GET / HTTP/1.1\r\nx: "])

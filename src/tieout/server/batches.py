@@ -31,15 +31,16 @@ class Batches:
         self._database = database
         self._thread = ThreadPoolExecutor(1, "tieout-batch")
         self._waiting: list[_Waiting] = []
-        self._task: asyncio.Task[None] | None = None
+        """While it holds any request, a batch is under way or about to start."""
 
     async def run(self, work: Work) -> Response:
         """`work` may be run a second time, if its first transaction was undone."""
-        waiting = _Waiting(work, asyncio.get_running_loop().create_future())
+        loop = asyncio.get_running_loop()
+        waiting = _Waiting(work, loop.create_future())
         self._waiting.append(waiting)
-        if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._answer_all())
-        outcome = await asyncio.shield(waiting.outcome)
+        if len(self._waiting) == 1:
+            self._start_batch(loop)
+        outcome = await waiting.outcome
         if isinstance(outcome, BaseException):
             raise outcome
         return await run_in_threadpool(work) if outcome is None else outcome
@@ -47,12 +48,21 @@ class Batches:
     def close(self) -> None:
         self._thread.shutdown(wait=False)
 
-    async def _answer_all(self) -> None:
-        while self._waiting:
-            outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._run_batch)
-            for waiting, outcome in zip(self._waiting, outcomes, strict=False):
+    def _start_batch(self, loop: asyncio.AbstractEventLoop) -> None:
+        """The loop first does what it has in hand, because two busy threads only slow each other down."""
+
+        def run() -> None:
+            loop.call_soon_threadsafe(self._answer, loop, self._run_batch())
+
+        loop.call_soon(self._thread.submit, run)
+
+    def _answer(self, loop: asyncio.AbstractEventLoop, outcomes: list[_Outcome]) -> None:
+        for waiting, outcome in zip(self._waiting, outcomes, strict=False):
+            if not waiting.outcome.cancelled():
                 waiting.outcome.set_result(outcome)
-            del self._waiting[: len(outcomes)]
+        del self._waiting[: len(outcomes)]
+        if self._waiting:
+            self._start_batch(loop)
 
     def _run_batch(self) -> list[_Outcome]:
         """The outcomes of the first requests in the queue, which the event loop may add to meanwhile."""
@@ -60,6 +70,8 @@ class Batches:
         deadline, committing = time.monotonic() + _LONGEST_SECONDS, False
         try:
             with self._database.one_commit() as shared:
+                if len(self._waiting) > 1:
+                    shared.begin()  # Or the first request would read in transactions of its own.
                 for waiting in self._waiting:
                     answer = waiting.work()
                     shared.check_whole()

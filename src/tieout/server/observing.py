@@ -6,16 +6,15 @@ import os
 import time
 import traceback
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import prometheus_client as prometheus
 from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
-from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tieout.errors import UnavailableError
 from tieout.evidence.kinds.token import Token
@@ -37,6 +36,9 @@ _log = logging.getLogger("tieout.server")
 class Note:
     """What is learned of a request while it is answered."""
 
+    started: float
+    span: trace.Span = trace.INVALID_SPAN
+    status: int = 500
     route: str = "unknown"
     """The path's template. The path itself may hold anything."""
     token: Token | None = None
@@ -82,8 +84,9 @@ class Observer:
             ["policy", "rule", "verdict", "shadow", "unchecked"],
             registry=registry,
         )
+        self._series = cache(lambda metric, *labels: metric.labels(*labels))
         self._spans = _configured_spans()
-        self._tracer = self._spans.get_tracer("tieout") if self._spans else trace.NoOpTracer()
+        self._tracer = self._spans.get_tracer("tieout") if self._spans else None
 
     def close(self) -> None:
         if self._spans:
@@ -130,35 +133,21 @@ class Observer:
             "tieout_waiting_notices": ("Notices that are not yet delivered.", len(notices)),
         }
 
-    def around(self, app: ASGIApp) -> ASGIApp:
-        async def observed(scope: Scope, receive: Receive, send: Send) -> None:
-            if scope["type"] != "http":
-                return await app(scope, receive, send)
-            note = scope["tieout.note"] = Note()
-            started, status = time.perf_counter(), 500
+    def begin(self, request: Request) -> Note:
+        """Call `end` with the note once the request is answered."""
+        note = request.scope["tieout.note"] = Note(time.perf_counter())
+        if self._tracer:
+            parent = TraceContextTextMapPropagator().extract(request.headers)
+            note.span = self._tracer.start_span("request", parent, trace.SpanKind.SERVER)
+        return note
 
-            async def sending(message: Message) -> None:
-                nonlocal status
-                status = message.get("status", status)
-                await send(message)
-
-            parent = TraceContextTextMapPropagator().extract(Headers(scope=scope)) if self._spans else None
-            span = self._tracer.start_span("request", parent, trace.SpanKind.SERVER)
-            try:
-                await app(scope, receive, sending)
-            except Exception as error:  # Starlette has answered it, and uvicorn would log its message.
-                note.error = error
-            finally:
-                self._record(scope, note, status, time.perf_counter() - started, span)
-            return None
-
-        return observed
-
-    def _record(self, scope: Scope, note: Note, status: int, seconds: float, span: trace.Span) -> None:
+    def end(self, request: Request, note: Note) -> None:
+        scope, status, span = request.scope, note.status, note.span
+        seconds = time.perf_counter() - note.started
         method = scope["method"] if scope["method"] in _METHODS else "_OTHER"
-        self._seconds.labels(method, note.route, status).observe(seconds)
+        self._series(self._seconds, method, note.route, status).observe(seconds)
         for kind, outcome, _ in note.outcomes:
-            self._outcomes[kind].labels(outcome).inc()
+            self._series(self._outcomes[kind], outcome).inc()
         for policy, rule, verdict, shadow, unchecked in note.findings:
             self._findings.labels(policy, rule, verdict, str(shadow).lower(), str(unchecked).lower()).inc()
         if note.route in PROBES and status == 200:

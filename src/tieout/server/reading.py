@@ -17,6 +17,7 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 BODY_SECONDS = 120.0
 _MOST_FIELDS = 50
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,30}")
 
 
 async def body(request: Request, limit: int) -> bytes:
@@ -54,14 +55,15 @@ def fields(data: bytes, name: str) -> dict[str, str]:
 
 def query(request: Request, kind: type[T]) -> T:
     """An unknown parameter is refused: a misspelt filter would give a wrong list that looks right."""
-    given: dict[str, object] = dict(fields(request.scope["query_string"], "query"))
+    text = request.scope["query_string"]
+    given: dict[str, object] = dict(fields(text, "query")) if text else {}
     for name in _numeric(kind) & given.keys():
         given[name] = whole_number(str(given[name]), f"query: {name}")
     return shapes.convert(given, kind, "query")
 
 
 def whole_number(text: str, name: str) -> int:
-    if not re.fullmatch(r"-?[0-9]{1,30}", text):
+    if not _WHOLE_NUMBER.fullmatch(text):
         raise InputError(f"{name}: {text!r:.60} is not a whole number")
     return int(text)
 

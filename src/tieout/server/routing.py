@@ -67,13 +67,13 @@ class Service:
         """By the digest of its secret, the role of each token that was good when it was last used."""
 
     def authenticate(self, secret: str) -> Token:
-        digest, known = tokens.digest(secret.strip()), self.runtime.database.known_while_locked()
+        digest = tokens.digest(secret.strip())
         try:
-            token: Token = known.get(digest) or tokens.authenticate(self.runtime, secret)
+            token = tokens.authenticate(self.runtime, secret)
         except NotAuthenticatedError:
             self.roles_seen.pop(digest, None)
             raise
-        known[digest], self.roles_seen[digest] = token, token.role
+        self.roles_seen[digest] = token.role
         return token
 
 

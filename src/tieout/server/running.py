@@ -44,6 +44,7 @@ class Server:
             log_config=None,
             access_log=False,
             server_header=False,
+            proxy_headers=bool(proxies),
             forwarded_allow_ips=[_network(proxy) for proxy in proxies],
             timeout_keep_alive=_IDLE_SECONDS,
             timeout_graceful_shutdown=GRACE_SECONDS,
@@ -75,6 +76,9 @@ class Server:
         handler.setFormatter(observing.JsonLines())
         logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
         logging.getLogger("tieout").setLevel(log_level)
+        # As under "Optimization" in Python's Logging HOWTO: no line says where or by whom it was written.
+        logging._srcfile = None
+        logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: self.stop())
         reloading.on_hangup(self.policies.reload)

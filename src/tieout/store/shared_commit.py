@@ -19,12 +19,17 @@ class SharedCommit(ExitStack):
         self.read: dict[object, Any] = {}
         self.afterwards: list[Callable[[], None]] = []
 
-    @contextmanager
-    def part(self) -> Iterator[Connection]:
+    def begin(self) -> Connection:
+        """Take the write lock, unless it is held already."""
         if self.db is None:
             self.db = self.enter_context(self._writing())
+        return self.db
+
+    @contextmanager
+    def part(self) -> Iterator[Connection]:
+        db = self.begin()
         try:
-            yield self.db
+            yield db
         except BaseException:
             self._is_spoiled = True
             raise

@@ -36,6 +36,32 @@ def find(db: Connection, token_id: str) -> tuple[Token, str] | None:
     return next(((entries.decode(terms, Token), digest) for terms, digest in found), None)
 
 
+class KnownTokens:
+    """Tokens as they were read at one point of the ledger. Safe to share between threads.
+
+    A token changes only together with a new entry, and an entry's hash fixes all that came before it. So
+    what was read is still so for as long as the ledger ends in the same hash.
+    """
+
+    def __init__(self) -> None:
+        self._known: tuple[str, dict[str, tuple[Token, str]]] = ("", {})
+
+    def find(self, db: Connection, last_hash: str, token_id: str) -> tuple[Token, str] | None:
+        """As `find`. `last_hash` is the ledger's, as `db` sees it."""
+        read_at, by_id = self._known
+        if read_at != last_hash:
+            _, by_id = self._known = last_hash, {}
+        if token_id not in by_id and (found := find(db, token_id)):
+            by_id[token_id] = found
+        return by_id.get(token_id)
+
+    def keep(self, before: str, after: str) -> None:
+        """Say that the entries between these two hashes have changed no token."""
+        read_at, by_id = self._known
+        if read_at == before:
+            self._known = after, by_id
+
+
 def entry_of(db: Connection, token_id: str) -> int:
     """The ledger entry that added a token."""
     entry: int = db.execute(select(tokens.c.entry).where(tokens.c.id == token_id)).scalar_one()

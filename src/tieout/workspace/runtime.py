@@ -9,10 +9,12 @@ from sqlalchemy import Connection
 
 from tieout.errors import InputError
 from tieout.evidence import merkle
+from tieout.evidence.kinds.gate import GATE
 from tieout.sources.connections import Connections
 from tieout.store import ledger
 from tieout.store.database import Database
 from tieout.store.registry import Registry
+from tieout.store.tokens import KnownTokens
 from tieout.values import timestamps
 from tieout.workspace.access.service_keys import ServiceKeys
 from tieout.workspace.config import Config
@@ -46,6 +48,7 @@ class Runtime:
         self.clock: Callable[[], dt.datetime] = timestamps.utc_now
         self.courier = Courier(self.database, config.settings.notify)
         self.on_notice: Callable[[], None] = self.courier.wake
+        self.tokens = KnownTokens()
         self._registry: Registry | None = None
         self._tree: tuple[str, list[bytes]] = ("", [])
 
@@ -66,7 +69,8 @@ class Runtime:
 
     @contextmanager
     def recording_on(self, db: Connection) -> Iterator[Recording]:
-        head = self.database.known_while_locked().pop(ledger.Head, None) or ledger.head(db)
+        known = self.database.known_while_locked()
+        head = known.pop(ledger.Head, None) or ledger.head(db)
         last_hash, hashes = self._tree  # A hash fixes all that came before it, so a match cannot be stale.
         tree = (
             merkle.Frontier(head.size, hashes)
@@ -84,8 +88,13 @@ class Runtime:
         )
         yield recording
         recording.flush()
-        self.database.known_while_locked().pop(ledger.Head, None)
+        known.pop(ledger.Head, None)
         self._tree = recording.last_hash, tree.hashes
+        if recording.kinds == {GATE.name}:  # A decision changes neither the registry nor a token.
+            known[ledger.Head] = ledger.Head(
+                tree.size, recording.last_hash, recording.latest_time, head.registry_version
+            )
+            self.tokens.keep(head.last_hash, recording.last_hash)
 
     def latest_time(self, head: ledger.Head) -> str:
         """As `Recording.latest_time`."""

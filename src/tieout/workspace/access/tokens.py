@@ -105,12 +105,12 @@ def states(runtime: Runtime) -> list[tuple[Token, State]]:
 
 
 def authenticate(runtime: Runtime, secret: str) -> Token:
-    """Read afresh each time, so that a revocation holds at once on every server."""
+    """Asks the database each time, so that a revocation holds at once on every server."""
     whole = _SECRET.fullmatch(secret.strip())
     if whole is None:
         raise NotAuthenticatedError("this is not a token as `tieout token add` prints one")
     with runtime.reading() as view:
-        found = tokens.find(view.db, whole["id"])
+        found = runtime.tokens.find(view.db, view.head.last_hash, whole["id"])
         if found is None or not hmac.compare_digest(found[1], digest(whole[0])):
             raise NotAuthenticatedError("this token is not known here")
         token = found[0]
@@ -124,13 +124,13 @@ def authenticate(runtime: Runtime, secret: str) -> Token:
 
 def state(runtime: Runtime, view: View, token: Token) -> State:
     """Revoking all of a holder's keys is how one is removed, so that must end their tokens too."""
-    time = runtime.latest_time(view.head)
     if token.revoked:
         return "revoked"
     if token.expires and runtime.has_expired(view, token.expires, lambda: tokens.entry_of(view.db, token.id)):
         return "expired"
     if token.role not in _KEY_HOLDERS or token.name in view.registry.active_keys:
         return "active"
+    time = runtime.latest_time(view.head)
     in_force = any(key.name == token.name and key.may_sign(time) for key in view.registry.trust.keys.values())
     return "active" if in_force else "keyless"
 

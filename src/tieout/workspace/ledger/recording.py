@@ -43,6 +43,8 @@ class Recording:
         """For anything that expires: setting the clock back does not bring it to life again."""
         self.last_hash = head.last_hash
         self.has_notices = False
+        self.kinds: set[str] = set()
+        """The kinds of entry that it has appended."""
         self._service_keys = service_keys
         self._rows: list[dict[str, Any]] = []
 
@@ -85,6 +87,7 @@ class Recording:
             ledger.row(entry, stored, self.tree.append(leaf), agent, status and str(status), summary)
         )
         self.last_hash = leaf.hex()
+        self.kinds.add(kind.name)
         return index
 
     def open_request(self, entry: int, kind: RequestKind, agent: str, summary: str) -> Request:
