@@ -198,7 +198,7 @@ def activate(key_id: str, as_json: bool) -> None:
 
 @key.command()
 @click.argument("key_id", metavar="ID")
-@click.option("--reason", required=True, metavar="TEXT", help="Why; it goes into the ledger.")
+@output.reason_option
 @config_option
 @output.json_option
 def revoke(key_id: str, reason: str, as_json: bool) -> None:

@@ -199,12 +199,12 @@ def _tell(message: str) -> None:
     click.echo(f"tieout: {output.printable(message)}", err=True)
 
 
-class _Log(logging.Handler):
+class _LogToStderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         _tell(record.getMessage())
 
 
 def _log_to_stderr() -> None:
     log = logging.getLogger("tieout")
-    log.handlers, log.propagate = [_Log()], False
+    log.handlers, log.propagate = [_LogToStderr()], False
     log.setLevel(logging.INFO)

@@ -25,6 +25,7 @@ _STYLES = {
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why; it goes into the ledger.")
 html_option = click.option("--html", metavar="FILE", help="Write a self-contained report too.")
 
 

@@ -97,7 +97,7 @@ def _print(result: "PolicyDiff", most: int | None) -> None:
         for change in its[:most]:
             _print_place(change.place)
             output.say(f"    {change.rules[group.rule]}")
-        _print_rest(len(its), most)
+        replay_view.print_rest(len(its), most)
     doubts: dict[tuple[str, str], list[Undecided]] = {}
     for each in result.undecided:
         doubts.setdefault((each.rule, each.reason), []).append(each)
@@ -106,7 +106,7 @@ def _print(result: "PolicyDiff", most: int | None) -> None:
         output.say(("could not decide", CAUTION), f"  {counted(len(items), 'decision')}, by {rule}: {reason}")
         for each in items[:most]:
             _print_place(each.place)
-        _print_rest(len(items), most)
+        replay_view.print_rest(len(items), most)
     if result.other_findings:
         output.say()
         rules = ", ".join(f"{rule} in {count:,}" for rule, count in sorted(result.other_findings.items()))
@@ -128,8 +128,3 @@ def _print_headline(result: "PolicyDiff") -> None:
 
 def _print_place(place: "ActionPlace") -> None:
     output.say((f"  {place}", QUIET), f"  {place.action}" if place.action else "")
-
-
-def _print_rest(count: int, most: int | None) -> None:
-    if most is not None and count > most:
-        output.say((f"  and {count - most:,} more; --all shows them", QUIET))

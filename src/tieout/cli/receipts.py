@@ -18,7 +18,6 @@ from tieout.drills.receipt import (
     disagreements,
     rules_version,
 )
-from tieout.errors import InputError
 
 
 @click.command()
@@ -41,8 +40,7 @@ def compare(reference: str, candidate: str, strict: bool, html: str | None, as_j
     Example:
       tieout compare march.json april.json --fail-on-loss-signal-increase --html change.html
     """
-    if reference == candidate == files.STDIN:
-        raise InputError("only one file can come from standard input")
+    files.check_inputs(reference, candidate)
     files.check_outputs([reference, candidate], [html, files.STDIN if as_json else None])
     before, after = Receipt.load(reference), Receipt.load(candidate)
     result = comparison.compare(before, after)

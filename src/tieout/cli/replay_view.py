@@ -85,13 +85,13 @@ def print_findings(result: "Replay", most: int | None) -> None:
         found = wording.of_rule(result, row.first.rule)
         for finding in found[:most]:
             print_finding(finding, row.first.reason)
-        _more(len(found), most)
+        print_rest(len(found), most)
     if result.unsupported:
         output.say()
         output.say(("unsupported", CAUTION), f"  {wording.UNSUPPORTED}")
         for value in result.unsupported[:most]:
             output.say(f"  {value.span.text}  ", (wording.place(value), QUIET))
-        _more(len(result.unsupported), most)
+        print_rest(len(result.unsupported), most)
     _print_gaps(result, most)
     if result.findings or result.attempts or result.unchecked or result.unsupported:
         output.say()
@@ -110,7 +110,7 @@ def _print_gaps(result: "Replay", most: int | None) -> None:
             print_finding(finding, reason, indent=4)
     for damage in result.damaged[:most]:
         output.say(f"  damaged  {damage.message}")
-    _more(len(result.damaged), most)
+    print_rest(len(result.damaged), most)
 
 
 def print_finding(finding: "LocatedFinding", said: str, *, indent: int = 2) -> None:
@@ -126,7 +126,7 @@ def print_finding(finding: "LocatedFinding", said: str, *, indent: int = 2) -> N
         output.say((f"{margin}  {wording.REPLAY_ONLY}", QUIET))
 
 
-def _more(total: int, most: int | None) -> None:
+def print_rest(total: int, most: int | None) -> None:
     if most is not None and total > most:
         output.say((f"  and {total - most:,} more, which --all lists", QUIET))
 

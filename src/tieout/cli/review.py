@@ -30,8 +30,7 @@ _seen_option = click.option(
 
 def ruling_options(command: Callable[..., Any]) -> Callable[..., Any]:
     key = click.option("--key", required=True, metavar="FILE", help="The reviewer's private key.")
-    reason = click.option("--reason", required=True, metavar="TEXT", help="Why; it goes into the ledger.")
-    return key(reason(command))
+    return key(output.reason_option(command))
 
 
 @click.group()

@@ -30,8 +30,7 @@ def score(claim: str, record: str, profile: str | None, agent: str | None, as_js
     Example:
       tieout score claim.json record.json --profile portfolio.toml
     """
-    if [claim, record, profile].count(files.STDIN) > 1:
-        raise InputError("only one file can come from standard input")
+    files.check_inputs(claim, record, profile)
     inputs = json_text.load(claim), json_text.load(record), Profile.load(profile) if profile else None
     try:
         result = scorer.score(*inputs, agent)

@@ -152,7 +152,7 @@ def follow(task_ids: tuple[str, ...], timeout: str | None, as_json: bool) -> Non
 
 @task.command()
 @click.argument("task_id", metavar="ID")
-@click.option("--reason", required=True, metavar="TEXT", help="Why; it goes into the ledger.")
+@output.reason_option
 @config_option
 @output.json_option
 def cancel(task_id: str, reason: str, as_json: bool) -> None:
@@ -218,7 +218,4 @@ def _print_sequel(runtime: "Runtime", task: "Task") -> None:
 
 
 def _seconds(timeout: str | None) -> float | None:
-    try:
-        return None if timeout is None else durations.seconds(timeout)
-    except ValueError as error:
-        raise InputError(f"--timeout: {error}") from error
+    return None if timeout is None else durations.given(timeout, "--timeout")

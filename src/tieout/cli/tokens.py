@@ -8,7 +8,6 @@ import msgspec
 from tieout.cli import output
 from tieout.cli.workspace import config_option, open_runtime
 from tieout.documents import files, json_text
-from tieout.errors import InputError
 from tieout.values import durations
 
 
@@ -53,10 +52,7 @@ def add(
     """
     from tieout.workspace.access import tokens
 
-    try:
-        lifetime = None if expires is None else dt.timedelta(seconds=durations.seconds(expires))
-    except ValueError as error:
-        raise InputError(f"--expires: {error}") from error
+    lifetime = None if expires is None else dt.timedelta(seconds=durations.given(expires, "--expires"))
     out = None if out == files.STDIN else out
     made, secret = tokens.add(
         open_runtime(),
@@ -104,7 +100,7 @@ def list_tokens(as_json: bool) -> None:
 
 @token.command()
 @click.argument("token_id", metavar="ID")
-@click.option("--reason", required=True, metavar="TEXT", help="Why; it goes into the ledger.")
+@output.reason_option
 @config_option
 @output.json_option
 def revoke(token_id: str, reason: str, as_json: bool) -> None:

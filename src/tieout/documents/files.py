@@ -108,6 +108,12 @@ def _cause(error: Exception) -> str:
     return (getattr(error, "strerror", None) or str(error)).lower()
 
 
+def check_inputs(*inputs: object) -> None:
+    """Refuse before any work to take several inputs from standard input."""
+    if inputs.count(STDIN) > 1:
+        raise InputError("only one file can come from standard input")
+
+
 def check_outputs(inputs: Sequence[StrPath | None], outputs: Sequence[StrPath | None]) -> None:
     """Refuse before any work to write over an input, twice to one file, or where no file can be."""
     taken = {os.path.realpath(path) for path in inputs if path not in (None, STDIN) and path}

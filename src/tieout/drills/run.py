@@ -88,8 +88,7 @@ def prepare(
     if baseline is None or export is None:
         raise InputError("give a baseline and an export, or --plan")
     paths = os.fspath(baseline), os.fspath(export)
-    if [*paths, profile].count(files.STDIN) > 1:
-        raise InputError("only one file can come from standard input")
+    files.check_inputs(*paths, profile)
     if any("://" in path for path in paths):
         raise InputError(
             "a baseline or export is a file here; a database goes in a plan file, with its query"

@@ -37,8 +37,7 @@ def verify_with(
     spread: Spread, evidence: Document, trust: Document, checkpoint: files.StrPath | None
 ) -> Verification:
     """`verify`, with the checks of a ledger's single entries left to `spread`."""
-    if [evidence, trust, checkpoint].count(files.STDIN) > 1:
-        raise InputError("only one file can come from standard input")
+    files.check_inputs(evidence, trust, checkpoint)
     if isinstance(trust, Mapping):
         trusted = Trust.read(trust, "trust")
     else:

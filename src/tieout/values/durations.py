@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 
 from tieout.documents.toml_text import TomlDocument
+from tieout.errors import InputError
 from tieout.values.plurals import counted
 
 _UNITS: dict[str, Decimal | int] = {"ms": Decimal("0.001"), "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -28,6 +29,14 @@ def seconds(value: object) -> float:
     if amount is None or not amount.is_finite() or not 0 <= amount <= _LONGEST:
         raise ValueError(f'{value!s:.40} is not a length of time; write seconds, or text like "5m" or "24h"')
     return float(amount)
+
+
+def given(value: object, name: str) -> float:
+    """As `seconds`, for an option or an argument. Raises InputError with its `name`."""
+    try:
+        return seconds(value)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from error
 
 
 def in_words(length: float) -> str:

@@ -197,7 +197,4 @@ def _load_agents(runtime: Runtime, given: Agents | None) -> dict[str, agent_code
 
 
 def _seconds(value: Duration, name: str) -> float:
-    try:
-        return durations.seconds(json_values.plain(value, name))
-    except ValueError as error:
-        raise InputError(f"{name}: {error}") from error
+    return durations.given(json_values.plain(value, name), name)

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tieout.documents import files, shapes
-from tieout.errors import ConflictError, InputError, NotFoundError
+from tieout.errors import ConflictError, NotFoundError
 from tieout.evidence import dsse, keys
 from tieout.evidence.kinds.key import KEY, KeyChange
 from tieout.evidence.public_keys import key_id as id_of
@@ -15,7 +15,7 @@ from tieout.evidence.trust import SERVICES, Key, KeyState, Role
 from tieout.store import registry as registry_rows
 from tieout.store.registry import Registry
 from tieout.values import timestamps
-from tieout.workspace.access.key_files import removed_on_failure
+from tieout.workspace.access.key_files import check_not_given, check_one_given, removed_on_failure
 from tieout.workspace.ledger.recording import Recording
 from tieout.workspace.names import check_name, check_reason
 from tieout.workspace.runtime import Runtime
@@ -105,12 +105,10 @@ def new_key(
     written: list[Path],
 ) -> Key:
     """A pending key, made here or given by its public half."""
-    if role in SERVICES and key_out is not None:
-        raise InputError(f"the {name}'s key is kept in the workspace's key folder; leave out --key-out")
-    if role not in SERVICES and (key_out is None) == (public_key is None):
-        raise InputError(
-            "give either a file to write a new key to (--key-out) or a public key (--public-key)"
-        )
+    if role in SERVICES:
+        check_not_given(name, key_out)
+    else:
+        check_one_given(key_out, public_key)
     if key_out is not None:
         public_key = keys.Signer.create(name, key_out).public_key
         written.append(Path(key_out))

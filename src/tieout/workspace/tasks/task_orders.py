@@ -63,7 +63,9 @@ def read_order(value: object, name: str) -> Order:
             )
     if order.policy is None and (order.plan is not None or order.context):
         raise InputError(f"{name}: a 'plan' or 'context' is for the gate, so it needs a 'policy'")
-    timeout, retry_for = (_seconds(order, field, name) for field in ("timeout", "retry_for"))
+    timeout, retry_for = (
+        durations.given(getattr(order, field), f"{name}: {field}") for field in ("timeout", "retry_for")
+    )
     if timeout == 0:
         raise InputError(f"{name}: timeout: must be more than 0")
     plan = None if order.plan is None else read_plan(order.plan, f"{name}: plan")
@@ -113,13 +115,6 @@ def _bounded(value: object, name: str) -> Any:
         raise InputError(f"{name}: {error}") from error
     files.check_size(size, name, MAX_BYTES)
     return given
-
-
-def _seconds(order: Order, field: str, name: str) -> float:
-    try:
-        return durations.seconds(getattr(order, field))
-    except ValueError as error:
-        raise InputError(f"{name}: {field}: {error}") from error
 
 
 def _subject_names(spec: SourceSpec) -> set[str]:
