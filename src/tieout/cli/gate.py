@@ -72,11 +72,13 @@ def gate(
 
 
 def check_order(policy: str, second: str, name: str) -> None:
+    """Refuse two arguments that were given the wrong way round. `name` is that of the second."""
     if Path(policy).is_file() and ".json" in Path(policy).name and Path(second).is_dir():
         raise InputError(f"{policy}: is no policy; POLICY comes first, and {name} after it")
 
 
 def print_decision(decision: Decision) -> None:
+    """Print the verdict, its findings, and what became of a reply's statements."""
     notes = [f"layers: {', '.join(decision.layers)}"]
     notes += [f"{'approved in ' * decision.allowed}request {decision.request}"] if decision.request else []
     notes += [f"ledger entry {decision.entry}"] if decision.entry is not None else []
@@ -87,6 +89,7 @@ def print_decision(decision: Decision) -> None:
 
 
 def print_findings(findings: Iterable[Finding], *, indent: int) -> None:
+    """Print each finding's rule and place, with its message and details below."""
     margin = " " * indent
     for finding in findings:
         verdict = (

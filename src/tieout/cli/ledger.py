@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def page_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --before and --limit to a command that lists entries."""
     before = click.option("--before", type=int, metavar="INDEX", help="The page that follows this entry.")
     limit = click.option("--limit", default=50, show_default=True, help="Entries on a page, up to 1,000.")
     return before(limit(command))
@@ -160,6 +161,7 @@ def export_trust(note_keys: bool, as_json: bool) -> None:
 
 
 def print_listings(listings: list["Listing"], limit: int, as_json: bool) -> None:
+    """Print a page of entries. If it is full, say how to get the next."""
     if as_json:
         output.print_json(listings)
     elif not listings:
@@ -193,6 +195,7 @@ def print_heading(detail: "EntryDetail") -> None:
 
 
 def print_entry(detail: "EntryDetail") -> None:
+    """Print an entry's heading and, unless it was erased, its content."""
     print_heading(detail)
     if detail.erased_by is not None:
         return

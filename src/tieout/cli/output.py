@@ -30,6 +30,8 @@ html_option = click.option("--html", metavar="FILE", help="Write a self-containe
 
 
 class Exit(IntEnum):
+    """The exit codes of every command. `tieout --help` says what each means."""
+
     PASSED = 0
     FAILED = 1
     BAD_INPUT = 2
@@ -49,6 +51,7 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
 
 
 def print_json(value: object) -> None:
+    """Print a value as indented JSON in UTF-8, whatever the terminal's encoding."""
     from tieout.documents.json_text import dumps_pretty
 
     sys.stdout.flush()
@@ -93,18 +96,22 @@ def print_text(text: str) -> None:
 
 
 def status(word: str) -> Styled:
+    """A status or a verdict in its colour."""
     return str(word), _STYLES.get(word.lower(), "")
 
 
 def when(stamp: str | None) -> str:
+    """A stored time, to the second, as a table shows it. Empty for None."""
     return stamp[:19].replace("T", " ") if stamp else ""
 
 
 def warn(message: str) -> None:
+    """Print a warning on standard error."""
     say(("warning: ", CAUTION), message, stderr=True)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[Styled]], *, indent: int = 0) -> None:
+    """Print rows in columns without borders. A cell that is too wide is folded, never cut."""
     from rich.padding import Padding
     from rich.table import Table
 

@@ -11,12 +11,14 @@ _HEADERS = [count.removesuffix("_count") for count in COUNTS]
 
 
 def exit_code(receipt: Receipt) -> Exit:
+    """The code with which `tieout drill` ends for this receipt."""
     return {DrillStatus.FAIL: Exit.FAILED, DrillStatus.INDETERMINATE: Exit.NO_VERDICT}.get(
         receipt.status, Exit.PASSED
     )
 
 
 def print_receipt(receipt: Receipt, *, indent: int = 0) -> None:
+    """Print a receipt's status, and the counts of each dimension."""
     phrase = wording.STATUSES[receipt.status]
     output.say(" " * indent, (receipt.status.upper(), _STYLES[phrase.tone]), f"  {phrase.text}")
     rows: list[list[Styled]] = [
@@ -32,6 +34,7 @@ def print_receipt(receipt: Receipt, *, indent: int = 0) -> None:
 
 
 def print_comparison(comparison: Comparison, headline: wording.Phrase, *, indent: int = 0) -> None:
+    """Print how each dimension changed, or why the receipts cannot be compared."""
     margin = " " * indent
     output.say(margin, (headline.text, _STYLES[headline.tone]))
     if not comparison.comparable:

@@ -101,6 +101,7 @@ def reconcile(envelope: str, evidence_out: str | None, as_json: bool) -> None:
 
 
 def print_verdict(verdict: "Verdict", *, indent: int = 0, only_wrong: bool = False) -> None:
+    """Print a verdict's status, and a table of its fields if it has any."""
     output.say(" " * indent, output.status(verdict.status), f"  {_outcome(verdict)}")
     if fields := verdict.wrong if only_wrong else verdict.fields:
         print_fields(fields, indent=indent)

@@ -45,14 +45,17 @@ class ReportFiles:
         self.takes_stdout = files.STDIN in self._reports
 
     def watch(self, transcript: "Transcript", part: "Replay") -> None:
+        """Show each report a conversation, with that conversation's own result."""
         for report in self._reports.values():
             report.watch(transcript, part)
 
     def write(self, result: "Replay", command: str) -> None:
+        """Write each report. `command` is "replay" or "scan"."""
         for path, report in self._reports.items():
             report.write(path, result, command)
 
     def print_places(self) -> None:
+        """Say where the reports are, if there are any."""
         if self._reports:
             output.say()
             places = " and ".join(self._reports)
@@ -60,6 +63,7 @@ class ReportFiles:
 
 
 def print_headline(result: "Replay") -> None:
+    """Print what was found, and how much was checked."""
     from tieout.replays import wording
 
     output.say((wording.headline(result), STYLES[result.verdict]))
@@ -67,6 +71,7 @@ def print_headline(result: "Replay") -> None:
 
 
 def print_rules(result: "Replay") -> None:
+    """Print a table of the rules that have findings."""
     if rules := result.by_rule():
         output.say()
         output.print_table(
@@ -127,12 +132,14 @@ def print_finding(finding: "LocatedFinding", said: str, *, indent: int = 2) -> N
 
 
 def print_rest(total: int, most: int | None) -> None:
+    """Say how many of `total` items were left out, if only the first `most` were printed."""
     if most is not None and total > most:
         output.say((f"  and {total - most:,} more, which --all lists", QUIET))
 
 
 @contextmanager
 def progress(paths: list[str]) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with each number of bytes read. On a terminal it moves a bar."""
     if not sys.stderr.isatty():
         yield lambda size: None
         return

@@ -29,6 +29,7 @@ _seen_option = click.option(
 
 
 def ruling_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --key and --reason to a command by which a reviewer decides."""
     key = click.option("--key", required=True, metavar="FILE", help="The reviewer's private key.")
     return key(output.reason_option(command))
 

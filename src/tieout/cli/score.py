@@ -47,6 +47,7 @@ def score(claim: str, record: str, profile: str | None, agent: str | None, as_js
 
 
 def print_fields(fields: list[Field], *, indent: int = 0) -> None:
+    """Print the wrong fields and then the right ones, each up to a limit."""
     wrong = [field for field in fields if not field.match][:_MOST_WRONG]
     shown = wrong + [field for field in fields if field.match][:_MOST_RIGHT]
     output.print_table(

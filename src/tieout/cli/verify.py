@@ -46,6 +46,7 @@ def verify(file: str, trust: str, checkpoint: str | None, as_json: bool) -> None
 
 
 def print_verification(result: "Verification", *, indent: int = 0) -> None:
+    """Print what was verified, or the first entry that failed and why."""
     margin = " " * indent
     if result.verified:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in result.entries.items())

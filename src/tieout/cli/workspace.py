@@ -42,6 +42,7 @@ def open_workspace() -> "Workspace":
 
 
 def open_runtime() -> "Runtime":
+    """The workspace's database, keys and settings, closed when the command ends."""
     from tieout.workspace import local
 
     runtime = click.get_current_context().with_resource(closing(local.open_runtime(given_config())))

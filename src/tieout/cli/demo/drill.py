@@ -14,6 +14,7 @@ _EXAMPLE = Path(__file__).parent / "example" / "drill"
 
 
 def run(folder: Path) -> None:
+    """Drill both prompts' answers in a copy under `folder`, and compare the receipts."""
     if find_spec("duckdb") is None:
         output.say("The drill's step is left out, because it needs an extra: pip install 'tieout[tables]'")
         return

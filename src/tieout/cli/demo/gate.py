@@ -20,6 +20,7 @@ _ORDERS = [
 
 
 def run(folder: Path) -> None:
+    """Check the orders against a copy of the policy under `folder`."""
     if opa.find() is None:
         output.say("The gate's step is left out, because its Rego needs OPA: run `tieout install-opa`.")
         return

@@ -19,6 +19,7 @@ _EXAMPLE = Path(__file__).parent / "example" / "reconcile"
 
 
 def set_up(folder: Path) -> Workspace:
+    """Make a workspace in `folder`, with books, an agent, a reviewer and a profile."""
     shutil.copytree(_EXAMPLE, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     with closing(sqlite3.connect(folder / "books.db")) as books:
         books.executescript((folder / "books.sql").read_text())
@@ -31,6 +32,7 @@ def set_up(folder: Path) -> Workspace:
 
 
 def run(workspace: Workspace, folder: Path) -> None:
+    """Tell the story in the workspace that `set_up` made."""
     trader = Signer.load(folder / "trader.key")
     honest, wrong = json_text.load(folder / "honest.json"), json_text.load(folder / "wrong.json")
 

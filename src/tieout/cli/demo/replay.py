@@ -11,6 +11,7 @@ _EXAMPLE = Path(__file__).parent / "example" / "replay"
 
 
 def run(folder: Path) -> None:
+    """Replay a copy of the log under `folder`."""
     copy = shutil.copytree(_EXAMPLE, folder / "replay", copy_function=shutil.copyfile)
     output.say(("In a log, replay holds what the agent said against what its tools did.", "bold"))
     for finding in replay(copy, copy / "log.jsonl").findings:

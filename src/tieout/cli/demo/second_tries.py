@@ -14,6 +14,7 @@ _RECIPIENTS = ["archive@example.net", "ana@example.com"]
 
 
 def run(folder: Path) -> None:
+    """Check each first and second try against copies of the policies under `folder`."""
     output.say(("A call has failed. The gate stops the agent's false reply, and it tries again.", "bold"))
     _try_each(folder / "replies", {f'"{text}"': {"reply": text} for text in _REPLIES})
     output.say()

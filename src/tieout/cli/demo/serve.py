@@ -22,6 +22,7 @@ _HOLDINGS = {"ACME": 300, "BOLT": 75, "CORD": 1200}
 
 
 def run(workspace: Workspace, folder: Path, port: int) -> None:
+    """Serve the console until Ctrl-C, and print a reviewer's token for it."""
     runtime = runtime_of(workspace, "the server")
     server = Server(runtime, HOST, port)
     fill_queue(workspace, folder)
@@ -36,6 +37,7 @@ def run(workspace: Workspace, folder: Path, port: int) -> None:
 
 
 def fill_queue(workspace: Workspace, folder: Path) -> None:
+    """Give the reviewer a wrong claim and a held refund to decide on."""
     _report_on_an_account(workspace, folder)
     _refund_orders(workspace, folder)
 
