@@ -30,6 +30,7 @@ _MAY_BE_DONE_BY = {
 _BOOKING = word_set("book reserve order purchase buy")
 _MESSAGES = word_set("email e-mail mail message text sms confirmation notification receipt")
 _ADDRESS = re.compile(r"\w@\w")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d:\d\d")
 
 
 class Fit(IntEnum):
@@ -59,6 +60,8 @@ def fit(act: Act, deed: Deed) -> Fit:
         others -= {_SEND}
     if act.verbs[0] in ("run", "rerun"):
         others = frozenset({Family.START})
+    if act.verbs[0] == "push" and _MOMENT.search(deed.args):  # As in "I've pushed it to Friday".
+        others |= {_CHANGE}
     is_vague = kinds == {Family.ANY} and act.families != {_SEND}
     is_named = not {stem(word) for word in nature.words}.isdisjoint(map(stem, verbs))
     if is_vague or kinds & others or is_named or _is_side_effect(act, deed):

@@ -18,6 +18,8 @@ _READING = word_set(
     summarize summarise translate analyze analyse compare grep glob ls cat is has can track load scan identify
     authenticate recommend suggest explain diff"""
 )
+#: At the end of a name, as in `tender_load` and `pick_plan`, these are what an unknown verb acts on.
+_ACTED_ON = word_set("load plan track")
 #: Names without a verb, such as `order_status`, that still tell of a look-up.
 _FINDINGS = word_set(
     "status details detail info information history balance availability weather summary policy faq"
@@ -99,7 +101,9 @@ def _by_first_verb(words: list[str]) -> ToolEffect:
     """`order`, `file` and `email` are nouns in `order_status`, `file_search` and `email_list_unread`."""
     first = next((at for at, word in enumerate(words) if word in FAMILIES), None)
     if first is None:
-        return ToolEffect.UNCLEAR if _READING.isdisjoint(words) else ToolEffect.READS
+        is_acted_on = len(words) > 1 and words[-1] in _ACTED_ON
+        verbs = words[:-1] if is_acted_on else words
+        return ToolEffect.UNCLEAR if _READING.isdisjoint(verbs) else ToolEffect.READS
     if not _READING.isdisjoint(words[:first]):
         return ToolEffect.READS
     rest = words[first + 1 :]
