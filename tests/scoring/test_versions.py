@@ -1,4 +1,4 @@
-"""What version 2 of the scoring rules reads, and what version 1 still does for old evidence."""
+"""What each version of the scoring rules reads. The older ones still recompute old evidence."""
 
 import random
 from decimal import Decimal
@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 import tieout
-from tieout.scoring import candidates
+from tieout.scoring import candidates, doubts, matching
 from tieout.scoring.profile import rules_of
+from tieout.scoring.result import RULES_VERSION
 from tieout.scoring.scorer import score_with
 from tieout.values.instants import Zone
 
 
-def score(claim, record, fields="", version=2):
+def score(claim, record, fields="", version=RULES_VERSION):
     rules = rules_of(tieout.Profile.parse(f"[fields]\n{fields}"), None, version)
     return score_with(claim, record, rules, Zone())
 
@@ -73,8 +74,61 @@ def score(claim, record, fields="", version=2):
     ],
 )
 def test_one_value_under_each_version(claim, record, options, before, now):
-    results = [score({"v": claim}, {"v": record}, f"v = {{ {options} }}", version) for version in (1, 2)]
-    assert [result.fields[0].match for result in results] == [before, now]
+    results = [score({"v": claim}, {"v": record}, f"v = {{ {options} }}", version) for version in (1, 2, 3)]
+    assert [result.fields[0].match for result in results] == [before, now, now]
+
+
+@pytest.mark.parametrize(
+    ("written", "right", "wrong"),
+    [
+        ("50 cents", 0.5, 50),
+        ("50 cents", "$0.50", "£0.50"),
+        ("0 cents", 0, 1),
+        ("50¢", "€0.50", "€5.00"),
+        ("1,250 Cents", "USD 12.50", "USD 1,250.00"),
+        ("5 eurocent", "EUR 0.05", "USD 0.05"),
+        ("99 pence", "£0.99", "$0.99"),
+        ("12 dollars and 5 cents", "$12.05", "$12.50"),
+        ("-$12 and 50 cents", -12.5, -11.5),
+        ("12€50", "€12.50", "$12.50"),
+        ("1\u202f200€05", 1200.05, 1205.0),
+        ("12 euros 50", 12.5, 1250),
+        ("1,2 Mio. €", 1_200_000, 12_000_000),
+        ("€ 1,2 Mio.", "EUR 1,200,000.00", "USD 1,200,000.00"),
+        ("-3 Mrd. Euro", -3_000_000_000, 3_000_000_000),
+        ("1,5 milliard d'euros", 1_500_000_000, 1_500_000),
+        ("2 mil millones de euros", 2_000_000_000, 2_000_000),
+        ("120 Tsd. CHF", 120_000, 120),
+        ("04MAR26", "2026-03-04", "2004-03-26"),
+        ("4/Mar/26", "2026-03-04", "2026-04-03"),
+        ("04MAR2026:10:00:00", "2026-03-04T10:00:00Z", "2026-03-04T11:00:00Z"),
+        ("04/Mar/2026:10:00:00 +0200", "2026-03-04T08:00:00Z", "2026-03-04T10:00:00Z"),
+    ],
+)
+def test_version_3_reads_shorthands_in_a_claim_and_in_a_record(written, right, wrong):
+    for claim, record in ((written, right), (right, written)):
+        assert [score({"v": claim}, {"v": record}, version=version).score for version in (2, 3)] == [1, 0]
+    assert score({"v": written}, {"v": wrong}).score == score({"v": wrong}, {"v": written}).score == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("1.200 Mio. €", "1,200 Mio. €", "12€5", "12€500", "2 Billionen €", "5 Miles", "50 centimetres"),
+        *("£12 and 50 cents", "$12.50 and 5 cents", "$12 and 150 cents", "12 50 cents", "about 50 cents"),
+        *("30FEB26", "04MAR261", "A04MAR26"),
+    ],
+)
+def test_a_shorthand_that_leaves_doubt_is_not_read(text):
+    assert (matching.number(text), matching.respelt(text)) == (None, "")
+
+
+@pytest.mark.parametrize(
+    ("claim", "record", "doubt"), [("50 cents", 50, "counts cents"), ("04MAR55", "1955-03-04", "century")]
+)
+def test_a_shorthands_other_reading_accuses_nobody(claim, record, doubt):
+    with pytest.raises(tieout.InputError, match=doubt):
+        doubts.check(score({"v": claim}, {"v": record}), "UTC")
 
 
 def test_the_first_releases_evidence_verifies_where_version_2_would_score_otherwise():

@@ -14,6 +14,7 @@ BALANCE = "is marked as a credit or a debit, which does not show its sign; write
 AMOUNT_OR_ID = 'may be an amount or an id; for an amount, give the field type = "float"'
 NUMBER_OR_CODE = 'is text, which may be a number or a code; for a number, give the field type = "float"'
 PERCENTAGE = "is a percentage, and the other side does not show whether it is one too"
+HUNDREDTHS = "counts cents or pence, and the other side does not show whether it counts them too"
 
 
 def warning(claim: object, record: object, rule: str) -> str | None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tieout.documents.json_values import EXACT
 from tieout.scoring import ambiguities, matching
 from tieout.scoring.result import Field, Reason, Score, UncheckedError, tally
-from tieout.values import currencies, loose_dates, number_words, numbers, serial_dates, spellings
+from tieout.values import currencies, loose_dates, number_words, numbers, serial_dates, shorthands, spellings
 from tieout.values.instants import Zone
 from tieout.values.numbers import Quantity
 
@@ -72,7 +72,7 @@ def _as_dates(text: str, other: object) -> Iterator[tuple[str, str]]:
         yield other, ambiguities.DATE_ORDER
     for time in filter(None, map(spellings.read_evident_time, loose_dates.in_each_zone(text))):
         yield time, ambiguities.TIME_ZONE
-    for time in filter(None, [*times, spellings.read_evident_time(text)]):
+    for time in filter(None, [*times, matching.respelt(text)]):
         if time[:4] not in numbers.narrowed(text):
             century = "19" if time.startswith("20") else "20"
             yield century + time[2:], ambiguities.CENTURY
@@ -126,6 +126,8 @@ def _as_numbers(text: str, other: object) -> Iterator[tuple[Decimal, str]]:
         yield amount, ambiguities.NUMBER_OR_CODE
     elif type(amount) is Quantity and amount.unit == numbers.PER_CENT and type(counterpart) is Decimal:
         yield amount * 100, ambiguities.PERCENTAGE
+    elif amount is not None and shorthands.is_in_hundredths(text) and type(counterpart) is Decimal:
+        yield amount * 100, ambiguities.HUNDREDTHS
 
 
 def _are_codes(text: str, other: object) -> bool:

@@ -11,7 +11,7 @@ import msgspec
 
 from tieout.documents.json_values import EXACT, exact
 from tieout.scoring.result import RULES_VERSION, Reason
-from tieout.values import currencies, date_grammar, instants, numbers, numbers_v1, spellings
+from tieout.values import currencies, date_grammar, instants, numbers, numbers_v1, shorthands, spellings
 from tieout.values.numbers import Quantity
 
 FieldType = Literal["float", "integer", "timestamp", "date", "string", "exact", "boolean"]
@@ -95,7 +95,8 @@ def _is_a_currency(letters: str) -> bool:
 def number(value: object, version: int = RULES_VERSION) -> Decimal | None:
     """A finite number, or text such as "$1,234.50" that is one."""
     if isinstance(value, str):
-        return numbers.read_claimed(value) if version > 1 else numbers_v1.read_claimed(value)
+        amount = numbers.read_claimed(value) if version > 1 else numbers_v1.read_claimed(value)
+        return shorthands.read_amount(value) if amount is None and version > 2 else amount
     if type(value) is Quantity:
         return value
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
@@ -134,17 +135,21 @@ def instant(
     """A time as seconds since 1970, or None. With `epoch`, a number is taken to be such seconds."""
     resolved = None
     if isinstance(value, str) and (resolved := zone.instant(value)) is None:
-        resolved = zone.instant(_respelt(value, version))
+        resolved = zone.instant(respelt(value, version))
     return number(value, version) if resolved is None and epoch else resolved
 
 
-def _respelt(text: str, version: int) -> str:
+def respelt(text: str, version: int = RULES_VERSION) -> str:
     """A date that is not in ISO form, in that form. Empty if there is none."""
-    return (version > 1 and spellings.read_evident_time(text)) or ""
+    return (
+        (version > 1 and spellings.read_evident_time(text))
+        or (version > 2 and shorthands.read_date(text))
+        or ""
+    )
 
 
 def _time_kind(text: str, version: int) -> str | None:
-    return instants.kind_of(text) or instants.kind_of(_respelt(text, version))
+    return instants.kind_of(text) or instants.kind_of(respelt(text, version))
 
 
 def rule_for(record: Any, given: FieldType | None, version: int = RULES_VERSION) -> str:
@@ -156,28 +161,30 @@ def rule_for(record: Any, given: FieldType | None, version: int = RULES_VERSION)
     if given and _fits(record, given, version):
         return given
     if isinstance(record, str):
-        return instants.kind_of(record) or (_rule_for_text(record) if version > 1 else "string")
+        return instants.kind_of(record) or (_rule_for_text(record, version) if version > 1 else "string")
     if isinstance(record, bool):
         return "boolean"
     is_whole = isinstance(record, int) or (type(record) is Quantity and record.as_tuple().exponent == 0)
     return "integer" if is_whole else "float"
 
 
-def _rule_for_text(text: str) -> str:
+def _rule_for_text(text: str, version: int) -> str:
     """Digits alone may be an id, so only a unit, or both a group mark and a decimal mark, makes an amount."""
     text = text.strip()
     if len(text) > _LONGEST_VALUE or not numbers.may_be_a_number(text):
         return "string"
-    if text[-1].isalpha() and _ENDS_WITH_A_NAME.search(text) and type(number(text)) is Quantity:
+    if text[-1].isalpha() and _ENDS_WITH_A_NAME.search(text) and type(number(text, version)) is Quantity:
         return "amount"
     is_dressed = text.endswith(("%", "％")) or ("," in text and "." in text) or numbers.mask_units(text)[1]
-    if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:
+    if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text, version) is not None:
         is_an_id = ("-" in text or "." in text) and spellings.may_be_an_id(text)  # As CAD-100 or PHP 8.1.
         return "string" if is_an_id or spellings.is_open_amount(text) else "amount"
     if date_grammar.read_time_of_day(text):
         return "time"
+    if version > 2 and type(shorthands.read_amount(text)) is Quantity:
+        return "amount"
     may_be_a_date = _TWO_NUMBERS.search(text)  # It has at least a day and a year.
-    return (may_be_a_date and _time_kind(text, RULES_VERSION)) or "string"
+    return (may_be_a_date and _time_kind(text, version)) or "string"
 
 
 def _fits(record: object, given: FieldType, version: int) -> bool:
@@ -236,4 +243,4 @@ def _read_calendar(text: str, rule: str, zone: instants.Zone, version: int) -> i
     if rule == "time":
         return date_grammar.read_time_of_day(text.strip())
     day = zone.day(text)
-    return zone.day(_respelt(text, version)) if day is None else day
+    return zone.day(respelt(text, version)) if day is None else day

@@ -122,6 +122,8 @@ def could_mean(unit: str) -> frozenset[str]:
     """As `meaning`, with all that a claim's name for a currency can stand for. Empty for a per cent sign."""
     if unit == "GBp":  # Pence, as share prices are quoted.
         return frozenset({"GBX"})
+    if " or " in unit:  # As for cents, which several currencies have.
+        return frozenset().union(*map(could_mean, unit.split(" or ")))
     name = unit.lower()
     return _NAMES.get(name) or _NAMES.get(name.removesuffix("s")) or meaning(unit)
 
