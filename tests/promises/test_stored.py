@@ -11,11 +11,17 @@ from alembic import command
 
 import tieout
 from support.desk import TRUE_STATE, Desk
-from support.policies import call
+from support.policies import call, outcome
+from tieout.values import timestamps
 from tieout.workspace.access import tokens
 
+STORED = Path(__file__).with_name("stored")
+#: Workspaces under a policy whose rules remember, with an escalation and an erasure.
+WITH_MEMORY = sorted(STORED.glob("*-memory"))
+with_memory = pytest.mark.parametrize("release", WITH_MEMORY, ids=lambda folder: folder.name)
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda folder: folder.name)
+
+@pytest.fixture(params=sorted(set(STORED.iterdir()) - set(WITH_MEMORY)), ids=lambda folder: folder.name)
 def release(request):
     return request.param
 
@@ -105,3 +111,30 @@ def test_what_a_release_stored_can_be_erased(restored, tmp_path, cli):
     assert verification.erased == len(erased["entries"]) > 0
     conversation = restored.gate("payments").conversation("kept", agent="trader")
     assert [conversation.check(call("pay", amount=amount)).allowed for amount in (31, 30)] == [False, True]
+
+
+@with_memory
+def test_an_escalation_and_an_erasure_verify(release, restored, tmp_path, cli):
+    restored.export_ledger(tmp_path / "again.jsonl")
+    assert (tmp_path / "again.jsonl").read_bytes() == (tmp_path / "ledger.jsonl").read_bytes()
+    found = tieout.verify(tmp_path / "ledger.jsonl", tmp_path / "trust.json", tmp_path / "checkpoint.txt")
+    assert (found.verified, found.erased) == (True, 1)
+    assert [found.entries[kind] for kind in ("verdict", "escalation", "erasure")] == [1, 1, 1]
+    assert (restored.requests()[0].kind, restored.requests()[0].agent) == ("suspension", "research")
+    assert [each.kind for each in restored.entries(search="kept")].count("gate") == 3
+    recomputed = json.loads(cli("policy", "recompute", "--json").stdout)
+    assert (recomputed["same"], recomputed["different"]) == (5, [])
+
+
+@with_memory
+def test_rules_go_on_from_what_they_remembered(release, restored):
+    then = timestamps.parse(restored.entries(limit=1)[0].time)
+    restored._runtime.clock = lambda: then  # The budget's window must not have passed.
+    assert [(use.rule, use.used) for use in restored.limits("payments")] == [("daily", 70)]
+    conversation = restored.gate("payments").conversation("kept", agent="trader")
+    mails = (call("send_email", to=to) for to in ("ana@example.com", "eve@example.com"))
+    assert [outcome(conversation.check(mail)) for mail in mails] == ["allow", "deny: known-recipient"]
+    replies = (f"I have refunded ${amount}.00." for amount in (30, 55))
+    assert [outcome(conversation.reply(text)) for text in replies] == ["allow", "deny: misreported"]
+    again = conversation.check(call("refund", order="A-7", amount=31))
+    assert {finding.rule for finding in again.findings if not finding.shadow} == {"daily", "ask-first"}

@@ -6,6 +6,7 @@ To add the new ones: python tests/promises/test_surface.py > tests/promises/surf
 import inspect
 import json
 import re
+import typing
 from importlib import import_module
 from pathlib import Path
 
@@ -35,6 +36,23 @@ def parameters(name, function):
         yield f"{name}({position}: {each.replace(annotation=each.empty)})"
 
 
+def inner_fields(name, kind, outer=()):
+    """The fields of what a result holds, such as `Decision.findings.rule`. They are its JSON's keys too."""
+    for field in msgspec.structs.fields(kind) if issubclass(kind, msgspec.Struct) else ():
+        if outer:
+            yield f"{name}.{field.name}"
+        for inner in structs_in(field.type):
+            if inner not in outer:
+                yield from inner_fields(f"{name}.{field.name}", inner, (*outer, kind))
+
+
+def structs_in(annotation):
+    if inspect.isclass(annotation) and issubclass(annotation, msgspec.Struct):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from structs_in(argument)
+
+
 def members(name, kind):
     yield name
     if not issubclass(kind, MADE_BY_US):
@@ -42,6 +60,7 @@ def members(name, kind):
     if name.startswith("tieout.integrations"):
         return  # Their methods are the frameworks' hooks.
     yield from (f"{name}.{field}" for field in getattr(kind, "__struct_fields__", ()))
+    yield from inner_fields(name, kind)
     for member, value in vars(kind).items():
         if member.startswith("_") or f"{name}.{member}" in UNDOCUMENTED:
             continue
@@ -78,7 +97,7 @@ def test_the_surface_is_the_pinned_one():
 def test_every_published_schema_keeps_its_name():
     published = set(Path(__file__).with_name("schemas.txt").read_text().split())
     described = openapi.describe(OPERATIONS)
-    assert published <= described["components"]["schemas"].keys()
+    assert published == described["components"]["schemas"].keys()
     referred = set(re.findall(r"#/components/schemas/([\w.]+)", json.dumps(described)))
     assert referred <= described["components"]["schemas"].keys()
 
