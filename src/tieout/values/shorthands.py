@@ -34,12 +34,14 @@ _UNIT_AS_POINT = re.compile(r"(?P<whole>-?[0-9][0-9 ]*?)(?P<unit>[€£]| € | 
 _SCALED = re.compile(
     rf"(?P<digits>[0-9][0-9.,]*+) ?(?P<scale>{'|'.join(_SCALES.values())})\b\.?(?: d[e'’]| di)?", re.I
 )
+#: Every amount above has this in it, so other text is spared their patterns.
+_HINT = re.compile(rf"\d\s*(?:[€£]|euro|{'|'.join([*_HUNDREDTHS, *_SCALES.values()])})", re.I)
 _JOINED_DATE = re.compile(rf"({DAY})/?({MONTH_NAME})/?([0-9]{{4}}|[0-9]{{2}})(?:[: T](.+))?", re.ASCII)
 
 
 def read_amount(text: str) -> Decimal | None:
     """Text that is one number in one of these spellings. With a currency it is a `Quantity`."""
-    if len(text) > _LONGEST or not numbers.may_be_a_number(text):
+    if len(text) > _LONGEST or not _HINT.search(text):
         return None
     text = _with_plain_spaces(text)
     if found := _IN_HUNDREDTHS.fullmatch(text):
