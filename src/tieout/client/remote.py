@@ -10,7 +10,7 @@ import msgspec
 from tieout.client import wire
 from tieout.client.link import Link
 from tieout.documents import files, json_text, shapes
-from tieout.errors import ConflictError, InputError, NotPermittedError
+from tieout.errors import ConflictError, NotPermittedError
 from tieout.evidence import claims, signing, verify_files
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.keys import Signer, unheld_public_key
@@ -25,7 +25,7 @@ from tieout.views.limits import LimitUse
 from tieout.views.registry import Agent, StoredProfile
 from tieout.views.requests import Request, RequestDetail, RequestStatus
 from tieout.views.verdict import Verdict
-from tieout.workspace.access.key_files import removed_on_failure
+from tieout.workspace.access.key_files import check_not_given, check_one_given, removed_on_failure
 from tieout.workspace.names import check_reason
 from tieout.workspace.workspace import Workspace, as_json
 
@@ -136,8 +136,8 @@ class RemoteWorkspace(Workspace):
         public_key: str | None = None,
         pending: bool = False,
     ) -> Key:
-        if name in SERVICES and key_out is not None:
-            raise InputError(f"the {name}'s key is kept in the workspace's key folder; leave out --key-out")
+        if name in SERVICES:
+            check_not_given(name, key_out)
         if key_out is None and public_key is None:  # The server would make another key for each repeat.
             return self._link.call(wire.ROTATE_KEY, wire.NewKey(name, None, pending), repeatable=False)
         return self._new_key(wire.ROTATE_KEY, name, key_out, public_key, pending=pending)
@@ -234,10 +234,7 @@ class RemoteWorkspace(Workspace):
         **options: bool,
     ) -> Key:
         """The key's file stays if the server may have taken the key."""
-        if (key_out is None) == (public_key is None):
-            raise InputError(
-                "give either a file to write a new key to (--key-out) or a public key (--public-key)"
-            )
+        check_one_given(key_out, public_key)
         with removed_on_failure() as written:
             if key_out is not None:
                 public_key = Signer.create(name, key_out).public_key
