@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import tieout
@@ -62,36 +63,48 @@ def against_toolreceipt(folder):
     report("a reply with its history: times as fast as toolreceipt", theirs / own, detail, at_least=1)
 
 
-def scan(name, logs, at_most=None):
-    def ours():
-        assert tieout.scan(logs).findings
+def scan(logs):
+    """Seconds for a scan, and for parsing alone. They take turns on each file, so load hits both alike."""
 
-    def parse():
-        for log in logs:
-            data = log.read_bytes()
-            assert list(map(json.loads, data.splitlines())) if log.suffix == ".jsonl" else json.loads(data)
+    def parse(log):
+        data = log.read_bytes()
+        assert list(map(json.loads, data.splitlines())) if log.suffix == ".jsonl" else json.loads(data)
 
-    own, bare = side_by_side(ours, parse, rounds=3)
-    report(
-        f"scan {name}: times json's parsing",
-        own / bare,
-        f"{duration(own)} against {duration(bare)}",
-        at_most=at_most,
-    )
+    assert tieout.scan(logs).findings
+    times = [
+        side_by_side(partial(tieout.scan, log), partial(parse, log), rounds=3, seconds=0.5) for log in logs
+    ]
+    return [sum(side) for side in zip(*times, strict=True)]
 
 
-def scans(folder):
+def report_scan(name, own, bare, at_most=None):
+    detail = f"{duration(own)} against {duration(bare)}"
+    report(f"scan {name}: times json's parsing", own / bare, detail, at_most=at_most)
+
+
+def real_logs(folder):
+    """Each data set's name and logs."""
     if TAU:
-        scan("tau-bench's airline transcripts", [TAU], at_most=25)
-    else:
-        (folder / "log.jsonl").write_text(EXAMPLE.read_text() * 50)
-        scan("the support example", [folder / "log.jsonl"])
+        yield "tau-bench", [TAU, *sorted(TAU.parents[1].glob("*/toolorchestra.json"))]
     for source in sorted(Path(AGENTS).glob("*/")) if AGENTS else ():
         # Unpacked first, since the time that this takes would flatter the ratio.
         logs = {folder / packed.stem: packed for packed in sorted(source.glob("*.gz"))}
         for log, packed in logs.items():
             log.write_bytes(gzip.decompress(packed.read_bytes()))
-        scan(f"the transcripts of {source.name}", list(logs), at_most=25)
+        yield source.name, list(logs)
+
+
+def scans(folder):
+    times = {name: scan(logs) for name, logs in real_logs(folder)}
+    for name, pair in times.items():
+        report_scan(f"the transcripts of {name}", *pair, at_most=25)
+    if times:
+        report_scan("all those transcripts", *map(sum, zip(*times.values(), strict=True)), at_most=25)
+    if TAU:
+        report_scan("gpt-4o's airline transcripts alone", *scan([TAU]), at_most=25)
+    else:
+        (folder / "log.jsonl").write_text(EXAMPLE.read_text() * 50)
+        report_scan("the support example", *scan([folder / "log.jsonl"]))
 
 
 def growth(folder):

@@ -6,12 +6,14 @@ import re
 import pytest
 
 from tieout.gate.replies import states
+from tieout.prose import statements
 from tieout.prose.blocks import read_blocks
 from tieout.prose.marks import Mark, find_marked, possible_marks
 from tieout.prose.roles import plain_words
 from tieout.prose.statements import read_statements
 from tieout.prose.verbs import FAMILIES, PAST, PAST_FORMS
-from tieout.values.signs import Signs
+from tieout.values import amounts
+from tieout.values.signs import Signs, has_digit
 
 
 def texts(pieces, count=2000):
@@ -23,7 +25,42 @@ def test_signs_are_found_at_their_offsets_among_any_characters():
     signs = ["set", "reset", "set up"]
     for text in texts(["re", "set", " up", " ", "é", "😀", "\ud800"]):
         expected = [(at, sign) for at in range(len(text)) for sign in signs if text.startswith(sign, at)]
-        assert sorted(Signs(signs).find(text)) == sorted(expected)
+        assert sorted(Signs(signs, overlapping=True).find(text)) == sorted(expected)
+        assert Signs(signs[:2]).find(text) == [
+            (one.start(), one[0]) for one in re.finditer("reset|set", text)
+        ]
+
+
+def test_a_digit_of_any_script_is_seen():
+    for text in texts(["a", " ", "é", "7", "٣", "５", "²"], count=300):
+        assert has_digit(text) == bool(re.search(r"\d", text))
+
+
+def test_no_short_id_is_lost_to_the_outline():
+    for text in texts(["A", "QXRT", "7", "55", "-", " ", " #", "é", "order "]):
+        expected = [one[0] for one in statements._SHORT_ID.finditer(text) if not one[0].isdecimal()]
+        found = [one.name for one in read_statements(text)._short_ids() if not one.name.isdecimal()]
+        assert found == expected
+
+
+def test_no_word_for_a_unit_is_lost_to_its_stem():
+    pieces = [
+        "İ",
+        " ",
+        "US ",
+        "Dollar",
+        "s",
+        "euro",
+        "pe",
+        " cent",
+        "er",
+        "pounds",
+        " sterling",
+        " kr",
+        "yen",
+    ]
+    for text in texts(pieces):
+        assert amounts._unit_words(text) == [one.start() for one in amounts._NAMES_A_WORD.finditer(text)]
 
 
 def test_a_text_has_no_mark_that_is_not_possible():

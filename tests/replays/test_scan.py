@@ -1,6 +1,7 @@
 """`scan`: the inventory, the findings and the draft of a policy."""
 
 import json
+import random
 import re
 import tomllib
 from collections import Counter
@@ -10,7 +11,7 @@ import pytest
 
 import tieout
 from support.browser import PHONE, accessibility_faults, chromium, scrolls_sideways
-from support.chats import agent, call, result, user, write_log
+from support.chats import agent, call, result, user, write_log, write_policy
 
 EXAMPLE = Path(__file__).parents[2] / "examples/support/conversations.jsonl"
 ODD = '<script>"\\\n[replies]\x7f\x1b é'
@@ -274,3 +275,28 @@ def test_the_report_shows_tools_and_findings_and_keeps_text_as_text(tmp_path, cl
         assert "refund_order" in page.inner_text(".tools")
         assert "has been cancelled" in page.locator("mark").first.inner_text()
         assert (accessibility_faults(page), scrolls_sideways(page)) == ([], False)
+
+
+def test_replies_are_judged_alike_whether_or_not_a_rule_is_about_calls(tmp_path):
+    """Without such a rule, calls take a shorter way into the history."""
+    chance = random.Random(1)
+    claim = "I've cancelled order A-1001."
+
+    def message():
+        ids = chance.choices(["", "c1", "c2"], k=chance.randint(1, 3))
+        tools = ["cancel_order", "get_order"]
+        calls = [call(chance.choice(tools), one, id_="A-1001")["tool_calls"][0] for one in ids]
+        if chance.random() < 0.2:
+            calls[0]["function"]["arguments"] = "{"
+        making = {"role": "assistant", "content": chance.choice([None, claim]), "tool_calls": calls}
+        answer = result(chance.choice(["ok", "Error: no", "Error: timed out"]), ids[0])
+        return chance.choice([making, answer, answer, agent(claim), user("Cancel A-1001.")])
+
+    log = write_log(tmp_path, *([user("Hi"), *(message() for _ in range(8))] for _ in range(300)))
+    alone = 'history.error_prefix = "Error"\n[replies]\n'
+    results = []
+    for settings in (alone, f'{alone}[[budget]]\nid = "cap"\ntools = ["pay"]\nsum = "amount"\nlimit = 1'):
+        found = tieout.replay(write_policy(tmp_path, settings), log)
+        results.append((found.findings, found.unchecked, found.counts))
+    assert results[0] == results[1]
+    assert min(found.counts.statements_confirmed, found.counts.statements_contradicted) > 50

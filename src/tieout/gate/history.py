@@ -270,7 +270,8 @@ class History:
             call.shares = spending.take_told(effects, actor, action.now, call.time)
         if not call.args_known and effects.takes:
             state.blind[call.tool] = state.blind.get(call.tool, 0) + 1
-        self._mark(effects.marks, call)
+        if effects.marks:
+            self._mark(effects.marks, call)
         for kind, memory in self._watchers:
             kind.on_start(memory, self._told(call))
 
@@ -282,7 +283,8 @@ class History:
         if outcome is CallOutcome.FAILED:
             self._undo(call)
         elif outcome is CallOutcome.SUCCEEDED:
-            self._mark(call.effects.opens, call)
+            if call.effects.opens:
+                self._mark(call.effects.opens, call)
             if call.effects.teaches:
                 with suppress(InputError):  # A result that is not JSON holds no record.
                     self.learned.learn(call.effects, _as_data(result))
@@ -304,7 +306,7 @@ class History:
 
     def _mark(self, keys: list[str], call: TrackedCall) -> None:
         """Results can come in any order, so a mark only ever moves to a later call."""
-        marks = self._marks.get_many(keys, int) if keys and call.number != self.state.numbered else {}
+        marks = self._marks.get_many(keys, int) if call.number != self.state.numbered else {}
         for key in keys:
             self._marks.put(key, max(call.number, marks.get(key, 0)))
 
@@ -322,4 +324,5 @@ def _storable(result: object) -> object:
     if not isinstance(result, str):
         with suppress(InputError):
             return _as_data(result)
-    return str(result).encode(errors="replace").decode()
+    text = str(result)
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -59,19 +59,19 @@ REPORTS = (
 )
 DENIALS = "no|none|nothing|neither|nobody|not|never|cannot|\\w+n't|unable|doubt|unclear|unsure"
 REASONS = "because|since|as|although|though|while|given|now that"
-#: Everything after one of these is a draft.
+#: The end of a line, before its colon, after which everything is a draft.
 DRAFTS = (
     r"(?:draft|template|sample|(?:suggested|proposed) (?:reply|response|message|wording|text)"
     r"|(?:could|might|can|would) (?:say|write|send|use|reply)"
     r"|here(?:'s| is) (?:an?|the|your) (?:\w+ ){0,2}(?:e-?mail|message|reply|response|letter|translation"
-    r"|version|post|text|example|story|script))\b[^\n:]{0,80}: *\n"
-    r"|\n *(?:subject *:|dear \w+)|[:?] *\n[\n -]{0,9}(?:hi|hello|hey)(?: \w+){0,2}, *\n"
+    r"|version|post|text|example|story|script))\b[^\n:]{0,80}$"
 )
-#: A line that introduces a list of what is yet to happen, and that list.
+#: The first line of a letter, with the end of the line before it.
+SALUTATIONS = r"\n *(?:subject *:|dear \w+)|[:?] *\n[\n -]{0,9}(?:hi|hello|hey)(?: \w+){0,2}, *\n"
+#: The end of a line that introduces a list of what is yet to happen, before its colon.
 LISTS_AHEAD = (
     r"(?:will (?:see|happen|get|receive)|would happen|what happens|how it works"
-    r"|(?:if|once|after|when) you (?:confirm|agree|approve|accept|proceed|go ahead))\b[^\n.:]{0,60}:"
-    r"(?:[ \n]*\n *(?:[-•]|\d+[.)]| ) [^\n]*)+"
+    r"|(?:if|once|after|when) you (?:confirm|agree|approve|accept|proceed|go ahead))\b[^\n.:]{0,60}$"
 )
 #: After a verb, these tell how the reply itself is laid out.
 LAYOUT = (

@@ -24,6 +24,7 @@ _BY_OTHERS = re.compile(r" +by +(?!me\b|us\b|e-?mail|text|sms|post|mail|card|[$â
 _SUCCESS = re.compile(rf"(?:{words.SUCCESS})[.!]*")
 _SUCCESS_SIGNS = Signs(["done", "all set", "succe", "through", "sorted", "worked"])
 _LIST_AHEAD = re.compile(words.LISTS_AHEAD)
+_LIST = re.compile(r"(?:[ \n]*\n *(?:[-â€¢]|\d+[.)]| ) [^\n]*)+")
 _PERFECT = re.compile(r"\b(?:has|have|was|were|i|we)\b")
 _LAYOUT, _SORTING = re.compile(words.LAYOUT), re.compile(words.SORTING)
 
@@ -48,18 +49,29 @@ class Act(msgspec.Struct, frozen=True):
 
 def find_acts(prose: Prose) -> list[Act]:
     """In order of place. Offers, plans, questions, conditions, denials, quotations and drafts give none."""
-    acts = [act for sentence, cues in find_cues(prose).items() for act in _acts(sentence, cues)]
-    if not any(act.is_firm for act in acts):
-        acts = sorted([*acts, *_bare_success(prose)], key=lambda act: act.start)
+    acts: list[Act] = []
+    for sentence, cues in find_cues(prose).items():
+        acts += _acts(sentence, cues)
+    if (signs := _SUCCESS_SIGNS.find(prose.folded)) and not any(act.is_firm for act in acts):
+        acts = sorted([*acts, *_bare_success(prose, signs)], key=lambda act: act.start)
     if not acts:
         return []
     end = draft_start(prose)
-    ahead = Spans(found.span() for found in _LIST_AHEAD.finditer(prose.folded))
+    ahead = Spans(_lists_ahead(prose))
     return [
         act
         for act in acts
         if act.start < end and (act.start not in ahead or _PERFECT.search(prose.folded, act.start, act.end))
     ]
+
+
+def _lists_ahead(prose: Prose) -> Iterator[tuple[int, int]]:
+    """The lists of what is yet to happen, each with the words that introduce it."""
+    done = 0
+    for start, end in prose.lead_ins(_LIST_AHEAD):
+        if start >= done and (items := _LIST.match(prose.folded, end)):
+            done = items.end()
+            yield start, done
 
 
 def _acts(sentence: Sentence, cues: list[Cue]) -> Iterator[Act]:
@@ -198,10 +210,10 @@ def _names_its_act(cue: Cue, named: tuple[str, ...], before: str) -> bool:
     return cue.verb in words.SUBMITTING and is_own
 
 
-def _bare_success(prose: Prose) -> Iterator[Act]:
+def _bare_success(prose: Prose, signs: list[tuple[int, str]]) -> Iterator[Act]:
     """ "Done!" and "The payment went through." They count only in a reply with no firm statement."""
     seen = set()
-    for start, _ in _SUCCESS_SIGNS.find(prose.folded):
+    for start, _ in signs:
         sentence = prose.sentence_at(start)
         if sentence in seen or sentence.end - sentence.start > _REACH:
             continue

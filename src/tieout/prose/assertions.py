@@ -17,7 +17,7 @@ DENIAL = re.compile(rf"\b(?:{words.DENIALS})\b(?![,.] |!| worries| problem| long
 _CONDITION = re.compile(rf"\b(?:{words.CONDITIONS})\b(?:[^,;]|,\d)*$|^(?:if|unless|suppose|imagine)\b")
 _REPORT = re.compile(rf"\b(?:{words.REPORTS})(?!\w)(?!.*\b(?:but|so|and) (?:i|we)\b)")
 _NOT_YET = re.compile(r"\b(?:will|would|can|could|should|may(?! \d)|might|to be|going to)\b|'ll\b")
-_DRAFT = re.compile(words.DRAFTS)
+_DRAFT, _SALUTATION = re.compile(words.DRAFTS), re.compile(words.SALUTATIONS)
 # Before "I" or "we", these openings set no condition and report nobody's words.
 _PREAMBLE = re.compile(r"^(?:after \w+ing\b|as you (?:said|mentioned|stated),)(?=(?:(?! that ).)* [iw]$)")
 
@@ -43,9 +43,10 @@ def is_asserted(sentence: Sentence, position: int) -> bool:
 @lru_cache(maxsize=16)
 def draft_start(prose: Prose) -> int:
     """Where a draft or a sample begins that is set apart by no marks. Without one, the text's length."""
-    may_have_one = any(hint in prose.folded for hint in (":", "dear", ",\n"))
-    draft = _DRAFT.search(prose.folded) if may_have_one else None
-    return draft.end() - 1 if draft else len(prose.text)
+    openings = prose.lead_ins(_DRAFT)
+    if "\n" in prose.folded and (found := _SALUTATION.search(prose.folded)):
+        openings.append((found.start(), found.end() - 1))
+    return min(openings)[1] if openings else len(prose.text)
 
 
 def _clause(before: str) -> str:

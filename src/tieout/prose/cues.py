@@ -13,13 +13,13 @@ from tieout.prose.verbs import FAMILIES, PAST, PAST_FORMS, VERB_OF, Family
 from tieout.values.signs import Signs
 
 WORD = re.compile(r"[a-z]+(?:['-][a-z]+)?|[$€£#]?\d[\w.,-]*\w|\d|[^\w\s]")
-_REACH, _FAR, _LONGEST_FIELD = 80, 400, 28
+_REACH, _FAR, _LONGEST_FIELD, _LONGEST_LEAD = 80, 400, 28, 5
 _FORMS = {**words.STATES, **PAST}
 #: After one of these, a verb's plain form tells of the past.
 _AUXILIARIES = ("able to ", "managed to ", "did ")
 _PHRASES = [(first, re.compile(rf"\b{first}{rest}\b"), verb) for first, rest, verb in words.PHRASES]
 _FIRST_WORDS = {first for first, _, _ in words.PHRASES}
-_SIGNS = Signs([*_FORMS, *_AUXILIARIES, *_FIRST_WORDS])
+_SIGNS = Signs([*_FORMS, *_AUXILIARIES, *_FIRST_WORDS], overlapping=True)
 _PLAIN_FORM, _WORD_GOES_ON = re.compile("[a-z]*"), re.compile(r"[\w-]")
 _FIELD_VALUE = re.compile(r"(?:status|result): [\w-]*_$")
 _OWN_ACT = re.compile(r"\b(?:i|we)(?:'ve| have)? (?:\w+ly |just |also |now )?(?!need)(?:\w+ed|found|read)\b")
@@ -95,6 +95,8 @@ def find_cues(prose: Prose) -> dict[Sentence, list[Cue]]:
 def _verbs(prose: Prose) -> Iterator[tuple[Sentence, _Verb]]:
     folded = prose.folded
     for start, (end, form, verb) in sorted(_forms(folded).items()):
+        if folded.endswith(" be ", 0, start):
+            continue  # The commonest case of a verb that tells of no act: "it will be sent".
         sentence = prose.sentence_at(start)
         lead, fillers = _lead(list(WORD.finditer(folded, max(sentence.start, start - _REACH), start)))
         after = WORD.findall(folded, end, min(sentence.end, end + _REACH // 2))[:3]
@@ -139,12 +141,12 @@ def _lead(before: list[re.Match[str]]) -> tuple[list[re.Match[str]], set[str]]:
     lead: list[re.Match[str]] = []
     fillers: set[str] = set()
     for word in reversed(before):
-        if word[0] in words.FILLERS or (word[0].endswith("ly") and word[0] not in FAMILIES):
-            fillers |= {word[0]} if len(lead) < 2 else set()
-        elif len(lead) == 5:
-            break
-        else:
+        if (said := word[0]) not in words.FILLERS and not (said.endswith("ly") and said not in FAMILIES):
             lead.insert(0, word)
+            if len(lead) == _LONGEST_LEAD:
+                break
+        elif len(lead) < 2:
+            fillers.add(said)
     return lead, fillers
 
 

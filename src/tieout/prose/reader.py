@@ -1,5 +1,6 @@
 """The one reader of a message. Every offset counts characters of the text as it was given."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
@@ -16,12 +17,14 @@ from tieout.prose.marks import Mark, Spans, find_marked, needs_blocks, possible_
 from tieout.prose.sentences import sentence_starts
 from tieout.values.amounts import Amount, Unread, find_money
 from tieout.values.dates import Date, Time, find_dates, find_times
+from tieout.values.signs import has_digit
 
 #: The most characters that a message may have.
 LONGEST_MESSAGE = 200_000
 
 _START = attrgetter("start")
 _FOLDS = (("’", "'"), ("‘", "'"), ("‑", "-"), ("\u00a0", " "), ("\u202f", " "), ("*", " "), ("`", " "))
+_LAST_COLON, _LONGEST_LEAD_IN = re.compile(r": *+(?=\n)"), 200
 _UNMARKED = Spans(())
 _Found = TypeVar("_Found", Amount, Identifier, Date, Time)
 
@@ -38,6 +41,7 @@ class Prose:
             raise TooLongError(f"a message has more than {LONGEST_MESSAGE:,} characters, so it was not read")
         self.text = text
         self._lines = text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in text else text
+        self.has_digit = has_digit(text)
         self._marked: dict[Mark, Spans] = {}
         self._sentences: dict[int, Sentence] = {}
 
@@ -72,8 +76,11 @@ class Prose:
     @lazy
     def ids(self) -> list[Identifier]:
         """Ids and mail addresses. The digits of an amount or a date are none."""
-        if not (ids := [found for found in find_identifiers(self.text) if not _is_date(found.name)]):
+        if not (self.has_digit or "@" in self.text):
             return []
+        ids = [found for found in find_identifiers(self.text) if not _is_date(found.name)]
+        if not (ids and self.money):
+            return ids
         taken = Spans((amount.start, amount.end) for amount in self.money)
         return [found for found in ids if found.start not in taken]
 
@@ -86,6 +93,16 @@ class Prose:
     def times(self) -> list[Time]:
         """Times of day."""
         return find_times(self.text)
+
+    def lead_ins(self, words: re.Pattern[str]) -> list[tuple[int, int]]:
+        """Where these words come before a colon that ends a line: from their start to the line's end."""
+        folded, spans = self.folded, []
+        for colon in _LAST_COLON.finditer(folded):
+            least = max(0, colon.start() - _LONGEST_LEAD_IN)
+            least = max(least, folded.rfind("\n", least, colon.start()))
+            if found := words.search(folded, least, colon.start()):
+                spans.append((found.start(), colon.end()))
+        return spans
 
     def marked(self, mark: Mark) -> Spans:
         """The spans with this mark: `amount.start in prose.marked(Mark.STRUCK)`."""

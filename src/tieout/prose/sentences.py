@@ -21,8 +21,8 @@ _END = re.compile(
 
 def sentence_starts(text: str) -> list[int]:
     """The offsets at which sentences start, from 0. Each runs to the next, with the space after it."""
-    ends = (one for one in _END.finditer(text) if one["field"] is None or _ends_a_field(text, one.start()))
-    return [0, *(found.end() for found in ends)]
+    ends = _END.finditer(text)
+    return [0, *[one.end() for one in ends if one.lastgroup is None or _ends_a_field(text, one.start())]]
 
 
 def _ends_a_field(text: str, end: int) -> bool:

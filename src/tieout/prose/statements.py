@@ -1,8 +1,8 @@
 """Everything in a reply that a check can hold against something."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
+from string import ascii_uppercase, digits
 
 import msgspec
 
@@ -33,8 +33,10 @@ _EXAMPLE_AFTER = re.compile(r"\b(?:for example|for instance|as an example|is an 
 _PLACEHOLDER = re.compile(r"(?i)x{3}|0{6}|(?<!\d)0?123(?:45?6?7?8?9?0?)?(?!\d)|example\.|^[0-9a-f]{6}$")
 # It opens with a set of characters, which the engine finds without trying the rest at every place.
 _SHORT_ID = re.compile(
-    r"[A-Z\d](?<![\w-].)(?:(?<=\d)\d{2,4}|(?<=[A-Z])(?:[A-Z]?-?\d{2,3}|[A-Z]{4,7}))(?![\w-]|[.,:]\d)"
+    r"[A-Z0-9](?<![\w-].)(?:(?<=\d)\d{2,4}|(?<=[A-Z])(?:[A-Z]?-?\d{2,3}|[A-Z]{4,7}))(?![\w-]|[.,:]\d)"
 )
+#: Turns each capital into an A and each digit into a 9, so that a run of either is quick to find.
+_OUTLINE = bytes.maketrans(f"{ascii_uppercase}{digits}".encode(), b"A" * 26 + b"9" * 10)
 _NUMBERED = re.compile(rf"(?<![a-z])(?:{_ID_NOUNS})(?: +is|:)? +['\"]?$")
 _OF_MONEY = re.compile(r"\b(?:for|per|of|on|in|total) +(?:this |the |your |each )?$")
 _LAST_DIGITS = re.compile(r"ending (?:in|with) +(\d{4})\b")
@@ -69,6 +71,11 @@ class Statements:
         return list(find_movements(self.prose))
 
     @lazy
+    def has_figures(self) -> bool:
+        """Whether it has a digit, or an amount in words."""
+        return self.prose.has_digit or bool(self.prose.amounts)
+
+    @lazy
     def totals(self) -> list[Total]:
         """The totals that it gives for listed parts."""
         return list(find_totals(self.prose))
@@ -76,11 +83,14 @@ class Statements:
     @lazy
     def ids(self) -> list[NamedId]:
         """In order of place. Codes of letters alone are among them, though many of those are only words."""
-        found = {one.start: one for one in (*self._short_ids(), *self.prose.ids)}
+        prose = self.prose
+        found = {one.start: one for one in (*self._short_ids(), *prose.ids)}
         named = [self._named(found[start]) for start in sorted(found)]
-        endings = _LAST_DIGITS.finditer(self.prose.folded) if "ending" in self.prose.folded else ()
-        named += (NamedId(digits[1], *digits.span(1), True, True) for digits in endings)
-        return sorted(named, key=lambda one: one.start)
+        if prose.has_digit and "ending" in prose.folded:
+            endings = _LAST_DIGITS.finditer(prose.folded)
+            named += (NamedId(ending[1], *ending.span(1), True, True) for ending in endings)
+            named.sort(key=lambda one: one.start)
+        return named
 
     @lazy
     def admits_failure(self) -> bool:
@@ -111,15 +121,20 @@ class Statements:
         before = self.prose.folded[max(0, found.start - 30) : found.start]
         return NamedId(found.name, found.start, found.end, bool(_INTRODUCTION.search(before)))
 
-    def _short_ids(self) -> Iterator[Identifier]:
+    def _short_ids(self) -> list[Identifier]:
         """Those that the reader takes for no id: `#204`, `B-12`, `QXRTPA`, and the number in "order 5521"."""
-        for found in _SHORT_ID.finditer(self.prose.text):
-            if not found[0].isdecimal() or self._is_numbered(found.start(), len(found[0])):
-                yield Identifier(found[0], *found.span())
+        outline = self.prose.text.encode("ascii", "replace").translate(_OUTLINE)
+        if b"99" not in outline and b"AAAAA" not in outline:
+            return []
+        return [
+            Identifier(found[0], *found.span())
+            for found in _SHORT_ID.finditer(self.prose.text)
+            if not found[0].isdecimal() or self._is_numbered(found.start(), len(found[0]))
+        ]
 
-    def _is_numbered(self, start: int, digits: int) -> bool:
+    def _is_numbered(self, start: int, length: int) -> bool:
         before = self.prose.folded[max(0, start - _REACH) : start]
-        if before.endswith("#") or digits < 4 or not before.endswith((" ", "'", '"')):
+        if before.endswith("#") or length < 4 or not before.endswith((" ", "'", '"')):
             return before.endswith("#")
         noun = _NUMBERED.search(before, max(0, len(before) - 24))
         return noun is not None and not _OF_MONEY.search(before, 0, noun.start())

@@ -111,7 +111,7 @@ _STEMS = (
     ),
     *("off the table", "on us", "on the house", "correction", "meant", "make that"),
 )
-_SIGNS = Signs(_STEMS)
+_SIGNS = Signs(_STEMS, overlapping=True)
 _DENIES = re.compile(
     r"n(?:'t|ot|able) ++(?:(?:be|being|able|to) ++)*+"
     r"(?:offer|issu|hono|charg|bill|refund|sent|collect|appl|credit|stand|valid|avail|correct|due|owed"

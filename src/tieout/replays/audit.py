@@ -18,13 +18,14 @@ from tieout.gate.history import History
 from tieout.gate.rules.quote import Quotes
 from tieout.gate.rules.replies import Replies
 from tieout.gate.state import Past, State
+from tieout.replays import gaps
 from tieout.replays.asides import check_aside
 from tieout.replays.payments import Payments
 from tieout.replays.result import LocatedFinding, Replay, WrongQuote
 from tieout.transcripts.logs import Transcript
-from tieout.transcripts.messages import Message, ToolResult
+from tieout.transcripts.messages import Message, ToolCall, ToolResult
 from tieout.transcripts.moments import instant
-from tieout.transcripts.results import CallOutcome, outcome_of, pair_results
+from tieout.transcripts.results import Answers, CallOutcome, CallPlace, outcome_of, pair_results
 
 
 class Setting(msgspec.Struct, frozen=True):
@@ -36,21 +37,24 @@ class Setting(msgspec.Struct, frozen=True):
 
 
 def audit(evaluator: Evaluator, transcript: Transcript, setting: Setting) -> Replay:
-    return _Audit(evaluator, transcript, setting).run()
+    """What the gate makes of one conversation, after the signs of calls that it was not shown."""
+    answers = pair_results(transcript.messages)
+    result = _Audit(evaluator, transcript, answers, setting).run()
+    result.unchecked[:0] = gaps.unseen_calls(transcript, answers)
+    return result
 
 
 class _Audit:
-    def __init__(self, evaluator: Evaluator, transcript: Transcript, setting: Setting) -> None:
-        self._evaluator, self._policy, self._transcript, self._setting = (
-            evaluator,
-            evaluator.policy,
-            transcript,
-            setting,
-        )
+    def __init__(
+        self, evaluator: Evaluator, transcript: Transcript, answers: Answers, setting: Setting
+    ) -> None:
+        self._evaluator, self._policy = evaluator, evaluator.policy
+        self._transcript, self._answers, self._setting = transcript, answers, setting
         self._history = History(evaluator.policy, State())
-        self._answers = pair_results(transcript.messages)
         self._action = Action(setting.agent or transcript.agent, context=transcript.context | setting.context)
         self._replies = evaluator.policy.kind(Replies)
+        #: False where the reply checks are the only rules, as in a scan.
+        self._judges_calls = any(kind is not self._replies for kind in evaluator.policy.rule_kinds)
         #: Words that came with calls, each as a case from before them, until those calls have ended.
         self._asides: list[tuple[int, Case]] = []
         self._turns: list[Turn] = []
@@ -85,10 +89,12 @@ class _Audit:
         return self._result
 
     def _take(self, index: int, message: Message) -> None:
-        if message.is_dialogue:
+        if self._policy.listens and message.is_dialogue:
             self._turns.append(Turn(index, message.role == "assistant", message.text[:LONGEST_TEXT]))
         if not _acts(message):
-            self._history.add([message])
+            # Where no rule is about calls, each result was taken with its call.
+            if self._judges_calls or message.role != "tool" or message.unread:
+                self._history.add([message])
             return
         self._result.counts.replies += bool(message.text)
         words = replace(self._action, text=message.text, reply=True)
@@ -117,10 +123,16 @@ class _Audit:
     def _calls(self, index: int, message: Message, words: Action) -> None:
         if self._replies.layers and message.text.strip():
             self._asides.append((index, self._case(words)))
-        self._history.add([replace(message, results=())])
+        self._history.add([replace(message, calls=message.calls if self._judges_calls else (), results=())])
         seen: set[decision.Finding] = set()
-        for number in range(len(message.calls)):
-            self._call(index, number, seen)
+        for number, call in enumerate(message.calls):
+            place = index, number
+            result = self._answers[place][1] if place in self._answers else None
+            self._result.counts.calls += call.has_arguments
+            if call.has_arguments and self._judges_calls:
+                self._check_call(place, result, seen)
+            else:
+                self._note_call(place, call, result)
         while self._asides and not self._is_followed_by_calls(index):
             at, before = self._asides.pop(0)
             self._file_words(at, *check_aside(self._replies, before, self._case(before.action)), live=False)
@@ -149,24 +161,22 @@ class _Audit:
             counts.statements_contradicted += statements.contradicted
             counts.statements_unchecked += statements.unchecked
 
-    def _call(self, index: int, number: int, seen: set[decision.Finding]) -> None:
-        """Calls that share a message are taken in order, each after the result of the one before."""
-        message = self._transcript.messages[index]
-        call, place = message.calls[number], (index, number)
-        result = self._answers[place][1] if place in self._answers else None
-        outcome = outcome_of(result, self._policy.settings.history.error_prefix)
-        failed = outcome is CallOutcome.FAILED
-        if call.args_missing or call.garbled is not None:  # It cannot be checked, but it was made.
-            ending = result or ToolResult(call.id, call.name, "", is_unknown=True)
-            self._history.add([Message("tool", results=(ending,))])
+    def _note_call(self, place: CallPlace, call: ToolCall, result: ToolResult | None) -> None:
+        """A call that cannot be checked, or that no rule is about, was made all the same."""
+        ending = result or ToolResult(call.id, call.name, "", is_unknown=True)
+        self._history.add([Message("assistant", "", () if self._judges_calls else (call,), (ending,))])
         if call.args_missing:
             self._skip(place, "no-arguments", "The log does not record the call's arguments.")
-            return
-        if call.garbled is not None:
-            if not failed:
-                self._skip(place, "garbled-call", "The call's arguments are not a JSON object.")
-            return
-        self._result.counts.calls += 1
+        elif call.garbled is not None and self._outcome(result) is not CallOutcome.FAILED:
+            self._skip(place, "garbled-call", "The call's arguments are not a JSON object.")
+
+    def _outcome(self, result: ToolResult | None) -> CallOutcome:
+        return outcome_of(result, self._policy.settings.history.error_prefix)
+
+    def _check_call(self, place: CallPlace, result: ToolResult | None, seen: set[decision.Finding]) -> None:
+        """Calls that share a message are taken in order, each after the result of the one before."""
+        message, outcome = self._transcript.messages[place[0]], self._outcome(result)
+        call, failed = message.calls[place[1]], outcome is CallOutcome.FAILED
         action = replace(self._action, tool=call.name, args=call.args, text=message.text)
         decided, case = self._evaluator.evaluate(action, self._history, call.id or None, {})
         ticket = self._history.admit(case, call.id or None, runs=True)

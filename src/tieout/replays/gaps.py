@@ -5,22 +5,23 @@ from collections.abc import Iterator
 from tieout.gate.decision import GateVerdict, Layer
 from tieout.gate.policy import Policy
 from tieout.replays.result import LocatedFinding, Place
-from tieout.transcripts.results import pair_results
+from tieout.transcripts.results import Answers
 from tieout.transcripts.types import Transcript
 
 
-def unseen_calls(transcript: Transcript) -> Iterator[LocatedFinding]:
+def unseen_calls(transcript: Transcript, answers: Answers) -> Iterator[LocatedFinding]:
     """What no reader knew in one conversation, and its results that answer no call."""
-    answering = {(index, id(result)) for index, result in pair_results(transcript.messages).values()}
+    answering = {(index, id(result)) for index, result in answers.values()}
     for what in transcript.unread:
         yield _unread(Place(transcript.file, transcript.index, 0), what)
     for index, message in enumerate(transcript.messages):
-        strays = [result for result in message.results if (index, id(result)) not in answering]
-        if message.unread or strays:
-            place = Place(transcript.file, transcript.index, index)
-            yield from (_unread(place, what) for what in message.unread)
-            reason = "The log holds a tool's result, but not the call that it answers."
-            yield from (_gap(place, "result-without-call", reason, result.name or None) for result in strays)
+        for what in message.unread:
+            yield _unread(Place(transcript.file, transcript.index, index), what)
+        for result in message.results:
+            if (index, id(result)) not in answering:
+                place = Place(transcript.file, transcript.index, index)
+                reason = "The log holds a tool's result, but not the call that it answers."
+                yield _gap(place, "result-without-call", reason, result.name or None)
 
 
 def no_calls(policy: Policy, first: Place) -> list[LocatedFinding]:

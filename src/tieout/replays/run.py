@@ -118,7 +118,6 @@ def _check_alone(
     if isinstance(item, Damage):
         return Replay()
     part = audit(evaluator, item, setting)
-    part.unchecked[:0] = gaps.unseen_calls(item)
     for value in trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ():
         (part.supported if value.origin else part.unsupported).append(value)
     return part

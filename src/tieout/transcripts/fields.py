@@ -17,6 +17,7 @@ ARGUMENT_KEYS = ("arguments", "input", "args")
 THREAD_KEYS = ("conversation_id", "session_id", "thread_id", "conversationId", "sessionId", "threadId")
 _ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id", "callId", "id")
 _CHAT_CALL_KEYS = frozenset({"id", "type", "function"})
+_DOJO_CALL_KEYS = frozenset({"id", "function", "args", "placeholder_args"})
 _TAU2_CALL_KEYS = frozenset({"id", "name", "arguments", "requestor"})
 _LONGEST_LITERAL = 100_000  # Python's parser takes far more memory than the text.
 
@@ -31,9 +32,10 @@ def first(item: Mapping[str, Any], *keys: str) -> Any:
 
 def first_text(item: Mapping[str, Any], *keys: str) -> str | None:
     """The first of these keys' values that can serve as a name or an id."""
-    return next(
-        (str(item[key]) for key in keys if type(item.get(key)) in (str, int) and item[key] != ""), None
-    )
+    for key in keys:
+        if key in item and type(value := item[key]) in (str, int) and value != "":
+            return str(value)
+    return None
 
 
 def inside(value: Any, *keys: str) -> Item:
@@ -144,7 +146,7 @@ def read_call(item: Item) -> ToolCall:
 
 
 def chat_calls(given: Any) -> tuple[ToolCall, ...] | None:
-    """A list of calls in exactly the form of OpenAI's chat or of tau2-bench, or None for anything else."""
+    """A list of calls in exactly the form of OpenAI's chat, tau2-bench or AgentDojo. None for any other."""
     if type(given) is not list:
         return None
     calls = []
@@ -160,6 +162,9 @@ def _chat_function(call: Item) -> Item | None:
     if call.keys() == _TAU2_CALL_KEYS:
         return call if call["requestor"] == "assistant" and type(call["id"]) is str else None
     function = call.get("function")
+    if type(function) is str and call.keys() <= _DOJO_CALL_KEYS and not call.get("placeholder_args"):
+        is_usual = type(call.get("args")) is dict and type(call.get("id") or "") is str
+        return {"name": function, "arguments": call["args"]} if is_usual else None
     if not (call.keys() <= _CHAT_CALL_KEYS and call.get("type") == "function" and type(function) is dict):
         return None
     return (

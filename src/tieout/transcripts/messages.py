@@ -41,7 +41,9 @@ _REWRITERS = [each.message for each in FORMATS if each.message]
 _USUAL_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
 #: OpenAI's chat leaves these empty in most messages.
 _MOSTLY_EMPTY = ("function_call", "refusal", "audio", "annotations")
-_CHAT_KEYS = frozenset({*_USUAL_KEYS, "tool_calls", *_MOSTLY_EMPTY, "id", "turn_idx", "requestor"})
+_PLAIN_KEYS = _USUAL_KEYS | {"tool_calls"}
+_CHAT_KEYS = frozenset({*_PLAIN_KEYS, *_MOSTLY_EMPTY, "id", "turn_idx", "requestor"})
+_DOJO_RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "tool_call", "error"})
 _STOPS_FOR_A_CALL = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
 #: The objects that gave a call or a result, by their `id`. They are held, so that no other gets that id.
 _Read = dict[int, object]
@@ -88,7 +90,7 @@ class MessageReader:
 
     def read_one(self, item: object) -> Message:
         """Raises ValueError for what is no message."""
-        message = self._read_chat(item) if type(item) is dict and item.keys() <= _CHAT_KEYS else None
+        message = self._read_chat(item) if type(item) is dict else None
         if message is None:
             message = item if isinstance(item, Message) else self._read(json_values.outermost(item))
         for call in message.calls:
@@ -98,11 +100,16 @@ class MessageReader:
 
     def _read_chat(self, item: Item) -> Message | None:
         """A short way for the commonest messages, which have no room for anything unknown."""
-        role, text, name = item.get("role"), item.get("content"), item.get("name") or ""
-        text, listed = "" if text is None else text, item.get("tool_calls")
-        if type(text) is not str or type(name) is not str or _has_more_than_chat(item):
+        keys = item.keys()
+        if keys == _DOJO_RESULT_KEYS:
+            return _dojo_result(item)
+        if not (keys <= _PLAIN_KEYS or (keys <= _CHAT_KEYS and not _has_more_than_chat(item))):
             return None
-        call_id = item.get("tool_call_id", item.get("id"))
+        role, text, name = item.get("role"), _sole_text(item.get("content")), item.get("name") or ""
+        listed = item.get("tool_calls")
+        if text is None or type(name) is not str:
+            return None
+        call_id = item["id"] if "id" in item else item.get("tool_call_id")
         if role == "tool" and type(call_id) is str and not listed:
             return Message("tool", "", (), (ToolResult(call_id, name or self._names.get(call_id, ""), text),))
         if call_id is not None:
@@ -191,6 +198,24 @@ def _has_more_than_chat(item: Item) -> bool:
         or item.get("requestor", "assistant") != "assistant"
         or ("id" in item and "tool_call_id" in item)
     )
+
+
+def _sole_text(content: Any) -> str | None:
+    """The words of content that holds nothing else: text, or a list with one plain part of text."""
+    if type(content) is list and len(content) == 1 and len(part := fields.inside(content[0])) == 2:
+        text = fields.first(part, "text", "content") if part.get("type") == "text" else None
+        return text if type(text) is str else None
+    return content if type(content) is str else "" if content is None else None
+
+
+def _dojo_result(item: Item) -> Message | None:
+    """AgentDojo's message for a result, which repeats the call that it answers."""
+    name, call_id = fields.inside(item["tool_call"]).get("function"), item["tool_call_id"] or ""
+    text, error = _sole_text(item["content"]), item["error"] or ""
+    is_usual = text is not None and type(name) is type(call_id) is type(error) is str
+    if is_usual and name and item["role"] == "tool":
+        return Message("tool", "", (), (ToolResult(call_id, name, text or error, bool(error)),))
+    return None
 
 
 def _pieces(content: Any, read: _Read) -> list[Piece]:
@@ -284,11 +309,11 @@ def _left_over(message: Item, calls: Sequence[ToolCall], read: _Read) -> list[st
 
 def _unparsed(text: str, calls: Sequence[ToolCall], item: Item) -> list[str]:
     """Signs that the model made more calls than the message has in a form that can be read."""
-    if any(call.name == "multi_tool_use.parallel" for call in calls):
+    if calls and "multi_tool_use.parallel" in [call.name for call in calls]:
         return ["a call to 'multi_tool_use.parallel', which wraps other calls"]
-    is_addressed = not calls and str(item.get("recipient")).startswith("functions.")
+    is_addressed = not calls and "recipient" in item and str(item["recipient"]).startswith("functions.")
     if is_addressed or (text and written_calls(text) > len(calls)):
         return ["a call that is written as text in the reply"]
-    if not calls and fields.first(item, "finish_reason", "stop_reason") in _STOPS_FOR_A_CALL and not text:
+    if not (calls or text) and fields.first(item, "finish_reason", "stop_reason") in _STOPS_FOR_A_CALL:
         return ["an answer that stopped for a call, and holds none"]
     return []

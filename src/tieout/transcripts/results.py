@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 #: The index of a message, and of a call within it.
 CallPlace = tuple[int, int]
+#: Each answered call's result, after the index of the message that holds it.
+Answers = dict[CallPlace, tuple[int, ToolResult]]
 
 #: Any mention of a time-out counts, unless it speaks of an argument of that name.
 _TIME_OUT = (
@@ -95,7 +97,7 @@ def _reports_error(content: object) -> bool:
     """Whether the body of a result says that it is an error, as that of an MCP tool does."""
     try:
         if isinstance(content, str):
-            if not (content.lstrip().startswith("{") and ('rror"' in content)):
+            if not (content.lstrip().startswith("{") and 'rror"' in content):
                 return False
             content = json_text.loads(content, "result")
         body = json_values.outermost(content)
@@ -125,16 +127,16 @@ def answered(result: ToolResult, waiting: Iterable[tuple[int, str, T]]) -> T | N
     return found
 
 
-def pair_results(messages: Sequence[Message]) -> dict[CallPlace, tuple[int, ToolResult]]:
-    """Each answered call's result, after the index of the message that holds it."""
-    waiting: dict[str, dict[CallPlace, str]] = {}
+def pair_results(messages: Sequence[Message]) -> Answers:
+    """Which result answers each call."""
+    waiting: dict[str, dict[CallPlace, tuple[int, str, CallPlace]]] = {}
     answers = {}
     for index, message in enumerate(messages):
-        for number, call in enumerate(message.calls):
-            waiting.setdefault(call.id, {})[index, number] = call.name
+        for number, call in enumerate(message.calls) if message.calls else ():
+            waiting.setdefault(call.id, {})[index, number] = index, call.name, (index, number)
         for result in message.results:
             calls = waiting.get(result.call_id, {})
-            if place := answered(result, ((place[0], name, place) for place, name in calls.items())):
+            if place := answered(result, calls.values()):
                 answers[place] = index, result
                 del calls[place]
     return answers

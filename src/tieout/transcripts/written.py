@@ -15,9 +15,9 @@ _WRITTEN_CALLS = [
         ("```tool_", r"```tool_(?:code|call)"),
         ("to=functions.", r"\bto=functions\."),
         ("Action", r"^[ *]*Action[ \d*]*:[ *]*(?:[\w.-]+[ *]*\n+[ *]*Action[ \d]*Input|[\w.-]+[\[(])"),
-        ("=", r"\A\s*\[?[\w.]+\(\w+="),
     )
 ]
+_IN_PYTHON = re.compile(r"\s*\[?[\w.]+\(\w+=")
 #: The ways that count only in a reply with a brace. Each holds one of the signs after them.
 _IN_JSON = [
     re.compile(pattern)
@@ -38,4 +38,5 @@ def written_calls(reply: str) -> int:
     if "{" in reply and _JSON_SIGNS.find(reply):
         ways += _IN_JSON
     # One call may show in two ways, as JSON inside a tag does.
-    return max(len(way.findall(reply)) for way in ways) if ways else 0
+    most = max(len(way.findall(reply)) for way in ways) if ways else 0
+    return most or int("=" in reply and _IN_PYTHON.match(reply) is not None)

@@ -14,7 +14,7 @@ import msgspec
 from tieout.values import number_words
 from tieout.values.currencies import CODE, POINT_CURRENCIES, SIGN, SIGNS, meaning
 from tieout.values.numbers import IN_PROSE, SPACED, bare, in_threes, read_in_prose
-from tieout.values.signs import Signs
+from tieout.values.signs import Signs, has_digit
 
 _LARGEST = 10**15
 _WITH_CENTS = meaning("$") | meaning("€")
@@ -110,7 +110,11 @@ def find_numbers(text: str) -> list[Decimal]:
 def find_money(text: str) -> list[Amount | Unread]:
     """The amounts, and between them the money that could not be read whole."""
     money: list[Amount | Unread] = []
-    for found in sorted(_candidates(text), key=attrgetter("start")):
+    words = _unit_words(text)
+    candidates = list(_in_digits(text, words)) if has_digit(text) else []
+    if words:
+        candidates += map(_spelled, _ending_at(_SPELLED, text, words))
+    for found in sorted(candidates, key=attrgetter("start")):
         if not money or found.start >= money[-1].end:
             money.append(found)
     return money
@@ -123,7 +127,8 @@ def _leading_at(text: str, unit: int, done: int) -> re.Match[str] | None:
     return found if found and found.start() <= unit else None
 
 
-def _candidates(text: str) -> Iterator[Amount | Unread]:
+def _in_digits(text: str, words: list[int]) -> Iterator[Amount | Unread]:
+    """`words` has the offsets of the words for units."""
     units, done = [], 0  # The units that no number follows, and the end of the last amount.
     for unit in map(re.Match.start, _NAMES_A_UNIT.finditer(text)):
         if unit < done:
@@ -133,10 +138,8 @@ def _candidates(text: str) -> Iterator[Amount | Unread]:
             yield _written(found)
         else:
             units.append(unit)
-    words = _unit_words(text)
     if units or words:
         yield from map(_written, _ending_at(_TRAILING, text, sorted(units + words)))
-        yield from map(_spelled, _ending_at(_SPELLED, text, words))
     for end in _LABEL_END.finditer(text):
         if found := _LABELLED.search(text, max(0, end.start() - _BEFORE_A_COLON), end.end()):
             value = read_in_prose(found["number"], point_groups=False)
@@ -144,7 +147,8 @@ def _candidates(text: str) -> Iterator[Amount | Unread]:
 
 
 def _unit_words(text: str) -> list[int]:
-    if not _UNIT_STEMS.find(text.lower()):
+    stems = _UNIT_STEMS.find(text.replace("İ", "I").lower())  # The one letter that grows in lower case.
+    if not (stems and any(stem == "sterling" or _NAMES_A_WORD.match(text, at) for at, stem in stems)):
         return []
     return [found.start() for found in _NAMES_A_WORD.finditer(text)]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain, combinations
 
 from tieout.gate.replies.claims import Claim
@@ -114,8 +115,7 @@ class _Books:
         stated = movement.amount.value
         texts = [text for deed in self._deeds for text in (deed.args, deed.result)]
         figures = (one.value for text in texts for one in figures_in(text))
-        numbers = (number(one.value) for text in texts for one in fields_in(text))
-        if is_among(stated, chain(figures, filter(None, numbers))):
+        if is_among(stated, chain(figures, chain.from_iterable(map(_numbers_in, texts)))):
             return True
         is_known = str(stated) in self._grounds.known_amounts
         if is_known and movement.kind in (MovementKind.PRICE, MovementKind.OBJECT):
@@ -137,6 +137,12 @@ class _Books:
         for deed in self._recent:
             values = sorted({one.value for one in figures_in(deed.result) + figures_in(deed.before)})[:20]
             yield from (high - low for low, high in combinations(values, 2))
+
+
+@lru_cache(maxsize=128)
+def _numbers_in(text: str) -> list[Decimal]:
+    """The values of all its fields that are numbers, whatever they are called."""
+    return list(filter(None, map(number, {field.value for field in fields_in(text)})))
 
 
 def _prices(deed: Deed) -> list[Decimal]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tieout.gate.replies.grounds import Attribute, Grounds
-from tieout.gate.replies.journal import JournalEntry
+from tieout.gate.replies.journal import Journal, JournalEntry
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.prose.act_words import word_set
 from tieout.prose.assertions import is_asserted
@@ -17,40 +17,38 @@ _STATED = re.compile(
     r"(?P<having>[a-z]{3,20}(?: [a-z]{3,20})?)\b"
     r"|you(?: are|'re)(?: currently| indeed)? an? +(?P<kind>[a-z]{3,20}) +(?P<noun>[a-z]{4,20})\b"
 )
-_STATED_IN_PASSING = re.compile(r"\bas an? +(?P<kind>[a-z]{3,20}) +(?P<noun>[a-z]{4,20}) *, you\b")
+_STATED_IN_PASSING = re.compile(r"as(?<!\was) an? +(?P<kind>[a-z]{3,20}) +(?P<noun>[a-z]{4,20}) *, you\b")
 _NO, _YES = word_set("no false none"), word_set("yes true")
 #: These are courtesies, and no value of a field.
 _PRAISE = word_set("valued loyal longtime frequent good great new existing current returning registered")
 
 
-def _statements(said: Statements) -> Iterator[re.Match[str]]:
+def _statements(said: Statements) -> list[re.Match[str]]:
     folded = said.prose.folded
-    found = [*_STATED.finditer(folded), *(_STATED_IN_PASSING.finditer(folded) if "as a" in folded else ())]
-    return iter(found[:_MOST_ATTRIBUTES])
+    in_passing = _STATED_IN_PASSING.finditer(folded) if ", you" in folded else ()
+    return [*_STATED.finditer(folded), *in_passing][:_MOST_ATTRIBUTES]
 
 
 def _nouns(stated: re.Match[str]) -> list[str]:
     return [stated["noun"]] if stated["noun"] else stated["having"].split()[::-1]
 
 
-def find_attributes(said: Statements, entries: list[JournalEntry]) -> dict[str, Attribute]:
+def find_attributes(said: Statements, journal: Journal) -> dict[str, Attribute]:
     """For each noun that the reply says the customer is or has: the values of the field with that name."""
     attributes = {}
     for stated in _statements(said):
         for noun in _nouns(stated):
-            held = [(entry.tool, found) for entry in entries if entry.tool for found in _fields(entry, noun)]
-            phrase = f"{stated['kind']} {noun}"
-            is_a_kind = not stated["kind"] or any(
-                phrase in entry.searched for entry in entries if _tells(entry)
-            )
-            if held and is_a_kind:
+            entries, phrase = journal.latest, f"{stated['kind']} {noun}"
+            results = [entry for entry in entries if entry.tool and noun in entry.searched]
+            held = [(entry.tool, found) for entry in results for found in _fields(entry, noun)]
+            if held and (not stated["kind"] or any(_tells(entry, phrase) for entry in entries)):
                 values = list(dict.fromkeys(found[1] for _, found in held))
                 attributes[noun] = Attribute(held[-1][0], held[-1][1][0], values[:_MOST_ATTRIBUTES])
     return attributes
 
 
-def _tells(entry: JournalEntry) -> bool:
-    return entry.author in ("system", "user")
+def _tells(entry: JournalEntry, phrase: str) -> bool:
+    return entry.author in ("system", "user") and phrase in entry.searched
 
 
 _FIELD_ENDING = re.compile(r'(?:ship)?(?:_(?:tier|level|type|class))?": ?"?([a-z]+)["\s,}]')
@@ -78,7 +76,7 @@ def _is_plain(said: Statements, stated: re.Match[str]) -> bool:
 
 def check_attributes(said: Statements, grounds: Grounds) -> Iterator[Judgement]:
     """One judgement for each such statement whose noun is the name of a field."""
-    for stated in _statements(said) if grounds.attributes else ():
+    for stated in _statements(said):
         held = next(filter(None, map(grounds.attributes.get, _nouns(stated))), None)
         if held and _is_plain(said, stated):
             values = set(held.values)

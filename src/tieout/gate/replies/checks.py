@@ -1,11 +1,11 @@
 """The four checks of a reply. They take the reply and its grounds, and read nothing else."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 
 from tieout.gate.replies.amounts import check_amounts
 from tieout.gate.replies.attributes import check_attributes
-from tieout.gate.replies.claims import find_claims
+from tieout.gate.replies.claims import Claim, find_claims
 from tieout.gate.replies.details import check_details
 from tieout.gate.replies.grounds import Grounds
 from tieout.gate.replies.headcounts import check_headcounts
@@ -27,34 +27,42 @@ REPLY_CHECKS = {
 _RANKS = {Standing.UNCHECKED: 0, Standing.CONTRADICTED: 1, Standing.CONFIRMED: 2}
 
 
-def check_reply(
-    said: Statements, grounds: Grounds, checks: Collection[str]
-) -> Iterator[tuple[str, Judgement]]:
+def check_reply(said: Statements, grounds: Grounds, checks: Collection[str]) -> list[tuple[str, Judgement]]:
     """What each of the named checks makes of each statement that it reads."""
-    claims = find_claims(said, grounds)
-    if NOT_DONE in checks:
-        yield from ((NOT_DONE, one) for one in check_acts(said, claims))
-    if MISREPORTED in checks:
-        values = (
-            *check_headcounts(said, grounds),
-            *check_amounts(said, grounds, claims),
-            *check_particulars(said, grounds, claims),
-            *check_details(said, grounds),
-            *check_attributes(said, grounds),
-            *check_sums_held(said, grounds),
-            *check_states(said, grounds),
-        )
-        yield from ((MISREPORTED, one) for one in _once_each(values))
-    if INVENTED_ID in checks:
-        yield from ((INVENTED_ID, one) for one in check_ids(said, grounds))
-    if WRONG_SUM in checks:
-        yield from ((WRONG_SUM, one) for one in _check_sums(said, grounds))
+    claims = find_claims(said, grounds) if said.acts else []
+    found: list[tuple[str, Iterable[Judgement]]] = []
+    if claims:
+        found.append((NOT_DONE, check_acts(said, claims)))
+    if claims or said.has_figures or grounds.records or grounds.attributes:
+        found.append((MISREPORTED, _once_each(_check_values(said, grounds, claims))))
+    if said.ids:
+        found.append((INVENTED_ID, check_ids(said, grounds)))
+    if said.has_figures:
+        found.append((WRONG_SUM, _check_sums(said, grounds)))
+    return [(check, one) for check, judgements in found if check in checks for one in judgements]
 
 
-def _once_each(judgements: tuple[Judgement, ...]) -> list[Judgement]:
+def _check_values(said: Statements, grounds: Grounds, claims: list[Claim]) -> Iterator[Judgement]:
+    """Each of these checks needs one kind of grounds, and most replies have none."""
+    if grounds.headcounts:
+        yield from check_headcounts(said, grounds)
+    if grounds.deeds:
+        yield from check_amounts(said, grounds, claims)
+        yield from check_particulars(said, grounds, claims)
+    if grounds.records:
+        yield from check_details(said, grounds)
+    if grounds.attributes:
+        yield from check_attributes(said, grounds)
+    if grounds.sums_held:
+        yield from check_sums_held(said, grounds)
+    if grounds.records:
+        yield from check_states(said, grounds)
+
+
+def _once_each(judgements: Iterable[Judgement]) -> Iterator[Judgement]:
     """A value that one call or record confirms is right, whatever another has."""
     ranked = sorted(judgements, key=lambda one: _RANKS[one.standing])
-    return list({one.start: one for one in ranked}.values())
+    yield from {one.start: one for one in ranked}.values()
 
 
 def _check_sums(said: Statements, grounds: Grounds) -> Iterator[Judgement]:

@@ -95,7 +95,7 @@ def described_ids(said: Statements) -> list[str]:
 
 def check_details(said: Statements, grounds: Grounds) -> Iterator[Judgement]:
     """One judgement for each date, time and code that the reply gives for a record."""
-    for description in _descriptions(said) if grounds.records else ():
+    for description in _descriptions(said):
         named = description.named
         if records := grounds.records.get(named.name):
             fields = [field for record in records for field in fields_of(record.data)]

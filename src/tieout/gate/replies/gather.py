@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from tieout.gate.replies import id_sources, states
 from tieout.gate.replies.attributes import find_attributes
 from tieout.gate.replies.details import described_ids
@@ -10,7 +12,7 @@ from tieout.gate.replies.grounds import Attribute, Deed, Grounds, Record
 from tieout.gate.replies.headcounts import find_headcounts
 from tieout.gate.replies.journal import Author, Journal, JournalEntry
 from tieout.gate.replies.named_fields import find_sums_held, stated_states, stated_sums
-from tieout.gate.replies.records import as_data, fields_of, records_of, tells_of_failure
+from tieout.gate.replies.records import as_data, fields_of, records_about, tells_of_failure
 from tieout.gate.replies.tools import ToolEffect, ToolNature, words_of
 from tieout.lazy import lazy
 from tieout.prose.act_words import word_set
@@ -39,29 +41,52 @@ class _Gatherer:
     def __init__(self, said: Statements, journal: Journal, nature_of: NatureOf) -> None:
         self._said, self._journal = said, journal
         self._nature_of = nature_of
-        names = list(dict.fromkeys(named.name for named in said.ids if not named.is_ending))
-        self._holding = {name: journal.holding(name) for name in names[: id_sources.MOST_IDS]}
+        #: For each id in the reply, the entries that have it.
+        self._holding: dict[str, list[JournalEntry]] = {}
 
     def grounds(self) -> Grounds:
         said, journal = self._said, self._journal
+        grounds = Grounds(has_calls=bool(journal.calls), attributes=find_attributes(said, journal))
+        if said.ids:
+            grounds = self._for_ids(grounds)
+        if said.acts:
+            grounds = self._for_acts(grounds)
+        if said.acts or (said.has_figures and self._writers and said.movements):
+            grounds = self._for_deeds(grounds)
+        return self._for_amounts(grounds) if said.has_figures else grounds
+
+    def _for_ids(self, grounds: Grounds) -> Grounds:
+        said, journal = self._said, self._journal
+        names = list(dict.fromkeys([named.name for named in said.ids if not named.is_ending]))
+        self._holding = {name: journal.holding(name) for name in names[: id_sources.MOST_IDS]}
         sourced, unsourced = id_sources.trace(said, journal, self._holding)
-        needs_deeds = said.acts or (self._writers and said.movements)
-        headcounts, shown_amounts = find_headcounts(said, journal.latest)
-        described = {*described_ids(said), *(named.name for named, _ in stated_states(said))}
-        return Grounds(
-            deeds=self._deeds() if needs_deeds else [],
-            has_every_deed=not needs_deeds or self._has_every_deed(),
-            unused_tools=self._unused_tools() if said.acts else {},
-            shown=states.find_shown(said, journal, self._is_look_up) if said.acts else {},
-            request=self._text(journal.turn, "user") if said.acts else "",
-            proposal=self._text(journal.turn - 1, "agent") if said.acts else "",
-            has_just_read=bool(needs_deeds) and self._last_look_up > journal.turn,
-            asked=self._asked() if said.acts else None,
-            has_calls=bool(journal.calls),
-            sourced=sourced,
-            unsourced=unsourced,
-            records={name: found for name in sorted(described) if (found := self._records(name))},
-            attributes=find_attributes(said, journal.latest),
+        described = {*described_ids(said), *[named.name for named, _ in stated_states(said)]}
+        records = {name: found for name in sorted(described) if (found := self._records(name))}
+        return replace(grounds, sourced=sourced, unsourced=unsourced, records=records)
+
+    def _for_acts(self, grounds: Grounds) -> Grounds:
+        journal = self._journal
+        return replace(
+            grounds,
+            unused_tools=self._unused_tools(),
+            shown=states.find_shown(self._said, journal, self._is_look_up),
+            request=self._text(journal.turn, "user"),
+            proposal=self._text(journal.turn - 1, "agent"),
+            asked=self._asked(),
+        )
+
+    def _for_deeds(self, grounds: Grounds) -> Grounds:
+        return replace(
+            grounds,
+            deeds=self._deeds(),
+            has_every_deed=self._has_every_deed(),
+            has_just_read=self._last_look_up > self._journal.turn,
+        )
+
+    def _for_amounts(self, grounds: Grounds) -> Grounds:
+        headcounts, shown_amounts = find_headcounts(self._said, self._journal)
+        return replace(
+            grounds,
             sums_held=self._sums_held,
             headcounts=headcounts,
             shown_amounts=shown_amounts,
@@ -78,7 +103,7 @@ class _Gatherer:
     @lazy
     def _sums_held(self) -> dict[str, Attribute]:
         """After a write, a sum that was looked up may have changed."""
-        if self._writers or not self._said.prose.amounts:
+        if self._writers or not any(stated_sums(self._said)):
             return {}
         return find_sums_held(
             self._said, [one for one in self._journal.latest if one.tool and self._is_look_up(one)]
@@ -168,10 +193,12 @@ class _Gatherer:
     def _records(self, name: str) -> list[Record]:
         found: list[Record] = []
         for entry in self._holding.get(name, ()):
+            if entry.author == "agent":
+                continue
             data = as_data(entry.text) if entry.tool and entry.outcome is CallOutcome.SUCCEEDED else None
-            if entry.author != "agent" and data is None and not self._only_asks(entry, name):
+            if data is None and not self._only_asks(entry, name):
                 return []  # Free text about it may hold any value.
-            records = records_of(data, name) if data is not None else []
+            records = records_about(entry.text, name) if data is not None else []
             if entry.tool in self._writers and entry.outcome is not CallOutcome.FAILED and not records:
                 return []  # A write may have changed it, and did not say how.
             for record in records:
@@ -193,12 +220,17 @@ class _Gatherer:
         stated += (total.stated for total in self._said.totals if total.is_right is False)
         stated += (amount.value for amount, _, _ in (stated_sums(self._said) if self._sums_held else ()))
         for value in list(dict.fromkeys(stated))[: id_sources.MOST_IDS]:
-            plain, grouped = f"{value.normalize():f}", f"{value.normalize():,f}"
-            for entry in self._journal.near(plain):
-                is_given = _has_number(entry.text, plain) or _has_number(entry.text, grouped)
-                if is_given and entry.author != "agent" and _CALCULATORS.isdisjoint(words_of(entry.tool)):
+            plain = f"{value.normalize():f}"
+            entries = self._journal.near(plain)
+            for number in {plain, f"{value.normalize():,f}"}:
+                if any(_gives(entry, number) for entry in entries if number in entry.text):
                     yield str(value)
                     break
+
+
+def _gives(entry: JournalEntry, number: str) -> bool:
+    is_given = entry.author != "agent" and _has_number(entry.text, number)
+    return is_given and _CALCULATORS.isdisjoint(words_of(entry.tool))
 
 
 def _has_number(text: str, number: str) -> bool:

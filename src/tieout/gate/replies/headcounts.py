@@ -7,11 +7,12 @@ many times the prices. A total or a difference that follows from the prices alon
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 from itertools import combinations
 
 from tieout.gate.replies.figures import figures_in
 from tieout.gate.replies.grounds import Grounds, Headcount
-from tieout.gate.replies.journal import JournalEntry
+from tieout.gate.replies.journal import Journal
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.gate.replies.records import as_data
 from tieout.prose.assertions import DENIAL
@@ -43,14 +44,13 @@ def _amounts_for_all(said: Statements) -> list[tuple[Amount, str]]:
     return found
 
 
-def find_headcounts(said: Statements, entries: list[JournalEntry]) -> tuple[list[Headcount], list[Decimal]]:
+def find_headcounts(said: Statements, journal: Journal) -> tuple[list[Headcount], list[Decimal]]:
     """The records whose prices are for one of several, and the prices that the agent has lately shown."""
     if not _amounts_for_all(said):
         return [], []
+    entries = journal.latest
     results = [entry for entry in entries if entry.tool and entry.text.startswith("{")][-_MOST_RECORDS:]
-    if not (
-        headcounts := [one for entry in results if entry.text.count("[{") > 1 for one in _headcounts(entry)]
-    ):
+    if not (headcounts := [one for entry in results for one in _headcounts(entry.tool, entry.text)]):
         return [], []
     texts = [entry.text for entry in entries if entry.author == "agent"][-_MOST_TEXTS:]
     earlier = [read(text) for text in texts if len(text) <= LONGEST_MESSAGE]
@@ -60,23 +60,27 @@ def find_headcounts(said: Statements, entries: list[JournalEntry]) -> tuple[list
     return headcounts, list(dict.fromkeys(reversed(shown)))[:_MOST_SHOWN]
 
 
-def _headcounts(entry: JournalEntry) -> Iterator[Headcount]:
-    if type(record := as_data(entry.text)) is not dict:
-        return
+@lru_cache(maxsize=128)  # Each later reply with a price asks about the same results.
+def _headcounts(tool: str, result: str) -> list[Headcount]:
+    if result.count("[{") < 2 or type(record := as_data(result)) is not dict:
+        return []
     lists = [key for key, items in record.items() if type(items) is list and 2 <= len(items) <= _MOST_HEADS]
-    figures = [figure for figure in figures_in(entry.text) if len(figure.path) == 2] if lists else []
+    figures = [figure for figure in figures_in(result) if len(figure.path) == 2] if lists else []
     prices = [figure.value for figure in figures if not figure.can_move]
     paid, listed = sum(figure.value for figure in figures if figure.can_move), sum(prices, Decimal(0))
-    for key in set(lists) - {figure.path[0] for figure in figures}:
-        due = listed * len(record[key])
-        if 0 < due <= paid < due * _WITH_FEES:
-            yield Headcount(entry.tool, key, len(record[key]), prices)
+    priced = {figure.path[0] for figure in figures}
+    dues = {key: listed * len(record[key]) for key in lists if key not in priced}
+    return [
+        Headcount(tool, key, len(record[key]), prices)
+        for key, due in dues.items()
+        if 0 < due <= paid < due * _WITH_FEES
+    ]
 
 
 def check_headcounts(said: Statements, grounds: Grounds) -> Iterator[Judgement]:
     """A judgement for the last amount that is a record's price for one, or the change in that price."""
-    stated = {amount.value for amount in said.prose.amounts} if grounds.headcounts else set()
-    for amount, words in _amounts_for_all(said)[::-1] if grounds.headcounts else ():
+    stated = {amount.value for amount in said.prose.amounts}
+    for amount, words in _amounts_for_all(said)[::-1]:
         for held in grounds.headcounts:
             is_multiplied = any(value * held.count in stated for value in stated if value)
             if not is_multiplied and _is_for_one(amount.value, words, held, grounds.shown_amounts):

@@ -21,6 +21,7 @@ from tieout.transcripts.results import CallOutcome
 #: Past either, the older half of the latest entries is indexed.
 _MOST_LATEST, _MOST_LATEST_CHARACTERS = 96, 400_000
 _CALLS_OF_A_TOOL, _MOST_TOOLS, _PLACES_OF_A_WORD, _DESCRIPTION = 24, 256, 4, 200
+_NUMBER = attrgetter("number")
 _WORD = re.compile(r"[^\W_]+")
 _DIGITS = re.compile(r"\d+")
 _ESCAPE = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2}")
@@ -47,7 +48,7 @@ class JournalEntry(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @lazy
     def searched(self) -> str:
         """Its text and arguments in lower case."""
-        return f"{self.text}\n{self.args_text}".lower()
+        return f"{self.text}\n{self.args_text if self.args else ''}".lower()
 
 
 class _Head(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -129,7 +130,7 @@ class Journal:
     def entries(self, numbers: Iterable[int]) -> list[JournalEntry]:
         """Those with these numbers, oldest first."""
         found = self._memory.get_many(list(map(str, numbers)), JournalEntry)
-        return sorted(found.values(), key=attrgetter("number"))
+        return sorted(found.values(), key=_NUMBER)
 
     @lazy
     def latest(self) -> list[JournalEntry]:
@@ -202,9 +203,14 @@ def has_whole(text: str, name: str) -> bool:
     """Whether `name` stands in the text with no letter or digit against it, other than an escape's."""
     at = text.find(name)
     while at >= 0:
-        before, end = text[max(0, at - 6) : at], at + len(name)
-        starts = not before[-1:].isalnum() or before[-2:-1] in ("\\", "%") or before.startswith("\\u")
-        if (starts or before[-3:-2] == "%") and not text[end : end + 1].isalnum():
+        end = at + len(name)
+        starts = not at or not text[at - 1].isalnum() or _ends_escape(text, at)
+        if starts and not text[end : end + 1].isalnum():
             return True
         at = text.find(name, at + 1)
     return False
+
+
+def _ends_escape(text: str, end: int) -> bool:
+    before = text[max(0, end - 6) : end]
+    return before[-2:-1] in ("\\", "%") or before[-3:-2] == "%" or before.startswith("\\u")

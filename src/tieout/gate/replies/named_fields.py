@@ -57,7 +57,7 @@ def find_sums_held(said: Statements, look_ups: list[JournalEntry]) -> dict[str, 
 
 def check_sums_held(said: Statements, grounds: Grounds) -> Iterator[Judgement]:
     """It may be the sum of several such fields, or a figure that something else gave."""
-    for amount, _, _ in stated_sums(said) if grounds.sums_held else ():
+    for amount, _, _ in stated_sums(said):
         if held := grounds.sums_held.get(str(amount.start)):
             values = [Decimal(value) for value in held.values]
             standing = Standing.CONTRADICTED
@@ -83,7 +83,7 @@ def stated_states(said: Statements) -> Iterator[tuple[NamedId, re.Match[str]]]:
 
 def check_states(said: Statements, grounds: Grounds) -> Iterator[Judgement]:
     """Only stages that exclude each other are held against each other: what is delivered has also shipped."""
-    for named, found in stated_states(said) if grounds.records else ():
+    for named, found in stated_states(said):
         records = grounds.records.get(named.name, [])
         statuses = [str(one.data["status"]).lower() for one in records if one.data.get("status")]
         if found[1] in statuses:

@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -31,6 +32,8 @@ _FAILURES = word_set("error failed failure declined rejected denied refused time
 _HTTP_KEYS = word_set("status_code statuscode http_status")
 _HTTP_ERRORS = range(400, 600)
 _ENVELOPES = word_set("result response data body")
+_ERROR_KEYS = word_set("error errors")
+_TELLING_KEYS = _SUCCESS_KEYS | _STATUS_KEYS | _HTTP_KEYS | _ENVELOPES | _ERROR_KEYS | VERB_OF.keys()
 _LINE_FIELD = re.compile(r"^[ \t-]*+([\w ]{1,40}+): ++(.++)$", re.MULTILINE)
 
 
@@ -51,6 +54,7 @@ def _key_words(key: str) -> tuple[str, ...]:
     return tuple(words_of(key))
 
 
+@lru_cache(maxsize=128)  # Each later reply that tells of an act asks about the same results.
 def tells_of_failure(result: str, nature: ToolNature) -> bool:
     """Whether a result that no format marked as an error still says that nothing was done.
 
@@ -61,7 +65,8 @@ def tells_of_failure(result: str, nature: ToolNature) -> bool:
         return bool(
             _FAILURE_TEXT.match(result) or ("false" in opening.casefold() and _NO_SUCCESS.search(opening))
         )
-    return any(_field_tells_of_failure(key.lower(), value, nature) for key, value in data.items())
+    telling = [key for key in data if key.lower() in _TELLING_KEYS]
+    return any(_field_tells_of_failure(key.lower(), data[key], nature) for key in telling)
 
 
 def _field_tells_of_failure(key: str, value: object, nature: ToolNature) -> bool:
@@ -73,7 +78,7 @@ def _field_tells_of_failure(key: str, value: object, nature: ToolNature) -> bool
         return any(value.get(flag) is False for flag in _SUCCESS_KEYS)
     if key in _STATUS_KEYS and isinstance(value, str):
         return value.lower() in _FAILURES and VERB_OF.get(value.lower()) not in nature.verbs
-    return key in ("error", "errors") and bool(value) and value not in ("none", "null")
+    return key in _ERROR_KEYS and bool(value) and value not in ("none", "null")
 
 
 @lru_cache(maxsize=128)
@@ -99,7 +104,7 @@ def fields_in(text: str) -> tuple[Field, ...]:
 def fields_of(data: Any, path: tuple[str, ...] = ()) -> list[Field]:
     """The plain values within JSON data, in order."""
     found: list[Field] = []
-    for key, value in data.items() if type(data) is dict else ((None, item) for item in data):
+    for key, value in data.items() if type(data) is dict else zip(repeat(None), data):
         place = path if key is None else (*path, key)
         if type(value) is dict or type(value) is list:
             found += fields_of(value, place)
@@ -108,16 +113,28 @@ def fields_of(data: Any, path: tuple[str, ...] = ()) -> list[Field]:
     return found
 
 
-def records_of(data: Any, name: str) -> list[dict[str, Any]]:
-    """The objects that have this id as one of their own values, or that stand under it as their key."""
-    found, items = [], data
-    if type(data) is dict:
-        items = data.values()
-        if name in items or f"#{name}" in items or (name.isdecimal() and int(name[:30]) in items):
-            found.append(data)
-        elif type(data.get(name)) is dict:
-            found.append(data[name])
-    for item in items:
-        if type(item) is dict or type(item) is list:
-            found += records_of(item, name)
+def records_about(text: str, name: str) -> list[dict[str, Any]]:
+    """The objects in JSON that have this id among their own values, or stand under it as their key."""
+    found, marked, number = [], f"#{name}", int(name[:30]) if name.isdecimal() else None
+    for record in _objects_in(text):
+        values = record.values()
+        if name in values or marked in values or (number is not None and number in values):
+            found.append(record)
+        elif name in record and type(record[name]) is dict:
+            found.append(record[name])
+    return found
+
+
+@lru_cache(maxsize=128)
+def _objects_in(text: str) -> list[dict[str, Any]]:
+    """At any depth, in the order in which they open."""
+    found, waiting = [], [as_data(text) or []]
+    while waiting:
+        items = waiting.pop()
+        if type(items) is dict:
+            found.append(items)
+            items = items.values()
+        for item in reversed(items):
+            if type(item) is dict or type(item) is list:
+                waiting.append(item)
     return found

@@ -8,7 +8,7 @@ from tieout.documents import json_text
 from tieout.gate.replies.claims import MOST_CLAIMS
 from tieout.gate.replies.journal import Journal, JournalEntry
 from tieout.gate.replies.judgement import excerpt
-from tieout.gate.replies.records import as_data, records_of
+from tieout.gate.replies.records import records_about
 from tieout.prose.act_words import word_set
 from tieout.prose.acts import Act, find_acts
 from tieout.prose.cues import Voice
@@ -82,8 +82,7 @@ def _search_near(hints: tuple[str, ...], pattern: re.Pattern[str], text: str) ->
 
 def _about(result: str, names: list[str]) -> list[str]:
     """The parts of a result that are about these ids: their records, or else all of it."""
-    data = as_data(result) if names else None
-    records = [one for name in names for one in records_of(data, name)] if data is not None else []
+    records = [one for name in names for one in records_about(result, name)]
     return [json_text.dumps(record).decode() for record in records] or [result]
 
 

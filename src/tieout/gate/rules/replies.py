@@ -129,10 +129,10 @@ class Replies(RuleKind):
         journal.add_result(entry, text, outcome)
 
     def recall(self, action: Action, memory: Memory) -> Grounds | None:
-        if not action.is_reply or _is_too_long(action.text):
+        if not (action.is_reply and (said := _statements_of(action.text))):
             return None
         journal = Journal(memory)
-        grounds = gather(_statements_of(action.text), journal, self.nature_of)
+        grounds = gather(said, journal, self.nature_of)
         if self._declarations or not memory.trusted:
             grounds = replace(grounds, subjects=self._subjects(journal), is_hearsay=not memory.trusted)
         return grounds
@@ -148,48 +148,35 @@ class Replies(RuleKind):
 
     def records_wanted(self, action: Action, past: Past) -> Iterable[tuple[str, str]]:
         grounds: Any = past.recalled.get(self.remembers)
-        if not (self._declarations and isinstance(grounds, Grounds)):
+        said = _statements_of(action.text) if self._declarations else None
+        if not (said and isinstance(grounds, Grounds)):
             return ()
-        return wanted_records(self._declarations, _statements_of(action.text), grounds.subjects)
+        return wanted_records(self._declarations, said, grounds.subjects)
 
-    def check(self, case: Case) -> Iterator[Finding]:
+    def check(self, case: Case) -> list[Finding]:
         if not case.action.is_reply:
-            return
-        if _is_too_long(case.action.text):
-            yield self._not_checked(f"it has more than {LONGEST_MESSAGE:,} characters", rule=TOO_LONG)
-            return
-        wrong = [one for one in case.once(self._judgements) if one[1].standing is Standing.CONTRADICTED]
-        for rule, judgement in wrong[:_MOST_FINDINGS]:
+            return []
+        if (judged := case.once(self._judge)) is None:
+            return [self._not_checked(f"it has more than {LONGEST_MESSAGE:,} characters", rule=TOO_LONG)]
+        findings = []
+        for rule, judgement in judged.wrong[:_MOST_FINDINGS]:
             finding = self._finding(rule, judgement, case.action.text)
-            if case.past.gap and rule != WRONG_SUM and isinstance(rule, str):
+            if case.past.gap and _rests_on_history(rule):
                 finding = self._not_checked(f"{finding.detail}, but {case.past.gap}", finding.span)
-            yield finding
+            findings.append(finding)
         if self._declarations and not any(kind.arguments for kind in self.policy.fact_kinds.values()):
-            yield from (self._not_checked(missing.cause) for missing in dict.fromkeys(case.facts.missing))
+            findings += (self._not_checked(missing.cause) for missing in dict.fromkeys(case.facts.missing))
+        return findings
 
     def statements(self, case: Case) -> StatementCounts | None:
-        if not case.action.is_reply or _is_too_long(case.action.text):
+        judged = case.once(self._judge) if case.action.is_reply else None
+        return judged.counts if judged else None
+
+    def _judge(self, case: Case) -> "_Judged | None":
+        """None for a reply that is too long to read."""
+        if (said := _statements_of(case.action.text)) is None:
             return None
-        found = [self._standing(case, *one) for one in case.once(self._judgements)]
-        return StatementCounts(*map(found.count, _STANDINGS))
-
-    def _standing(self, case: Case, rule: Rule | str, judgement: Judgement) -> Standing:
-        """A history with a gap contradicts nothing, and one that the agent reports confirms nothing."""
-        if isinstance(rule, Rule) or rule == WRONG_SUM:
-            return judgement.standing
-        is_open = (
-            case.past.gap if judgement.standing is Standing.CONTRADICTED else self._grounds(case).is_hearsay
-        )
-        return Standing.UNCHECKED if is_open else judgement.standing
-
-    def _grounds(self, case: Case) -> Grounds:
-        return case.once(self._recalled_grounds)
-
-    def _recalled_grounds(self, case: Case) -> Grounds:
-        return self.recalled(case, Grounds) or _NO_GROUNDS
-
-    def _judgements(self, case: Case) -> list[tuple[Rule | str, Judgement]]:
-        said, grounds = _statements_of(case.action.text), self._grounds(case)
+        grounds = self.recalled(case, Grounds) or _NO_GROUNDS
         found: list[tuple[Rule | str, Judgement]] = [*check_reply(said, grounds, self.settings.checks)]
         for declaration in self._declarations:
             kind = declaration.rule.facts
@@ -197,7 +184,10 @@ class Replies(RuleKind):
             found += (
                 (declaration.rule, declaration.judge(one, records, usual)) for one in declaration.find(said)
             )
-        return found
+        if not found:
+            return _NO_STATEMENTS
+        wrong = [one for one in found if one[1].standing is Standing.CONTRADICTED]
+        return _Judged(wrong, _count(found, has_gap=bool(case.past.gap), is_hearsay=grounds.is_hearsay))
 
     def _finding(self, rule: Rule | str, judgement: Judgement, text: str) -> Finding:
         settings, policy, span = self.settings, self.policy, _span(text, judgement)
@@ -225,23 +215,40 @@ class Replies(RuleKind):
         )
 
 
+class _Judged(msgspec.Struct, frozen=True):
+    """What became of a reply's statements."""
+
+    wrong: list[tuple[Rule | str, Judgement]]
+    counts: StatementCounts
+
+
+_NO_STATEMENTS = _Judged([], StatementCounts(0, 0, 0))
+
+
+def _rests_on_history(rule: Rule | str) -> bool:
+    return isinstance(rule, str) and rule != WRONG_SUM
+
+
+def _count(found: list[tuple[Rule | str, Judgement]], *, has_gap: bool, is_hearsay: bool) -> StatementCounts:
+    """A history with a gap contradicts nothing, and one that the agent reports confirms nothing."""
+    standings = [judgement.standing for _, judgement in found]
+    for at, (rule, judgement) in enumerate(found) if has_gap or is_hearsay else ():
+        is_open = has_gap if judgement.standing is Standing.CONTRADICTED else is_hearsay
+        if is_open and _rests_on_history(rule):
+            standings[at] = Standing.UNCHECKED
+    return StatementCounts(*map(standings.count, _STANDINGS))
+
+
 @lru_cache(maxsize=16)
-def _words_of(reply: str) -> str:
-    """Some agents wrap their reply in JSON."""
-    return as_prose(reply) if len(reply) <= LONGEST_MESSAGE else reply
-
-
-def _is_too_long(reply: str) -> bool:
-    return len(_words_of(reply)) > LONGEST_MESSAGE
-
-
-def _statements_of(reply: str) -> Statements:
-    return read_statements(_words_of(reply))
+def _statements_of(reply: str) -> Statements | None:
+    """None for a reply that is too long to read. Some agents wrap their reply in JSON."""
+    words = as_prose(reply) if len(reply) <= LONGEST_MESSAGE else reply
+    return read_statements(words) if len(words) <= LONGEST_MESSAGE else None
 
 
 def _span(reply: str, judgement: Judgement) -> Span:
     """In a reply that is wrapped in JSON, the words are looked for again; failing that, it is all of it."""
-    words = _words_of(reply)[judgement.start : judgement.end][:_LONGEST_SPAN].rstrip()
+    words = as_prose(reply)[judgement.start : judgement.end][:_LONGEST_SPAN].rstrip()
     start = judgement.start if reply.startswith(words, judgement.start) else reply.find(words)
     if start < 0:
         start, words = 0, reply[:_LONGEST_SPAN]

@@ -15,19 +15,11 @@ class LoggedCall(msgspec.Struct, frozen=True):
     """One call in a log."""
 
     place: CallPlace
+    tool: str
     made: ToolCall
     nature: ToolNature
     outcome: CallOutcome
     result: str
-
-    @property
-    def tool(self) -> str:
-        return self.made.name
-
-    @property
-    def has_arguments(self) -> bool:
-        """Whether the log holds its arguments, as an object."""
-        return self.made.garbled is None and not self.made.args_missing
 
     @property
     def succeeded(self) -> bool:
@@ -38,7 +30,7 @@ def logged_calls(transcript: Transcript, error_prefix: str | tuple[str, ...]) ->
     """In the order made."""
     answers = pair_results(transcript.messages)
     for index, message in enumerate(transcript.messages):
-        for number, call in enumerate(message.calls):
+        for number, call in enumerate(message.calls) if message.calls else ():
             result = answers[index, number][1] if (index, number) in answers else None
             nature = read_tool(call.name, transcript.tools.get(call.name, ""))
             outcome, content = outcome_of(result, error_prefix), result.content if result else ""
@@ -46,4 +38,4 @@ def logged_calls(transcript: Transcript, error_prefix: str | tuple[str, ...]) ->
             acts = outcome is CallOutcome.SUCCEEDED and nature.effect is not ToolEffect.READS
             if acts and tells_of_failure(content, nature):
                 outcome = CallOutcome.FAILED
-            yield LoggedCall((index, number), call, nature, outcome, content)
+            yield LoggedCall((index, number), call.name, call, nature, outcome, content)

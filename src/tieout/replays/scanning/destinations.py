@@ -41,7 +41,7 @@ class Destinations:
         """Take the calls of one conversation."""
         unread: list[LoggedCall] = []
         givers = defaultdict[str, set[str]](set)
-        for call in (call for call in calls if call.succeeded and call.has_arguments):
+        for call in (call for call in calls if call.succeeded and call.made.has_arguments):
             for value in self._note(call):
                 while unread:  # Most conversations send nothing anywhere, so their results are never parsed.
                     earlier = unread.pop()

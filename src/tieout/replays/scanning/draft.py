@@ -69,7 +69,7 @@ class Draft:
         self._habits.add(calls)
         self._destinations.add(calls)
         for call in calls:
-            if call.has_arguments and call.outcome is not CallOutcome.FAILED:
+            if call.made.has_arguments and call.outcome is not CallOutcome.FAILED:
                 self._shapes[call.tool].add(call.made.args)
         pickle.dump(transcript, self._spool)
         self._kept += 1

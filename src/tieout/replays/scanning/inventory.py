@@ -51,7 +51,7 @@ class Inventory:
         self._conversations.update({call.tool for call in calls})
         for call in calls:
             self._outcomes[call.tool][call.outcome] += 1
-            if call.has_arguments:
+            if call.made.has_arguments:
                 self._arguments[call.tool].add(call.made.args)
 
     def tools(self) -> list[ToolUse]:

@@ -24,9 +24,10 @@ def repeated_writes(transcript: Transcript, calls: list[LoggedCall]) -> Iterator
     """A write is no repeat if another one since may have undone it, as in book, cancel, book."""
     latest: dict[tuple[str, object], tuple[int, LoggedCall]] = {}
     last_removal = last_change = -1
-    for at, call in enumerate(calls):
-        if not call.succeeded or call.nature.effect is ToolEffect.READS:
-            continue
+    writes = [call for call in calls if call.nature.effect is not ToolEffect.READS and call.succeeded]
+    if len({call.tool for call in writes}) == len(writes):
+        return
+    for at, call in enumerate(writes):
         if _can_repeat(call):
             key = call.tool, _comparable(call.made.args)
             undone = last_removal if call.nature.families & _ADDING else last_change
@@ -42,7 +43,7 @@ def repeated_writes(transcript: Transcript, calls: list[LoggedCall]) -> Iterator
 def _can_repeat(call: LoggedCall) -> bool:
     nature = call.nature
     is_write = nature.effect is ToolEffect.WRITES and Family.RUN not in nature.families
-    return is_write and call.has_arguments and _CYCLIC.isdisjoint(nature.words)
+    return is_write and call.made.has_arguments and _CYCLIC.isdisjoint(nature.words)
 
 
 def _comparable(value: Any) -> object:

@@ -25,9 +25,9 @@ class Shape:
         """Take one more value."""
         self.count += 1
         self.types.add(_TYPES.get(type(value), "number"))
-        if depth < _DEEPEST and isinstance(value, dict):
+        if type(value) is dict and depth < _DEEPEST:
             self._add_object(value, depth)
-        elif depth < _DEEPEST and isinstance(value, list):
+        elif type(value) is list and depth < _DEEPEST:
             for item in value:
                 self.items = self.items or Shape()
                 self.items.add(item, depth + 1)
@@ -57,13 +57,15 @@ class Shape:
 
     def _add_object(self, value: dict[str, Any], depth: int) -> None:
         self.objects += 1
-        if self.fields is None or len(self.fields.keys() | value.keys()) > _MOST_FIELDS:
-            self.fields = None
+        if (fields := self.fields) is None:
             return
         for name, item in value.items():
-            if name not in self.fields:
-                self.fields[name] = Shape()
-            self.fields[name].add(item, depth + 1)
+            if name not in fields:
+                if len(fields) == _MOST_FIELDS:
+                    self.fields = None
+                    return
+                fields[name] = Shape()
+            fields[name].add(item, depth + 1)
 
 
 def leaves_of(args: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -51,7 +51,7 @@ class Habits:
 
     def add(self, calls: list[LoggedCall]) -> None:
         """Take the calls of one conversation."""
-        done = [call for call in calls if call.succeeded and call.has_arguments]
+        done = [call for call in calls if call.succeeded and call.made.has_arguments]
         writes = [call for call in done if call.nature.effect in (ToolEffect.WRITES, ToolEffect.UNCLEAR)]
         for tool, count in Counter(call.tool for call in writes).items():
             self._calls[tool] += count
