@@ -92,10 +92,10 @@ def joins(monkeypatch):
     """Notes each join of two sides: by "lines", by "cells" or "plain". A guess reads only six rows."""
     made, table = [], engine.Engine.table
 
-    def noting(self, query):
+    def noting(self, query, *more):
         if "full join" in query:
             made.append("cells" if "is_usual" in query else "lines" if "b_line" in query else "plain")
-        return table(self, query)
+        return table(self, query, *more)
 
     monkeypatch.setattr(engine.Engine, "table", noting)
     for module in (survey, one_pass):

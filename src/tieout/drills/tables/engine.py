@@ -45,9 +45,12 @@ class Engine:
         self._connection.execute(f"create view {name} as {query}")
         return name
 
-    def table(self, query: str) -> str:
+    def table(self, query: str, *more: str) -> str:
+        """The rows of all the queries. They run in turn, so each has the memory to itself."""
         name = f"table{next(self._serial)}"
         self._connection.execute(f"create table {name} as {query}")
+        for each in more:
+            self._connection.execute(f"insert into {name} {each}")
         return name
 
     @contextmanager

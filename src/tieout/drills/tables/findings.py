@@ -6,13 +6,13 @@ from typing import NoReturn
 import msgspec
 
 from tieout.drills.differences import Difference
-from tieout.drills.tables import keys, near_misses, one_pass, pairing, staging
+from tieout.drills.tables import keys, near_misses, one_pass, pairing, portions, staging
 from tieout.drills.tables.alignment import Aligned, align
 from tieout.drills.tables.engine import Engine
 from tieout.drills.tables.fields import ComparedField, exported
 from tieout.drills.tables.keys import RowKey
 from tieout.drills.tables.outline import Outline
-from tieout.drills.tables.pairing import EXTRA, MISSING
+from tieout.drills.tables.pairing import EXTRA, MISSING, Keys
 from tieout.drills.tables.side import Side, texts
 from tieout.drills.tables.verdicts import OPEN, WRONG
 from tieout.errors import InputError
@@ -91,10 +91,10 @@ def find(engine: Engine, outline: Outline, *, in_detail: bool) -> Findings:
     # This comes before the join, which repeats on both sides would multiply.
     if (not sifted or sifted.has_repeats) and narrow[0].repeats(engine, aligned.baseline_rows):
         _refuse_repeats(engine, aligned, baseline_key)
-    pairs = (
-        sifted.pairs if sifted else f"({pairing.pairs(narrow, aligned.baseline.view, aligned.export.view)})"
+    pairs = [sifted.pairs] if sifted else _joins(engine, aligned, narrow)
+    table = engine.table(
+        *(pairing.findings(aligned, export_key, each, in_detail=in_detail) for each in pairs)
     )
-    table = engine.table(pairing.findings(aligned, export_key, pairs, in_detail=in_detail))
     return Findings(aligned=aligned, table=table, export_key=export_key)
 
 
@@ -105,6 +105,14 @@ def label(fields: Sequence[ComparedField], cells: Sequence[str | None]) -> str:
 def in_order(key: RowKey) -> str:
     """An ORDER BY list that puts 9 before 10."""
     return ", ".join(f"try_cast({part} as double), {part}" for part in key.names())
+
+
+def _joins(engine: Engine, aligned: Aligned, key: Keys) -> list[str]:
+    """Relations that have all the pairs between them."""
+    return [
+        f"({pairing.pairs(key, aligned.baseline.view, aligned.export.view, portion)})"
+        for portion in portions.conditions(engine, aligned, key[0])
+    ]
 
 
 def _is_assumed(side: Side, cell: str | None) -> bool:

@@ -25,10 +25,14 @@ def keys_of(engine: Engine, aligned: Aligned) -> Keys:
     )
 
 
-def pairs(keys: Keys, baseline: str, export: str) -> str:
-    """A query for the pairs of two views, each with its key. A key that repeats on both sides multiplies."""
+def pairs(keys: Keys, baseline: str, export: str, portion: str = "true") -> str:
+    """A query for the pairs of two views, each with its key. A key that repeats on both sides multiplies.
+
+    `portion` is a condition on the key, for the rows that take part.
+    """
     first, second = (
-        f"(select columns(*) as '{prefix}\\0' from (select *, true as here from {key.over(view)}))"
+        f"(select columns(*) as '{prefix}\\0' "
+        f"from (select *, true as here from {key.over(view)} where {portion}))"
         for prefix, key, view in zip((BASELINE, EXPORT), keys, (baseline, export), strict=True)
     )
     names = keys[0].names
