@@ -94,7 +94,7 @@ def joins(monkeypatch):
 
     def noting(self, query, *more):
         if "full join" in query:
-            made.append("cells" if "is_usual" in query else "lines" if "b_line" in query else "plain")
+            made.append("lines" if "b_line" in query else "cells" if "is_usual" in query else "plain")
         return table(self, query, *more)
 
     monkeypatch.setattr(engine.Engine, "table", noting)
@@ -160,6 +160,20 @@ def test_an_uneven_line_is_refused_though_both_sides_have_it(tmp_path, joins, li
     rows = "id,v\n" + "".join(f"{number},1.5\n" for number in range(5000)) + f"{line}\n"
     with pytest.raises(tieout.InputError, match=r"b\.csv:5002: the row has"):
         counts(tmp_path, rows, rows)
+
+
+@pytest.mark.parametrize("side", ["b", "e"])
+def test_an_uneven_line_is_refused_though_its_counterpart_is_sound(tmp_path, joins, side):
+    rows = "id,v\n" + "".join(f"{number},1.5\n" for number in range(5000))
+    sides = [rows + ("5000,1,234.5\n" if each == side else "5000,1.5\n") for each in "be"]
+    with pytest.raises(tieout.InputError, match=rf"{side}\.csv:5002: the row has"):
+        counts(tmp_path, *sides)
+
+
+def test_a_spelling_counts_that_only_the_export_has_in_a_line_that_differs(tmp_path, joins):
+    rows = "id\tv\n" + "".join(f"{number}\t{number}\n" for number in range(20))
+    assert counts(tmp_path, rows, rows.replace("19\t19", "19\t19,0")) == (20, 0, 0, 0)
+    assert joins[0] == "lines"
 
 
 def test_a_blank_line_does_not_hide_a_repeated_key(tmp_path, joins):

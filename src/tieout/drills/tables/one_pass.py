@@ -54,7 +54,7 @@ def sift(engine: Engine, outline: Outline) -> Sifted | None:
         return None
     engine.watcher.begin(f"comparing {outline.table.name}")
     sieve = Sieve(outline, guess, keys, limit=most + 1)
-    table, pairs = sieve.by_lines(engine) or sieve.by_cells(engine)
+    table, pairs, unusual = sieve.by_lines(engine) or sieve.by_cells(engine)
     if engine.count(table) > most:
         return None
     has_repeats = RowKey(keys[0].names(), "").repeats(engine, table)
@@ -65,7 +65,7 @@ def sift(engine: Engine, outline: Outline) -> Sifted | None:
         else:
             cells = ", ".join(f"{prefix}{name} as {name}" for name in names_of(kept))
             rows = engine.view(f"select {cells} from {table} where {prefix}here")
-        return begun.after(engine, engine.table(f"select {begun.surprises(prefix)} from {pairs}"), rows)
+        return begun.after(engine, engine.table(f"select {begun.surprises(prefix)} from {unusual}"), rows)
 
     return Sifted(
         surveys=(

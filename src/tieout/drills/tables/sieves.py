@@ -1,6 +1,7 @@
 """Joins that set aside what both sides write alike, in spellings that are new to neither side's survey."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,12 +14,22 @@ from tieout.drills.tables.pairing import BASELINE, EXPORT, Keys
 from tieout.drills.tables.side import Column, Lines, names_of
 from tieout.values.spellings import Spelling
 
+_LINES = ("b_line", "e_line")
+
+
+class Joined(NamedTuple):
+    #: A table with the key and the kept cells of every pair.
+    table: str
+    #: A view of the pairs of which anything is left, with null for what was set aside.
+    pairs: str
+    #: A view of at least those of them that may have a new spelling.
+    unusual: str
+
 
 class Sieve(msgspec.Struct, frozen=True):
-    """Each join gives a table and a view. Only keys that repeat can take a join to its `limit` of pairs.
+    """Only keys that repeat can take a join to its `limit` of pairs.
 
-    The table has the key and the kept cells of every pair. The view has the pairs of which anything is left,
-    with null for what was set aside. What is left is stored as one list, which costs little when it is null.
+    What is left of a pair is stored as one list, `rest`, which costs little when it is null.
     """
 
     outline: Outline
@@ -26,7 +37,7 @@ class Sieve(msgspec.Struct, frozen=True):
     keys: Keys
     limit: int
 
-    def by_cells(self, engine: Engine) -> tuple[str, str]:
+    def by_cells(self, engine: Engine) -> Joined:
         """For any two sides of text."""
         alike, settled = {field.name for field in read_alike(self.guess)}, []
         cells: dict[str, str] = {}
@@ -41,16 +52,13 @@ class Sieve(msgspec.Struct, frozen=True):
         left = [name for name in cells if name not in kept]
         is_usual = survey.are_usual((column.under(BASELINE).text, usual) for column, usual in self._usual())
         pairs = self._pairs(self.outline.baseline.view, self.outline.export.view)
-        table, rest = self._tables(
-            engine,
-            f"(select *, {is_usual} as is_usual from {pairs})",
-            " and ".join(["b_here", "e_here", "is_usual", *settled]),
-            [cells[name] for name in left],
-        )
+        are_same = " and ".join(["b_here", "e_here", *settled])
+        table, rest = self._tables(engine, pairs, is_usual, are_same, [cells[name] for name in left])
         unpacked = [f"rest[{place}] as {name}" for place, name in enumerate(left, 1)]
-        return table, self._view(engine, kept + unpacked, rest)
+        view = self._view(engine, kept + unpacked, rest)
+        return Joined(table, view, view)
 
-    def by_lines(self, engine: Engine) -> tuple[str, str] | None:
+    def by_lines(self, engine: Engine) -> Joined | None:
         """For two files of one layout and without quotes, whose lines are only split where they differ.
 
         None for any others. Splitting every line into cells is about half of the cost of `by_cells`.
@@ -61,23 +69,30 @@ class Sieve(msgspec.Struct, frozen=True):
         if not all(field.export and field.export.sql == field.baseline.sql for field in self.guess.fields):
             return None
         usual = {column.sql: spellings for column, spellings in self._usual()}
-        is_usual = survey.is_usual_line("b_line", first.delimiter, list(map(usual.get, first.names)))
-        if not is_usual or len(read_alike(self.guess)) < len(outline.used):
+        spellings = list(map(usual.get, first.names))
+        checks = [survey.is_usual_line(line, first.delimiter, spellings) for line in _LINES]
+        if not all(checks) or len(read_alike(self.guess)) < len(outline.used):
             return None
         pairs = self._pairs(*(_with_cells(lines, outline.baseline_kept) for lines in (first, second)))
-        is_settled = f"if(b_line = e_line, {is_usual}, false)"
-        table, rest = self._tables(engine, pairs, is_settled, ["b_line", "e_line"])
-        if _has_uneven(engine, first, rest):  # The reader of cells knows which such rows to refuse.
+        are_same = " = ".join(_LINES)
+        is_usual = f"if({checks[0]}, if({are_same}, true, {checks[1]}), false)"
+        table, rest = self._tables(engine, pairs, is_usual, are_same, _LINES)
+        unusual = f"(from {rest} where is_usual is not true)"
+        if _has_uneven(engine, first, unusual):  # The reader of cells knows which such rows to refuse.
             return None
+        return Joined(table, self._split(engine, first, rest), self._split(engine, first, unusual))
+
+    def _split(self, engine: Engine, lines: Lines, rest: str) -> str:
+        """A view of the cells of both lines."""
         kept, split, cells = self._kept(), [], []
         for number, prefix in enumerate((BASELINE, EXPORT), 1):
-            split.append(f"string_split(rest[{number}], {literal(first.delimiter)}) as {prefix}cells")
+            split.append(f"string_split(rest[{number}], {literal(lines.delimiter)}) as {prefix}cells")
             cells += [
                 f"nullif({prefix}cells[{place}], '') as {prefix}{name}"
-                for place, name in enumerate(first.names, 1)
+                for place, name in enumerate(lines.names, 1)
                 if prefix + name not in kept
             ]
-        return table, self._view(engine, kept + cells, f"(select *, {', '.join(split)} from {rest})")
+        return self._view(engine, kept + cells, f"(select *, {', '.join(split)} from {rest})")
 
     def _kept(self) -> list[str]:
         sides = (BASELINE, self.outline.baseline_kept), (EXPORT, self.outline.export_kept)
@@ -87,10 +102,15 @@ class Sieve(msgspec.Struct, frozen=True):
     def _pairs(self, baseline: str, export: str) -> str:
         return f"({pairing.pairs(self.keys, baseline, export)} limit {self.limit})"
 
-    def _tables(self, engine: Engine, pairs: str, is_settled: str, rest: Sequence[str]) -> tuple[str, str]:
+    def _tables(
+        self, engine: Engine, pairs: str, is_usual: str, are_same: str, rest: Sequence[str]
+    ) -> tuple[str, str]:
         """All pairs, and those with a `rest`. If these are few, they are read much faster close together."""
-        left = f"if({is_settled}, null, [{', '.join(rest)}]::varchar[])"
-        table = engine.table(f"select {', '.join(self._kept())}, {left} as rest from {pairs}")
+        left = f"if(is_usual and {are_same}, null, [{', '.join(rest)}]::varchar[])"
+        table = engine.table(
+            f"select {', '.join(self._kept())}, is_usual, {left} as rest "
+            f"from (select *, {is_usual} as is_usual from {pairs})"
+        )
         unsettled = f"(from {table} where rest is not null)"
         are_few = engine.count(unsettled) < self.limit // 16
         return table, engine.table(unsettled) if are_few else unsettled

@@ -18,6 +18,8 @@ from tieout.tables.delimited import Layout
 _LONGEST_LINE = 256 * 1024  # DuckDB's buffers grow with this. A longer line goes to Python.
 _BLOCK = 64 * 1024  # It stays in the processor's cache between the searches of it.
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
+#: Few quotes have a space on either side, and asking that first halves the search for a loose one.
+_QUOTE_BY_SPACE = rb'"(?<![^ ]"(?! ))'
 _NOT_BLANK = r"[^\s\pZ\x0b\x1c-\x1f\x85]"  # As str.strip has it.
 
 
@@ -90,7 +92,7 @@ def _count_lines(path: Path, delimiter: str, width: int) -> tuple[int | None, bo
     Python keeps or refuses them.
     """
     edge = re.escape(delimiter).encode() + rb"\r\n"
-    loose = re.compile(rb'"(?: +(?:["%s]|\Z)|(?<=[%s] ")|(?<=  "))' % (edge, edge))
+    loose = re.compile(_QUOTE_BY_SPACE + rb'(?: +(?:["%s]|\Z)|(?<=[%s] ")|(?<=  "))' % (edge, edge))
     ends, last = 0, b""
     with path.open("rb") as stream:
         header = stream.readline(_LONGEST_LINE)
