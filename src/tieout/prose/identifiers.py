@@ -1,7 +1,6 @@
 """Ids in prose: `#W2378156`, `credit_card_4421486`, `INV-2024-001`, `ann@example.com`."""
 
 import re
-from collections.abc import Iterator
 
 import msgspec
 
@@ -11,7 +10,7 @@ SHORTEST, LONGEST = 5, 100
 TOKEN = re.compile(r"[A-Za-z0-9]++(?:(?:[_.@+-]|\\_)[A-Za-z0-9]++)*+")
 # Only a token with a digit or an @ can be an id, and these are quick to find.
 _CANDIDATE = re.compile(r"[0-9@][A-Za-z0-9_.@+\\-]*+")
-_OPENING = re.compile(r"[A-Za-z0-9_.+\\-]*+")
+_OPENING = re.compile(r"[A-Za-z0-9_.+\\-]++")
 _SHAPES = (
     r"\d{6,}",
     r"[^@]+@[^@]+\.[A-Za-z]{2,}",
@@ -37,8 +36,15 @@ class Identifier(msgspec.Struct, frozen=True):
 
 def find_identifiers(text: str) -> list[Identifier]:
     """In order of place. A code of letters alone cannot be told from a word, so it is not found."""
-    tokens = (Identifier(found[0].replace("\\", ""), *found.span()) for found in _candidates(text))
-    return [token for token in tokens if is_identifier(token.name)]
+    found, backwards = [], text[::-1]
+    for candidate in _CANDIDATE.finditer(text):
+        start, end = candidate.span()
+        if opening := _OPENING.match(backwards, len(text) - start):
+            start -= len(opening[0])
+        for token in TOKEN.finditer(text, start, end) if end - start >= SHORTEST else ():
+            if is_identifier(name := token[0].replace("\\", "")):
+                found.append(Identifier(name, *token.span()))
+    return found
 
 
 def is_identifier(token: str) -> bool:
@@ -49,12 +55,3 @@ def is_identifier(token: str) -> bool:
 def is_example(text: str, start: int) -> bool:
     """Whether what stands at `start` only shows a format, as after "e.g." or "such as"."""
     return bool(_EXAMPLE.search(text[max(0, start - _EXAMPLE_REACH) : start]))
-
-
-def _candidates(text: str) -> Iterator[re.Match[str]]:
-    backwards = text[::-1]
-    for found in _CANDIDATE.finditer(text):
-        opening = _OPENING.match(backwards, len(text) - found.start())
-        start = found.start() - (len(opening[0]) if opening else 0)
-        if found.end() - start >= SHORTEST:
-            yield from TOKEN.finditer(text, start, found.end())

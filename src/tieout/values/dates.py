@@ -25,6 +25,7 @@ _FORMS = tuple(
 #: The numbers that may be a date's first. The forms are tried only there, which is many times faster.
 _FIRST_NUMBER = re.compile(r"\d(?<![\w$/#-]\d)(?:\d{3}(?=[-/.]\d)|\d?(?!\d|:\d))")
 _MONTH_BEFORE = re.compile(rf"\b{MONTH_NAME} (?:the )?$")
+_LONGEST_MONTH = len("September the ")
 _DAY_FIRST = re.compile(r"[-/.]\d|(?:st|nd|rd|th)?(?: of |[ -])[JFMASONDjfasond]")
 _TIME = re.compile(
     r"(?P<hour>\d(?<![^\WT]\d)(?<![$€£#.,:/+]\d)(?<!:\d\d:\d\d-\d)\d?)"
@@ -67,7 +68,8 @@ def find_dates(text: str) -> list[Date]:
 def _starts(text: str) -> Iterator[int]:
     for number in _FIRST_NUMBER.finditer(text):
         start = number.start()
-        if month := _MONTH_BEFORE.search(text, max(0, start - len("September the ")), start):
+        may_follow_month = text[start - 1 : start] == " "
+        if may_follow_month and (month := _MONTH_BEFORE.search(text, max(0, start - _LONGEST_MONTH), start)):
             yield month.start()
         if _DAY_FIRST.match(text, number.end()):
             yield start

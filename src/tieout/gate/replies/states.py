@@ -10,10 +10,10 @@ from tieout.gate.replies.journal import Journal, JournalEntry
 from tieout.gate.replies.judgement import excerpt
 from tieout.gate.replies.records import records_about
 from tieout.prose.act_words import word_set
-from tieout.prose.acts import Act, find_acts
+from tieout.prose.acts import Act
 from tieout.prose.cues import Voice
-from tieout.prose.reader import LONGEST_MESSAGE, read
-from tieout.prose.statements import Statements
+from tieout.prose.reader import LONGEST_MESSAGE
+from tieout.prose.statements import Statements, read_statements
 from tieout.prose.verbs import FAMILIES, PAST_FORMS, Family
 
 _CUSTOMER_MESSAGES = 6
@@ -120,7 +120,7 @@ def _by_customer(act: Act, journal: Journal) -> str | None:
     for text in reversed(messages):
         if len(text) > LONGEST_MESSAGE or not (Family.PAY in act.families or _has_any(text.lower(), forms)):
             continue
-        for own in find_acts(read(text)):
+        for own in read_statements(text).acts:
             is_same = not set(own.verbs).isdisjoint(act.verbs) or Family.PAY in own.families & act.families
             is_alike = not own.thing or not act.thing or not set(own.thing).isdisjoint(act.thing)
             if is_same and (is_alike or "pay" in own.verbs) and "refund" not in act.verbs:
