@@ -81,7 +81,7 @@ def test_it_refuses_a_profile_that_is_not_the_stored_one(resign):
 
 
 def test_it_refuses_a_new_verdict_under_earlier_rules(resign):
-    with pytest.raises(EvidenceError, match="must be scored by version 3"):
+    with pytest.raises(EvidenceError, match="must be scored by version 2"):
         signing.attest(*resign({("rules",): 1}))
 
 

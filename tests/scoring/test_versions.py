@@ -74,8 +74,8 @@ def score(claim, record, fields="", version=RULES_VERSION):
     ],
 )
 def test_one_value_under_each_version(claim, record, options, before, now):
-    results = [score({"v": claim}, {"v": record}, f"v = {{ {options} }}", version) for version in (1, 2, 3)]
-    assert [result.fields[0].match for result in results] == [before, now, now]
+    results = [score({"v": claim}, {"v": record}, f"v = {{ {options} }}", version) for version in (1, 2)]
+    assert [result.fields[0].match for result in results] == [before, now]
 
 
 @pytest.mark.parametrize(
@@ -105,9 +105,9 @@ def test_one_value_under_each_version(claim, record, options, before, now):
         ("04/Mar/2026:10:00:00 +0200", "2026-03-04T08:00:00Z", "2026-03-04T10:00:00Z"),
     ],
 )
-def test_version_3_reads_shorthands_in_a_claim_and_in_a_record(written, right, wrong):
+def test_version_2_reads_shorthands_in_a_claim_and_in_a_record(written, right, wrong):
     for claim, record in ((written, right), (right, written)):
-        assert [score({"v": claim}, {"v": record}, version=version).score for version in (2, 3)] == [1, 0]
+        assert [score({"v": claim}, {"v": record}, version=version).score for version in (1, 2)] == [1, 0]
     assert score({"v": written}, {"v": wrong}).score == score({"v": wrong}, {"v": written}).score == 1
 
 

@@ -15,8 +15,6 @@ from tieout.errors import InputError
 MAX_BYTES = 2 * files.MIB
 #: The version of the rules by which tables are read and compared. docs/receipts.md lists the differences.
 RULES_VERSION = 2
-#: The version of the scoring rules that is a part of these. To raise it is to change what a drill counts.
-SCORING_VERSION = 2
 COUNTS = (
     "expected_count",
     "exported_count",

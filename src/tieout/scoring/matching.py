@@ -95,8 +95,10 @@ def _is_a_currency(letters: str) -> bool:
 def number(value: object, version: int = RULES_VERSION) -> Decimal | None:
     """A finite number, or text such as "$1,234.50" that is one."""
     if isinstance(value, str):
-        amount = numbers.read_claimed(value) if version > 1 else numbers_v1.read_claimed(value)
-        return shorthands.read_amount(value) if amount is None and version > 2 else amount
+        if version == 1:
+            return numbers_v1.read_claimed(value)
+        amount = numbers.read_claimed(value)
+        return shorthands.read_amount(value) if amount is None else amount
     if type(value) is Quantity:
         return value
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
@@ -141,11 +143,7 @@ def instant(
 
 def respelt(text: str, version: int = RULES_VERSION) -> str:
     """A date that is not in ISO form, in that form. Empty if there is none."""
-    return (
-        (version > 1 and spellings.read_evident_time(text))
-        or (version > 2 and shorthands.read_date(text))
-        or ""
-    )
+    return (version > 1 and (spellings.read_evident_time(text) or shorthands.read_date(text))) or ""
 
 
 def _time_kind(text: str, version: int) -> str | None:
@@ -161,30 +159,30 @@ def rule_for(record: Any, given: FieldType | None, version: int = RULES_VERSION)
     if given and _fits(record, given, version):
         return given
     if isinstance(record, str):
-        return instants.kind_of(record) or (_rule_for_text(record, version) if version > 1 else "string")
+        return instants.kind_of(record) or (_rule_for_text(record) if version > 1 else "string")
     if isinstance(record, bool):
         return "boolean"
     is_whole = isinstance(record, int) or (type(record) is Quantity and record.as_tuple().exponent == 0)
     return "integer" if is_whole else "float"
 
 
-def _rule_for_text(text: str, version: int) -> str:
+def _rule_for_text(text: str) -> str:
     """Digits alone may be an id, so only a unit, or both a group mark and a decimal mark, makes an amount."""
     text = text.strip()
     if len(text) > _LONGEST_VALUE or not numbers.may_be_a_number(text):
         return "string"
-    if text[-1].isalpha() and _ENDS_WITH_A_NAME.search(text) and type(number(text, version)) is Quantity:
+    if text[-1].isalpha() and _ENDS_WITH_A_NAME.search(text) and type(number(text)) is Quantity:
         return "amount"
     is_dressed = text.endswith(("%", "％")) or ("," in text and "." in text) or numbers.mask_units(text)[1]
-    if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text, version) is not None:
+    if is_dressed and spellings.spelling_of(text) in spellings.NUMBERS and number(text) is not None:
         is_an_id = ("-" in text or "." in text) and spellings.may_be_an_id(text)  # As CAD-100 or PHP 8.1.
         return "string" if is_an_id or spellings.is_open_amount(text) else "amount"
     if date_grammar.read_time_of_day(text):
         return "time"
-    if version > 2 and type(shorthands.read_amount(text)) is Quantity:
+    if type(shorthands.read_amount(text)) is Quantity:
         return "amount"
     may_be_a_date = _TWO_NUMBERS.search(text)  # It has at least a day and a year.
-    return (may_be_a_date and _time_kind(text, version)) or "string"
+    return (may_be_a_date and _time_kind(text, RULES_VERSION)) or "string"
 
 
 def _fits(record: object, given: FieldType, version: int) -> bool:

@@ -16,7 +16,7 @@ from tieout.values.plurals import counted
 
 #: Evidence names the version of the rules that scored it. A change to any result needs a new version,
 #: with the old behaviour kept for evidence that names the old one. docs/scoring.md lists the differences.
-RULES_VERSION = 3
+RULES_VERSION = 2
 
 CRITICAL = 1.0
 

@@ -1,6 +1,6 @@
-"""The spellings that version 3 of the scoring rules added: `50 cents`, `12€50`, `1,2 Mio. €` and `04MAR26`.
+"""Short ways to write a value that a claim may use: `50 cents`, `12€50`, `1,2 Mio. €` and `04MAR26`.
 
-Each is written out in a form that version 2 reads. Evidence of version 2 is recomputed without this file.
+Each is written out in a form that the grammars of numbers and dates read.
 """
 
 import re
@@ -48,7 +48,7 @@ def read_amount(text: str) -> Decimal | None:
         return _with_hundredths(found)
     if found := _UNIT_AS_POINT.fullmatch(text):
         return numbers.read_claimed(f"{found['whole']}.{found['cents']} {found['unit'].strip()}")
-    # In 1.200 Mio. the point groups digits, which is not how version 2 would read it.
+    # In 1.200 Mio. the point groups digits, which is not how a claim's number is read.
     if (found := _SCALED.search(text)) and not spellings.is_open_number(found["digits"]):
         scale = next(word for word, names in _SCALES.items() if _is_one_of(names, found["scale"]))
         return numbers.read_claimed(f"{text[: found.end('digits')]} {scale} {text[found.end() :].strip()}")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import msgspec
 
 from tieout.documents import shapes
-from tieout.drills.receipt import SCORING_VERSION
 from tieout.drills.tables.fields import EQUAL
 from tieout.drills.tables.side import Side
 from tieout.scoring import rules
@@ -30,7 +29,7 @@ class ColumnRules:
                 self._rules.append(msgspec.structs.replace(rule, path=path))
             # All that the baseline holds is expected, which a claim's profile says by a weight on the whole.
             self._root = rules.build(
-                [FieldRule(path=(), weight=profile.default), *self._rules], profile.default, SCORING_VERSION
+                [FieldRule(path=(), weight=profile.default), *self._rules], profile.default
             )
 
     def node(self, column: str) -> Node:

@@ -10,7 +10,6 @@ import msgspec
 
 from tieout.documents import json_text
 from tieout.documents.json_values import EXACT
-from tieout.drills.receipt import SCORING_VERSION
 from tieout.drills.tables.side import Column
 from tieout.errors import InputError
 from tieout.scoring import matching, rules
@@ -23,9 +22,7 @@ from tieout.values.numbers import units_differ
 from tieout.values.spellings import Spelling
 
 #: The rules inside an object or a list when there is no profile.
-EQUAL = rules.build(
-    [rules.FieldRule(path=(), weight=rules.MEDIUM, type="exact")], rules.MEDIUM, SCORING_VERSION
-)
+EQUAL = rules.build([rules.FieldRule(path=(), weight=rules.MEDIUM, type="exact")], rules.MEDIUM)
 
 #: How Python writes a float with a point, and any unit from its cell's format. A long whole number may be
 #: an id, and is never rounded.
@@ -76,12 +73,9 @@ class ComparedField(msgspec.Struct, frozen=True, kw_only=True):
         if self.tolerance is None:
             is_equal = identity(claim, self.kind, zone) == identity(record, self.kind, zone)
             if is_equal and self.kind in ("integer", "float"):
-                is_equal = not units_differ(
-                    matching.number(claim, SCORING_VERSION), matching.number(record, SCORING_VERSION)
-                )
+                is_equal = not units_differ(matching.number(claim), matching.number(record))
             return None if is_equal else Reason.DIFFERS
-        given = self.tolerance.type or ("string" if self.kind == "text" else None)
-        rule = matching.rule_for(record, given, SCORING_VERSION)
+        rule = matching.rule_for(record, self.tolerance.type or ("string" if self.kind == "text" else None))
         return matching.mismatch(claim, record, rule, self.tolerance, zone)
 
     def _nested_mismatch(self, claim: Any, record: Any, zone: Zone) -> str | None:
@@ -118,7 +112,7 @@ def identity(value: Any, kind: ColumnType, zone: Zone) -> str | None:
         instant = zone.instant(value)
         amount = None if instant is None else EXACT.scaleb(instant, 6)
     elif kind != "boolean" and not (isinstance(value, str) and re.match(r"\W*(?<!\.)0[0-9]", value)):
-        amount = matching.number(value, SCORING_VERSION)  # But 007 is text.
+        amount = matching.number(value)  # But 007 is text.
     if amount is not None:
         return f"{EXACT.normalize(amount or Decimal(0)):f}"
     return f"'{value}" if isinstance(value, str) else matching.as_text(value)
