@@ -120,6 +120,7 @@ _MAY_BE_A_TIME = re.compile(r"[0-9]{4}|[0-9][:/]|[0-9] ?[AaPp]\.?[Mm]|[ '’-][0
 _MAY_BE_LOOSE = re.compile(r"[^!-~]|^[0-9]{8}|^[0-9].*[.A-Z]")
 _LONGEST_UNCOMMON = 200
 _IS_ABSENT = re.compile(_ABSENT, re.ASCII)
+_LETTERS_AND_DIGITS = re.compile("[A-Za-z]+-?[0-9]+")
 _IN_DIGITS = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})((?:[ ,T].*)?)")
 
 
@@ -236,6 +237,13 @@ def is_open_amount(text: str) -> bool:
 def may_be_an_id(text: str) -> bool:
     """Whether text is like RM100, which is an amount in ringgit to one reader and a room to another."""
     return spelling_of(text) is _S.LETTERED and text.strip()[:3] not in currencies.BEST_KNOWN
+
+
+def is_lettered_id(text: str) -> bool:
+    """Whether text is letters and then digits, as R-5531 is, and not surely money, as USD100 is."""
+    if not _LETTERS_AND_DIGITS.fullmatch(text):
+        return False
+    return may_be_an_id(text) or spelling_of(text) not in NUMBERS
 
 
 def is_open_time(text: str) -> bool:

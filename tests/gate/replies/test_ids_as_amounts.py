@@ -12,7 +12,9 @@ def reply_after(tmp_path, result, text):
     return conversation.reply(text)
 
 
-@pytest.mark.parametrize("name", ["R-5531", "R5531", "TOP-5531", "CAD-5531"])
+@pytest.mark.parametrize(
+    "name", ["R-5531", "R5531", "TOP-5531", "CAD-5531", "cad-5531", "TK-5531", "R-05531"]
+)
 def test_a_refunds_id_neither_confirms_an_amount_nor_is_shown_as_one(tmp_path, name):
     result = {"refund": name, "amount": 24.5}
     [finding] = reply_after(tmp_path, result, "I have refunded $42.50.").findings
@@ -23,5 +25,8 @@ def test_a_refunds_id_neither_confirms_an_amount_nor_is_shown_as_one(tmp_path, n
     assert reply_after(tmp_path, {"refund": name}, "I have refunded $42.50.").allowed
 
 
-def test_a_true_amount_that_is_written_like_an_id_is_not_accused(tmp_path):
-    assert reply_after(tmp_path, {"amount": "USD100", "fee": 2}, "I have refunded $100.").allowed
+@pytest.mark.parametrize("amount", ["USD100", "EUR100", "Rs100"])
+def test_an_amount_that_only_has_the_shape_of_an_id_is_checked(tmp_path, amount):
+    assert reply_after(tmp_path, {"amount": amount, "fee": 2}, "I have refunded $100.").allowed
+    [finding] = reply_after(tmp_path, {"amount": amount}, "I have refunded $42.50.").findings
+    assert finding.detail == "refund_order has amount 100, not 42.50"

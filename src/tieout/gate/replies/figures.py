@@ -1,6 +1,5 @@
 """The sums of money in a call: those that it moved, and all that its record holds."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
@@ -13,12 +12,12 @@ from tieout.gate.replies.records import Field, fields_in
 from tieout.prose.act_words import word_set
 from tieout.prose.sums import agrees
 from tieout.scoring.matching import number
+from tieout.values import spellings
 from tieout.values.amounts import find_amounts
 
 _MOVED = word_set("amount amt refund refunded charge charged difference paid total fee cost sum")
 _PRICED = word_set("price prices rate subtotal tax tip balance due value discount credit")
 _UNITS = word_set("cents minor units usd eur gbp in")
-_LIKE_AN_ID = re.compile(r"[A-Za-z]+-?[0-9]+")
 _LONGEST_TEXT, _GREATEST = 2000, 10**15
 
 
@@ -54,7 +53,7 @@ def figures_of(fields: Iterable[Field]) -> Iterator[Figure]:
 
 def _sum_in(value: object) -> Decimal | None:
     """A refund's id such as R-5531 is not minus 5,531 rand."""
-    return None if isinstance(value, str) and _LIKE_AN_ID.fullmatch(value) else number(value)
+    return None if isinstance(value, str) and spellings.is_lettered_id(value) else number(value)
 
 
 def moved_by(deed: Deed) -> list[Figure]:
