@@ -51,6 +51,7 @@ class Evaluator:
             lint.warn_of_errors(self.policy)
 
     def bundle(self) -> PolicyBundle:
+        """The policy with its facts and its compiled Rego, as `policy build` writes it."""
         return msgspec.structs.replace(self._bundle, compiled=self.policy.rego)
 
     def evaluate(

@@ -30,6 +30,7 @@ class Hearing:
             self._add_turn(message.text, by_agent=message.role == "assistant")
 
     def after_results(self, message: Message) -> None:
+        """Pass a message's words to the rules that remember them, once its results have been taken."""
         if not message.text or message.role == "tool":
             return
         if message.role == "system":
@@ -39,6 +40,7 @@ class Hearing:
             self._tell("user" if message.is_from_user else "agent", message.text, checked=False)
 
     def with_action(self, action: Action, call_id: str | None) -> None:
+        """Take the text of an action that was checked, unless its message has brought it already."""
         if action.text and not self.has_text(action, call_id):
             self._tell("agent", action.text, checked=True)
         if action.text and self._policy.listens:

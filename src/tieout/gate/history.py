@@ -29,9 +29,9 @@ _NO_EFFECTS, _NO_ACTION = Effects(), Action()
 class History:
     """A conversation's state, memory and tallies, and the policy by which they change.
 
-    Where the agent itself reports (`memory.trusted` is false), no report makes room: a failure gives nothing
-    back, a repeated check reserves again, a call that the gate never allowed opens no sequence, and a result
-    does not replace what a file says.
+    Where the agent itself reports (`memory.trusted` is false), nothing that it says lets it do more: a
+    failure does not give its share back, a repeated check reserves again, a call that the gate never allowed
+    opens no sequence, and a result does not replace what a file says.
     """
 
     def __init__(

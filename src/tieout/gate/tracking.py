@@ -24,6 +24,7 @@ class Shelf:
         self._state, self._memory = state, memory
 
     def shelve_oldest(self) -> None:
+        """Once too many calls are running, move the older half of them to the memory."""
         calls = self._state.calls
         if len(calls) < _MOST_RUNNING:
             return
@@ -93,6 +94,7 @@ def awaiting_message(calls: list[TrackedCall], made: ToolCall, effects: Effects)
 
 
 def pop_answered(calls: list[TrackedCall], result: ToolResult) -> TrackedCall | None:
+    """Remove and return the call that a result answers, if it is among these."""
     waiting = (
         (call.batch, call.tool, place)
         for place, call in enumerate(calls)
