@@ -112,8 +112,12 @@ def measure(name, url):
             gate = desk.workspace.gate(desk.folder / "daily-1000")
             sides = in_turn(after_unanswered(gate, 100), after_unanswered(gate, 1000))
             compare(f"{name}: 100 to 1,000 earlier calls without a result", *sides, 1.5)
-            sides = in_turn(syncing(gate, 4000), syncing(gate, 40_000), rounds=3, calls=1)
-            compare(f"{name}: sync of 4,000 to 40,000 messages", *sides, 15)
+            # Both rounds last alike, or only the short one could fall wholly into a moment of high speed.
+            short = syncing(gate, 4000)
+            ten, long = in_turn(
+                lambda: [short() for _ in range(10)], syncing(gate, 40_000), rounds=3, calls=1
+            )
+            compare(f"{name}: sync of 4,000 to 40,000 messages", [each / 10 for each in ten], long, 15)
 
 
 if __name__ == "__main__":
