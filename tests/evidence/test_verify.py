@@ -1,3 +1,4 @@
+import base64
 import copy
 import json
 import shutil
@@ -10,7 +11,8 @@ from hypothesis import strategies as st
 
 import tieout
 from support.desk import Desk
-from tieout.evidence import checkpoints
+from tieout.errors import EvidenceError
+from tieout.evidence import checkpoints, dsse
 from tieout.evidence.kinds.review import REVIEW, Choice, Review, Ruling
 from tieout.store import registry
 
@@ -29,8 +31,10 @@ def audit(request, tmp_path_factory):
         bundle = workspace.bundle(6, since=checkpoint)
 
     def verify(content, held=checkpoint):
-        if isinstance(content, list):
-            content = "".join(f"{json.dumps(line)}\n" for line in content).encode()
+        if isinstance(content, list):  # A line that is spelt as in an export is read by another route.
+            spaced, compact = (verify(spelt(content, marks), held) for marks in (None, (",", ":")))
+            assert (spaced.verified, spaced.bad_entry) == (compact.verified, compact.bad_entry)
+            return compact
         (desk.folder / "copy.jsonl").write_bytes(content)
         return tieout.verify(desk.folder / "copy.jsonl", trust, held)
 
@@ -38,6 +42,10 @@ def audit(request, tmp_path_factory):
     return SimpleNamespace(
         data=data, lines=lines, trust=trust, bundle=bundle, checkpoint=checkpoint, verify=verify
     )
+
+
+def spelt(lines, separators):
+    return "".join(f"{json.dumps(line, separators=separators)}\n" for line in lines).encode()
 
 
 def places(value):
@@ -67,6 +75,25 @@ def test_a_ledger_verifies_however_it_was_saved(audit, encoding):
     assert audit.verify(audit.lines).sound == len(audit.lines)
     windows = audit.checkpoint.replace("\n", "\r\n")
     assert audit.verify(audit.data.decode().replace("\n", "\r\n").encode(encoding), windows).verified
+
+
+def test_what_follows_the_closing_checkpoint_is_named_for_what_it_is(audit):
+    assert "malformed" in audit.verify(audit.data + b"{oops\n").reason
+    assert "after the closing checkpoint" in audit.verify(audit.data + b"{}\n").reason
+
+
+@given(st.binary(max_size=40))
+def test_base64_is_read_in_both_alphabets_with_or_without_padding(data):
+    for text in (base64.b64encode(data).decode(), base64.urlsafe_b64encode(data).decode()):
+        assert dsse.from_base64(text) == dsse.from_base64(text.rstrip("=")) == data
+
+
+@pytest.mark.parametrize(
+    "text", ["A===", "====", "AA=A", "=AAA", "AA==AAAA", "AAA\n", "AAAé", "AAA\ud800", "A"]
+)
+def test_damaged_base64_is_refused(text):
+    with pytest.raises(EvidenceError, match="damaged base64"):
+        dsse.from_base64(text)
 
 
 @settings(max_examples=250)

@@ -43,6 +43,17 @@ class Damage(msgspec.Struct, frozen=True):
     message: str
 
 
+class UnparsedLine(msgspec.Struct, frozen=True, gc=False):
+    """A line of JSON Lines, for a reader that leaves the parsing until later, or to another process."""
+
+    file: str
+    line: int
+    text: str
+
+    def parse(self) -> JsonRecord | Damage:
+        return _parse(self.text, self.file, self.line)
+
+
 def damage(name: str, line: int, cause: str) -> Damage:
     """The damage at a line of a file, with a message that names both."""
     return Damage(name, line, f"{name}:{line}: {cause}")
@@ -71,6 +82,10 @@ class JsonFile:
 
     def records(self) -> Iterator[JsonRecord | Damage]:
         """Each record in turn, with a `Damage` in place of what cannot be read."""
+        return (each.parse() if isinstance(each, UnparsedLine) else each for each in self.unparsed())
+
+    def unparsed(self) -> Iterator[JsonRecord | UnparsedLine | Damage]:
+        """As `records`, but the lines of JSON Lines are still text."""
         line = 1
         try:
             for record in self._read():
@@ -87,7 +102,7 @@ class JsonFile:
                 raise InputError(record.message)
             yield record
 
-    def _read(self) -> Iterator[JsonRecord | Damage]:
+    def _read(self) -> Iterator[JsonRecord | UnparsedLine | Damage]:
         text = _as_text(io.BufferedReader(_Counted(self._stream, self._advance), _CHUNK))
         head = _first_lines(text, self._limit + 1 if self._streamed is None else 4 * _CHUNK)
         self.start = "".join(line[:200] for line in head)
@@ -172,7 +187,7 @@ def _looks_like_lines(head: list[str]) -> bool:
     return len(filled) == 2 and filled[1][0] in "[{" and filled[0].rstrip()[-1] not in "[{,:"
 
 
-def _lines(head: list[str], text: io.TextIOWrapper, name: str, limit: int) -> Iterator[JsonRecord | Damage]:
+def _lines(head: list[str], text: io.TextIOWrapper, name: str, limit: int) -> Iterator[UnparsedLine | Damage]:
     if head and not head[-1].endswith("\n"):
         head[-1] += text.readline(limit + 1 - len(head[-1]))
     number = 1
@@ -185,7 +200,7 @@ def _lines(head: list[str], text: io.TextIOWrapper, name: str, limit: int) -> It
             skipping = not ends
             yield damage(name, number, _too_big(limit))
         elif not line.isspace():  # Files joined with `cat` keep their byte order marks, which _parse drops.
-            yield _parse(line.rstrip(), name, number)
+            yield UnparsedLine(name, number, line.rstrip())
         number += ends
 
 

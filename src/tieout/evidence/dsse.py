@@ -35,6 +35,13 @@ def to_base64(data: bytes) -> str:
 def from_base64(text: str) -> bytes:
     """Standard or URL-safe, as DSSE demands."""
     try:
+        return msgspec.convert(text, bytes)  # Three times as fast, but only for the standard, padded form.
+    except (msgspec.ValidationError, UnicodeError):
+        return _from_other_base64(text)
+
+
+def _from_other_base64(text: str) -> bytes:
+    try:
         if "-" in text or "_" in text:
             text = text.translate(_FROM_URL_SAFE)
         return binascii.a2b_base64(text + "=" * (-len(text) % 4), strict_mode=True)

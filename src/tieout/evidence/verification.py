@@ -1,20 +1,25 @@
 """The outcome of verifying a bundle or a whole ledger. It takes JSON data, and reads no file or clock."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from tieout.documents import json_text
 from tieout.errors import EvidenceError, TieoutError
 from tieout.evidence import checkpoints, entries
 from tieout.evidence.bundles import Bundle, check_bundle
 from tieout.evidence.checkpoints import Checkpoint
+from tieout.evidence.dsse import Envelope
 from tieout.evidence.entry_check import Checked, check_entry
 from tieout.evidence.ledger_check import LedgerCheck, RewrittenError, UnexplainedError
 from tieout.evidence.trust import Key, KeyState, Trust
 from tieout.spread import Spread, in_turn
+
+_CHECKED_ENVELOPE = Envelope(entries.PAYLOAD_TYPE, "", ())
 
 
 class Verification(msgspec.Struct, frozen=True, kw_only=True):
@@ -34,6 +39,13 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
         return self.verified
 
 
+class Unparsed(msgspec.Struct, frozen=True):
+    """JSON text in place of a value, so that whichever process checks the value also parses it."""
+
+    text: str
+    parse: Callable[[], object]
+
+
 class Line(entries.Entry, frozen=True, omit_defaults=True):
     """A line of an exported ledger. The last one also holds the closing checkpoint."""
 
@@ -44,7 +56,7 @@ def verify_bundle(values: Iterable[object], trust: Trust, held: Checkpoint | Non
     """`values` are all that the file holds. Here and below, reading them may raise EvidenceError."""
     bundle = None
     try:
-        for value in values:
+        for value in map(_parsed, values):
             if bundle is not None:
                 raise EvidenceError("more text follows the bundle")
             bundle = _convert_strictly(value, Bundle)
@@ -65,10 +77,11 @@ def verify_ledger(
     """`spread` has each line checked on its own. What depends on other lines is checked here, in order."""
     check, kinds, closing = LedgerCheck(trust, held), Counter[str](), None
     try:
-        for value, checked in spread(lambda value: _check_alone(value, trust), values):
+        for value, alone in spread(lambda value: _check_alone(value, trust), values):
             if closing is not None:
+                _parsed(value)  # If it cannot even be read, that is the better reason.
                 raise EvidenceError("it stands after the closing checkpoint")
-            line = msgspec.convert(value, Line) if checked else _convert_strictly(value, Line)
+            line, checked = alone or (_line(value), None)
             check.add(line, checked)
             kinds[line.kind] += 1
             closing = None if line.checkpoint is msgspec.UNSET else line.checkpoint
@@ -100,12 +113,32 @@ def verify_ledger(
     )
 
 
-def _check_alone(value: object, trust: Trust) -> Checked | None:
-    """None unless the line is sound on its own. A bad line is checked again in its turn, for the reason."""
+def _check_alone(value: object, trust: Trust) -> tuple[Line, Checked] | None:
+    """None unless the line is sound on its own. A bad line is checked again in its turn, for the reason.
+
+    The result may have to cross to another process, so it lacks what the later steps do not read.
+    """
     try:
-        return check_entry(_convert_strictly(value, Line), trust)
+        line = _line(value)
+        checked = check_entry(line, trust)
     except TieoutError:
         return None
+    body = checked.kind.without_bulk(checked.body)
+    return replace(line, envelope=_CHECKED_ENVELOPE), replace(checked, body=body)
+
+
+def _line(value: object) -> Line:
+    """A line that is spelt byte for byte as an export writes it can hide nothing, and is read in one pass."""
+    if isinstance(value, Unparsed):
+        with suppress(EvidenceError, UnicodeError):
+            text = value.text.encode()
+            if json_text.dumps(line := entries.decode(text, Line)) == text:
+                return line
+    return _convert_strictly(_parsed(value), Line)
+
+
+def _parsed(value: object) -> object:
+    return value.parse() if isinstance(value, Unparsed) else value
 
 
 def _convert_strictly(value: object, kind: type[entries.T]) -> entries.T:

@@ -4,15 +4,16 @@ import io
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Literal
 
 from tieout.documents import files, json_records, json_text
-from tieout.documents.json_records import Damage, JsonFile, JsonRecord
+from tieout.documents.json_records import Damage, JsonFile, JsonRecord, UnparsedLine
 from tieout.errors import EvidenceError, InputError
 from tieout.evidence import checkpoints
 from tieout.evidence.trust import Trust
-from tieout.evidence.verification import Verification, verify_bundle, verify_ledger
+from tieout.evidence.verification import Unparsed, Verification, verify_bundle, verify_ledger
 from tieout.spread import Spread, in_turn
 
 MAX_LINE_BYTES = 384 * files.MIB  # The largest statement, in base64.
@@ -52,7 +53,7 @@ def verify_with(
 
 
 def _verify(file: JsonFile, trust: Trust, note: str | None, spread: Spread) -> Verification:
-    records = file.records()
+    records = file.unparsed()
     first = list(islice(records, 1))
     if other := _OTHER_FILE.search(file.start):
         what = f"a {other['format']} file" if other["format"] else "a checkpoint"
@@ -68,16 +69,24 @@ def _verify(file: JsonFile, trust: Trust, note: str | None, spread: Spread) -> V
     return verify_ledger(values, trust, held, spread)
 
 
-def _is_bundle(first: JsonRecord | Damage, file: JsonFile) -> bool:
+def _is_bundle(first: JsonRecord | UnparsedLine | Damage, file: JsonFile) -> bool:
+    if isinstance(first, UnparsedLine):
+        first = first.parse()
     if isinstance(first, Damage):
         return '"format"' in file.start
     return isinstance(first.value, dict) and "format" in first.value
 
 
-def _value(record: JsonRecord | Damage) -> object:
+def _value(record: JsonRecord | UnparsedLine | Damage) -> object:
+    if isinstance(record, UnparsedLine):
+        return Unparsed(record.text, partial(_value_of_line, record))
     if isinstance(record, Damage):
         raise EvidenceError(f"malformed: {record.message}")
     return record.value
+
+
+def _value_of_line(line: UnparsedLine) -> object:
+    return _value(line.parse())
 
 
 def read_checkpoint(source: files.StrPath) -> str:

@@ -107,3 +107,5 @@ class EntryKind(Generic[Body]):
     """What the entry holds against an agent, for the count of repeat offenders."""
     erasable: Erasable[Body] | None = None
     """None for a kind that can never be erased."""
+    without_bulk: Callable[[Body], Body] = lambda body: body
+    """Empties the large parts that neither `follow` nor `fault` reads, which may run in another process."""

@@ -6,6 +6,7 @@ from enum import StrEnum
 from hashlib import sha256
 
 import msgspec
+from msgspec.structs import replace
 
 from tieout.documents import json_text
 from tieout.errors import EvidenceError, InputError, UnavailableError
@@ -179,6 +180,14 @@ def logged_fault(evidence: Evidence) -> Fault | None:
     return Fault(evidence.agent, FaultKind.LOGGED) if evidence.status is Status.LOGGED else None
 
 
+_NO_JSON = msgspec.Raw(b"null")
+_NO_CLAIM, _NO_READING = Envelope(claims.PAYLOAD_TYPE, "", ()), Reading("", Record(False, _NO_JSON))
+
+
+def _without_bulk(evidence: Evidence) -> Evidence:
+    return replace(evidence, claim=_NO_CLAIM, reading=_NO_READING, snapshot=None, result=_NO_JSON)
+
+
 VERDICT = EntryKind(
     "verdict",
     Evidence,
@@ -188,4 +197,5 @@ VERDICT = EntryKind(
     _attest,
     logged_fault,
     Erasable(_trace, _follow_trace),
+    _without_bulk,
 )
