@@ -12,6 +12,8 @@ _USER_PART = re.compile(r"[\w+]+://[^/@]*@")
 
 def expand(text: str) -> str:
     """Fill in each `${NAME}`. In a URL's user or password the value is percent-encoded."""
+    if "${" not in text:
+        return text
     user_part = _USER_PART.match(text)
 
     def value(found: re.Match[str]) -> str:

@@ -41,7 +41,7 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
                     parent[key] = float(parent[key])
                 except (LookupError, TypeError, ValueError) as error:
                     raise EvidenceError(f"the record has no NaN or infinity at {pointer[:80]!r}") from error
-        return self._with_units(holder[0])
+        return self._with_units(holder[0]) if self.types else holder[0]
 
     def _with_units(self, value: Any) -> Any:
         """A table's row with its amounts as numbers again. In a list of rows they stay text."""
@@ -83,7 +83,9 @@ def _as_json(original: object, path: list[str], types: dict[str, str]) -> Any:
         if kind is list:
             return [_as_json(item, [*path, str(index)], types) for index, item in enumerate(value)]
         return {
-            key: item if type(item) is str else _as_json(item, [*path, key], types)
+            key: item
+            if type(item) is str or (type(item) is int and item.bit_length() < 64)
+            else _as_json(item, [*path, key], types)
             for key, item in value.items()
         }
     source_type = None if kind is type(original) else type(original).__name__.lower()

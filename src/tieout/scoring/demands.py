@@ -18,6 +18,8 @@ def unmet(claim: object, record: object, root: Node) -> str | None:
     A null, or a list too short to hold the field, is no gap: both sides agree that there is nothing.
     """
     for path in root.demanded:
+        if len(path) == 1 and type(path[0]) is str and type(claim) is dict and path[0] in claim:
+            continue  # The usual case, without the cost of a search.
         in_claim: list[_Gap] = []
         in_record: list[_Gap] = []
         if not (_has(claim, path, in_claim) or _has(record, path, in_record)) and (in_claim or in_record):

@@ -20,30 +20,33 @@ class Direct:
         self._compiled: dict[str, tuple[str, _Arrange]] = {}
 
     def rows(self, db: Connection, **values: object) -> list[tuple[Any, ...]]:
-        text, arrange = self._compiled.get(db.dialect.name) or self._compile(db)
-        driver: Any = db.connection.dbapi_connection
-        rows: list[tuple[Any, ...]] = driver.execute(text, arrange(values)).fetchall()
+        cursor, text, arrange = db.info.get(self) or self._prepare(db)
+        rows: list[tuple[Any, ...]] = cursor.execute(text, arrange(values)).fetchall()
         return rows
 
     def each(self, db: Connection, rows: Sequence[Mapping[str, object]]) -> None:
         """Run it once for each set of values."""
-        text, arrange = self._compiled.get(db.dialect.name) or self._compile(db)
-        driver: Any = db.connection.dbapi_connection
+        cursor, text, arrange = db.info.get(self) or self._prepare(db)
         if len(rows) == 1:
-            driver.execute(text, arrange(rows[0]))
+            cursor.execute(text, arrange(rows[0]))
         elif rows:
-            driver.cursor().executemany(text, list(map(arrange, rows)))
+            cursor.executemany(text, list(map(arrange, rows)))
 
-    def _compile(self, db: Connection) -> tuple[str, _Arrange]:
-        compiled: Any = self._statement.compile(dialect=db.dialect)
-        self._compiled[db.dialect.name] = compiled.string, _arranger(compiled.positiontup)
-        return self._compiled[db.dialect.name]
+    def _prepare(self, db: Connection) -> tuple[Any, str, _Arrange]:
+        """Each connection keeps a cursor for the statement, in which psycopg remembers how to convert."""
+        if db.dialect.name not in self._compiled:
+            compiled: Any = self._statement.compile(dialect=db.dialect)
+            self._compiled[db.dialect.name] = compiled.string, _arranger(compiled.positiontup)
+        driver: Any = db.connection.dbapi_connection
+        prepared = db.info[self] = (driver.cursor(), *self._compiled[db.dialect.name])
+        return prepared
 
 
 class DirectByKeys:
     """A query for any number of keys, whose text has `{}` where their list goes."""
 
-    _SIZES = (1, 4, 16, 64, 256)  # Few sizes mean few statements for the database to prepare.
+    #: Few sizes mean few statements to prepare. psycopg parses one of over 50 parameters anew at every use.
+    _SIZES = (1, 4, 16, 48)
 
     def __init__(self, query: str) -> None:
         self._by_size = {

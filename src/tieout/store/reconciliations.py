@@ -6,7 +6,7 @@ import msgspec
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from tieout.evidence.kinds.verdict import Status
-from tieout.store.direct import Direct
+from tieout.store.direct import Direct, DirectByKeys
 from tieout.store.tables import entries, reconciliations
 
 ClaimKey = tuple[str, str]  # The agent, and its id for the claim.
@@ -30,7 +30,7 @@ class Reconciliation(msgspec.Struct, frozen=True, gc=False):
 
 _TABLE = reconciliations.c
 _INSERT = Direct(reconciliations.insert())
-_OF_CLAIM = Direct(select(reconciliations).where(_TABLE.claim_id == bindparam("id")))
+_OF_CLAIMS = DirectByKeys(f"select {', '.join(_TABLE.keys())} from reconciliations where claim_id in ({{}})")
 _CERTIFIED = _TABLE.status == literal_column("'CERTIFIED'")  # A parameter would miss the partial index.
 _SNAPSHOT = Direct(
     select(func.max(_TABLE.entry)).where(
@@ -45,12 +45,7 @@ def insert(db: Connection, rows: list[Reconciliation]) -> None:
 
 def latest(db: Connection, claim_ids: Collection[str]) -> dict[ClaimKey, Reconciliation]:
     """The last outcome of every claim that has one of these ids."""
-    ids = list(claim_ids)
-    if len(ids) == 1:
-        found = [Reconciliation(*row) for row in _OF_CLAIM.rows(db, id=ids[0])]
-    else:
-        query = select(reconciliations).where(_TABLE.claim_id.in_(ids))
-        found = [Reconciliation(*row) for row in db.execute(query)]
+    found = [Reconciliation(*row) for row in _OF_CLAIMS.rows(db, list(claim_ids))]
     return {(row.agent, row.claim_id): row for row in sorted(found, key=lambda row: row.entry)}
 
 

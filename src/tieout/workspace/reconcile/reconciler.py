@@ -81,9 +81,7 @@ def reconcile_many(
                 for case in undecided:
                     conclude(recording, _verdict(case))
 
-    for case in cases:
-        if case.signed:
-            _verdict(case).warnings.extend(key_rotation.overdue(view.registry, case.signed.key, now))
+    _warn_of_old_keys(cases, view, now)
     return [_verdict(case) for case in cases]
 
 
@@ -139,6 +137,14 @@ def _record_all(recording: Recording, cases: list[_Case], earlier: _Earlier, now
             earlier[signed.identity] = row
             rows.append(row)
     reconciliations.insert(recording.db, rows)
+
+
+def _warn_of_old_keys(cases: list[_Case], view: View, now: dt.datetime) -> None:
+    used = {case.signed.key.id: case.signed.key for case in cases if case.signed}
+    overdue = {key.id: key_rotation.overdue(view.registry, key, now) for key in used.values()}
+    for case in cases:
+        if case.signed:
+            _verdict(case).warnings.extend(overdue[case.signed.key.id])
 
 
 def _verdict(case: _Case) -> Verdict:
