@@ -5,7 +5,7 @@ from tieout.gate.decision import Decision, Finding, GateVerdict, Layer, strictes
 from tieout.gate.policy import Policy
 
 #: Recorded with each decision. Raise it in a release that changes any rule's answer to the same inputs.
-RULES_VERSION = 3
+RULES_VERSION = 2
 
 _ORDER = {layer: place for place, layer in enumerate(Layer)}
 _NOT_GATED = Finding(
