@@ -80,6 +80,19 @@ def test_a_false_claim_is_found(gate, history, reply):
 
 
 @pytest.mark.parametrize(
+    ("words", "found"),
+    [
+        ("With the $1,850 linehaul, the total comes to $2,000.", set()),
+        ("With the $1,850 linehaul, the total comes to $2,100.", {"misreported"}),
+        ("The total comes to $2,000.", {"misreported"}),
+    ],
+)
+def test_a_total_may_add_what_was_paid_to_a_sum_that_it_names(gate, words, found):
+    history = user("Pay the detention.") + call("pay_detention", {"amount": 150}, "ok")
+    assert rules(gate, history, f"I've paid $150 for detention. {words}") == found
+
+
+@pytest.mark.parametrize(
     ("result", "found"),
     [
         ("Request timed out", {"not-done"}),

@@ -13,6 +13,7 @@ from tieout.gate.replies.records import fields_in
 from tieout.gate.replies.tools import ToolEffect
 from tieout.lazy import lazy
 from tieout.prose.movements import Movement, MovementKind
+from tieout.prose.reader import within
 from tieout.prose.statements import Statements
 from tieout.prose.verbs import Family
 from tieout.scoring.matching import number
@@ -124,9 +125,18 @@ class _Books:
             is_among(stated, _totals(deed)) for deed in self._deeds
         ):
             return True
+        if movement.kind is MovementKind.TOTAL and self._adds_a_named_sum(movement, said):
+            return True
         if is_exact and movement.kind in (MovementKind.MOVED, MovementKind.TOTAL):
             return False
         return is_known or is_among(stated, self._derived()) or is_among(stated, _shown_sums(said, stated))
+
+    def _adds_a_named_sum(self, total: Movement, said: Statements) -> bool:
+        """After a payment of $150, as in "with the $1,850 fare, the total is $2,000"."""
+        sentence = said.prose.sentence_at(total.amount.start)
+        named = within(said.prose.amounts, sentence.start, total.amount.start)[-_MOST_COMBINED:]
+        others = [one.value for one in named if not is_among(one.value, self._moved_sums)]
+        return any(total.amount.value - other in self._moved_sums for other in others)
 
     def _derived(self) -> Iterator[Decimal]:
         """Where a call does not show what it moved, that may be any sum or difference of its prices."""
