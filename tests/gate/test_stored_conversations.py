@@ -116,7 +116,7 @@ def test_a_message_stands_once_in_the_ledger_and_decisions_are_still_recomputed(
         assert cli("policy", "recompute", decisions[-1].entry, *options).exit_code == 0
     exported[1].write_text("".join(lines[decisions[1].entry :]))
     done = cli("policy", "recompute", *exported)
-    assert (done.exit_code, done.stdout.count("an earlier entry that it rests on is missing")) == (3, 2)
+    assert (done.exit_code, "not checked  2 of the decisions" in done.stdout) == (3, True)
 
 
 def test_rows_are_found_by_a_conversations_id_and_only_content_holds_its_words(any_desk, tmp_path):
