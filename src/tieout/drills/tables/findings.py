@@ -35,7 +35,7 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         compared = self.aligned.compared
         unlike = ((str(place), *pair) for place, *pair in undecided if compared[place].mismatch(*pair))
         judged = staging.stage_rows(engine, unlike, cells)
-        same_cells = keys.pairs(
+        same_cells = keys.are_equal(
             ["found.place::varchar", "found.baseline", "found.export"], [f"judged.{cell}" for cell in cells]
         )
         return (
@@ -69,7 +69,7 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
             f"from {self.export_key.over(aligned.export_rows)} "
             f"anti join (select {', '.join(f'{part} as new_{part}' for part in names)} "
             f"from {self.table} where place = {EXTRA}) "
-            f"on {keys.pairs(names, self.export_key.names('new_k'))} "
+            f"on {keys.are_equal(names, self.export_key.names('new_k'))} "
             f"group by {', '.join(names)} having count(*) > 1 order by {order}"
         )
         for cells, copies in engine.stream(surplus):
@@ -125,7 +125,7 @@ def _refuse_repeats(engine: Engine, aligned: Aligned, key: RowKey) -> NoReturn:
     cells = texts([field.baseline for field in aligned.key])
     [(first, last, count)] = engine.all(
         f"select min({cells}), max({cells}), count(*) from {rows} own semi join ({repeated}) twice "
-        f"on {keys.pairs(key.names('own.k'), key.names('twice.k'))}"
+        f"on {keys.are_equal(key.names('own.k'), key.names('twice.k'))}"
     )
     advice = "add a column to the key that tells them apart"
     if first != last:

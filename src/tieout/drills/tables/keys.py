@@ -34,7 +34,7 @@ class RowKey(msgspec.Struct, frozen=True):
         )
 
 
-def pairs(first: Sequence[str], second: Sequence[str]) -> str:
+def are_equal(first: Sequence[str], second: Sequence[str]) -> str:
     """A join's condition, under which null pairs with null."""
     return " and ".join(
         f"{one} is not distinct from {other}" for one, other in zip(first, second, strict=True)

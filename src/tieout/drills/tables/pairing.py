@@ -37,9 +37,8 @@ def pairs(keys: Keys, baseline: str, export: str, portion: str = "true") -> str:
     )
     names = keys[0].names
     parts = ", ".join(f"coalesce(b_{part}, e_{part}) as {part}" for part in names())
-    return (
-        f"select *, {parts} from {first} full join {second} on {row_keys.pairs(names('b_k'), names('e_k'))}"
-    )
+    same_key = row_keys.are_equal(names("b_k"), names("e_k"))
+    return f"select *, {parts} from {first} full join {second} on {same_key}"
 
 
 def findings(aligned: Aligned, key: RowKey, paired: str, *, in_detail: bool) -> str:

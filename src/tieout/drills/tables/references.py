@@ -40,7 +40,7 @@ def dangling(engine: Engine, own: Findings, tables: Mapping[str, Findings]) -> s
         queries.append(
             f"{select}, {place}, {texts(columns)} from {key.over(rows, 'r')} "
             f"anti join (select {targets} from {target.export_key.over(target.aligned.export_rows)}) "
-            f"on {keys.pairs(key.names('r'), key.names('target_k'))} "
+            f"on {keys.are_equal(key.names('r'), key.names('target_k'))} "
             f"where coalesce({', '.join(key.names('r'))}) is not null"
         )
     return engine.table(" union all ".join(queries))

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
@@ -76,8 +77,7 @@ def _plain_file(engine: Engine, path: Path, stream: BinaryIO, layout: Layout) ->
                 copy.write(
                     layout.delimiter.join("c" * len(layout.columns)) + last[len(last.rstrip("\r\n")) :]
                 )
-                while chunk := text.read(files.MIB):
-                    copy.write(chunk)
+                shutil.copyfileobj(text, copy)
         except UnicodeError:
             return None
         finally:

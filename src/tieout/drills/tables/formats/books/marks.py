@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import IO, Any
 from xml.parsers import expat
@@ -129,12 +129,6 @@ def check_size(cells: int, text: int, name: str) -> None:
             f"{name}: its cells hold more than {MAX_TEXT // files.MIB} MiB of text, which is the limit; "
             "save it as CSV"
         )
-
-
-def chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    """A part of a workbook, a little at a time."""
-    while chunk := stream.read(files.MIB):
-        yield chunk
 
 
 class XmlScan:

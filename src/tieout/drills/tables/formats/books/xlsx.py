@@ -81,7 +81,7 @@ class Xlsx:
         """A part in pieces that each end with a closing tag, or are very long."""
         rest = b""
         with self._archive.open(part) as stream:
-            for chunk in marks.chunks(stream):
+            while chunk := stream.read(files.MIB):
                 piece, tag, rest = (rest + chunk).rpartition(closing)
                 if len(rest) > 4 * files.MIB:
                     piece, rest = piece + tag + rest, b""
