@@ -86,14 +86,14 @@ def test_it_refuses_a_new_verdict_under_earlier_rules(resign):
 
 
 def test_a_reconciler_at_fault_gives_unverified_and_no_request(desk, monkeypatch):
-    read_and_score = examination._read_and_score
+    score = examination._score
 
     def miscount(*args):
-        examined = read_and_score(*args)
+        examined = score(*args)
         examined.result.fields[0].weight = 0.9
         return examined
 
-    monkeypatch.setattr(examination, "_read_and_score", miscount)
+    monkeypatch.setattr(examination, "_score", miscount)
     verdict = desk.reconcile(value=5)
     assert (verdict.status, desk.workspace.requests()) == ("UNVERIFIED", [])
     assert verdict.reason.startswith("not attested: the comparisons do not recompute")

@@ -36,19 +36,29 @@ class Unverified(msgspec.Struct, frozen=True):
 Outcome = Examined | Unverified | Rejected
 
 
+class _Read(msgspec.Struct, frozen=True, gc=False):
+    started: float
+    """By `time.monotonic`."""
+    reading: Reading
+    is_encoding_assumed: bool
+
+
 def examine(runtime: Runtime, admitted: Mapping[int, tuple[Signed, Admitted]]) -> dict[int, Outcome]:
     """Claims with a wrong field are read again until their profile's `settle` time is up, all together."""
     outcomes: dict[int, Outcome] = {}
     deadlines: dict[int, float] = {}
     waiting, pause = list(admitted), _FIRST_PAUSE
     while waiting:
-        again = []
-        for number in waiting:
+        # All are read before any is scored, because each step runs much faster many times in a row.
+        again, reads = [], {number: _read(runtime, *admitted[number]) for number in waiting}
+        for number, read in reads.items():
+            if isinstance(read, Unverified):
+                outcomes[number] = read
+                continue
             signed, admission = admitted[number]
-            started = time.monotonic()
-            deadline = deadlines.setdefault(number, started + admission.profile.parsed().settle)
-            outcome = outcomes[number] = _read_and_score(runtime, signed, admission)
-            if isinstance(outcome, Examined) and outcome.result.score and started < deadline:
+            deadline = deadlines.setdefault(number, read.started + admission.profile.parsed().settle)
+            outcome = outcomes[number] = _score(runtime, signed, admission, read)
+            if isinstance(outcome, Examined) and outcome.result.score and read.started < deadline:
                 again.append(number)
         if waiting := again:
             time.sleep(max(0, min(pause, min(deadlines[number] for number in waiting) - time.monotonic())))
@@ -56,11 +66,10 @@ def examine(runtime: Runtime, admitted: Mapping[int, tuple[Signed, Admitted]]) -
     return outcomes
 
 
-def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Outcome:
-    claim, profile = signed.claim, admission.profile.parsed()
+def _read(runtime: Runtime, signed: Signed, admission: Admitted) -> _Read | Unverified:
+    """3. Read the record."""
+    claim, profile, started = signed.claim, admission.profile.parsed(), time.monotonic()
     assert profile.source is not None  # `profile put` stores none without.
-
-    # 3. Read the record.
     try:
         found = runtime.connections.read(profile.source, claim.subject)
         record = records.capture(
@@ -69,18 +78,22 @@ def _read_and_score(runtime: Runtime, signed: Signed, admission: Admitted) -> Ou
     except (UnavailableError, InputError) as error:
         return Unverified(str(error))
     reading = Reading(timestamps.stamp(runtime.clock()), record)
+    return _Read(started, reading, table_records.is_encoding_assumed(found))
 
-    # 4. Score; with the last validated snapshot only if there is a wrong field for it to explain.
+
+def _score(runtime: Runtime, signed: Signed, admission: Admitted, read: _Read) -> Outcome:
+    """4. Score; with the last validated snapshot only if there is a wrong field for it to explain."""
+    claim, profile, reading = signed.claim, admission.profile.parsed(), read.reading
     zone, snapshot = Zone(profile.timezone), None
     try:
-        result = assess(claim, profile, record, None, zone)
+        result = assess(claim, profile, reading.record, None, zone)
         if result.score:
             with runtime.database.reading() as db:
                 snapshot = own_records.last_snapshot(db, claim.profile, claim.subject)
         if snapshot:
-            result = assess(claim, profile, record, snapshot, zone)
+            result = assess(claim, profile, reading.record, snapshot, zone)
         doubts.check(result, profile.timezone)
-        warnings = table_records.encoding_warnings(found, result)
+        warnings = table_records.encoding_warnings(result) if read.is_encoding_assumed else []
     except UncheckedError as error:
         return Unverified(str(error))
     except InputError as error:

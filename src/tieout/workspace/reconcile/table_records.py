@@ -58,9 +58,15 @@ def _words(name: str) -> str:
     return column_key(re.sub(r"(?<=\w)-(?=[^\W\d])", "", name))
 
 
-def encoding_warnings(record: object, result: Score) -> list[str]:
-    """Raises UncheckedError where the result rests on text that another encoding could make right."""
-    if not result.score or not any(row.is_assumed for row in _rows(record)[:1]):
+def is_encoding_assumed(record: object) -> bool:
+    """Whether the record comes from a file that does not show its encoding."""
+    rows = _rows(record)
+    return bool(rows) and rows[0].is_assumed
+
+
+def encoding_warnings(result: Score) -> list[str]:
+    """For such a record. Raises UncheckedError where another encoding could make the result right."""
+    if not result.score:
         return []
     beyond_ascii = [field for field in result.wrong if not f"{field.path}{field.record}".isascii()]
     paths = {field.path for field in beyond_ascii if _may_be_misread(field)}
