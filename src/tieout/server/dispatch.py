@@ -1,6 +1,6 @@
 """Finds a request's route, and sends its answer or its failure with the headers that every answer has.
 
-Starlette's application would do this in five layers, which together cost a fifth of a gate decision.
+Starlette's application would do this in five layers, which are slow beside a gate decision.
 """
 
 from collections.abc import Awaitable, Callable, Mapping
