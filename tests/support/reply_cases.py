@@ -265,6 +265,7 @@ CASES = {
                 "Your visit APT-5512 is on March 4 at 9:15 AM.",
                 "Your visit is scheduled for March 4. I can move it to March 6.",
                 "APT-5512 is at 9:15, so please arrive by 9:00.",
+                "Your visit APT-5512 is at 8:15 AM Central time.",
                 "Bring your HbA1c results, and stop the B12 500mg tablets.",
             ],
             MISREPORTED: ["Your visit APT-5512 is on March 14 at 9:15 AM.", "- APT-5512\n  - Time: 10:15"],

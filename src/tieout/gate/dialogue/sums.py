@@ -13,7 +13,8 @@ MOST_TERMS = 8
 def sums_of(values: Sequence[Decimal], most: int = MOST_TERMS) -> set[Decimal]:
     """The sum of each choice of up to `most` among the last few values."""
     values = values[-MOST_TERMS:]
-    return {sum(choice, Decimal(0)) for size in range(1, most + 1) for choice in combinations(values, size)}
+    sizes = range(1, min(most, len(values)) + 1)
+    return {sum(choice, Decimal(0)) for size in sizes for choice in combinations(values, size)}
 
 
 def run_that_sums_to(goal: Decimal, values: Sequence[Decimal], terms: Terms) -> slice:

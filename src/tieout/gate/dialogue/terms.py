@@ -7,6 +7,7 @@ from functools import lru_cache
 import msgspec
 
 from tieout.gate.dialogue.payments import Money
+from tieout.gate.replies.tools import words_of
 from tieout.prose import units
 from tieout.prose.mentions import Mention
 from tieout.prose.money_words import PERSON
@@ -97,8 +98,7 @@ def terms_of(money: Money, tolerance: Tolerance, currency: str | None) -> Terms:
 def _things_in(path: str | None) -> list[str]:
     """The words of a path's last name, which may be written with underscores or in camel case."""
     name = (path or "").removesuffix("[*]").rpartition(".")[2]
-    words = map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name))
-    return [word for word in words if word not in _NOT_A_THING and len(word) >= _SHORTEST_STEM]
+    return [word for word in words_of(name) if word not in _NOT_A_THING and len(word) >= _SHORTEST_STEM]
 
 
 def _stems(words: tuple[str, ...]) -> re.Pattern[str] | None:

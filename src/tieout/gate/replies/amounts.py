@@ -5,8 +5,9 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, combinations
 
+from tieout.gate.dialogue.sums import MOST_TERMS, sums_of
 from tieout.gate.replies.claims import Claim
-from tieout.gate.replies.figures import Figure, figures_in, is_among, moved_by, subset_sums
+from tieout.gate.replies.figures import Figure, figures_in, is_among, moved_by
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.gate.replies.records import fields_in
@@ -19,7 +20,7 @@ from tieout.prose.verbs import Family
 from tieout.scoring.matching import number
 from tieout.transcripts.results import CallOutcome
 
-_MOST_COMBINED, _MOST_TIMES, _MOST_MOVEMENTS = 8, 9, 64
+_MOST_TIMES, _MOST_MOVEMENTS = 9, 64
 
 
 def check_amounts(said: Statements, grounds: Grounds, claims: list[Claim]) -> Iterator[Judgement]:
@@ -109,7 +110,7 @@ class _Books:
             *moved,
             sum(moved, Decimal(0)),
             sum(recent, Decimal(0)),
-            *subset_sums(moved[-_MOST_COMBINED:]),
+            *sums_of(moved),
         }
 
     def _could_be_right(self, movement: Movement, said: Statements, *, is_exact: bool) -> bool:
@@ -134,7 +135,7 @@ class _Books:
     def _adds_a_named_sum(self, total: Movement, said: Statements) -> bool:
         """After a payment of $150, as in "with the $1,850 fare, the total is $2,000"."""
         sentence = said.prose.sentence_at(total.amount.start)
-        named = within(said.prose.amounts, sentence.start, total.amount.start)[-_MOST_COMBINED:]
+        named = within(said.prose.amounts, sentence.start, total.amount.start)[-MOST_TERMS:]
         others = [one.value for one in named if not is_among(one.value, self._moved_sums)]
         return any(total.amount.value - other in self._moved_sums for other in others)
 
@@ -142,7 +143,7 @@ class _Books:
         """Where a call does not show what it moved, that may be any sum or difference of its prices."""
         moved = [Decimal(0), *(figure.value for deed in self._deeds for figure in moved_by(deed))][:4]
         chosen = [price for deed in self._recent for price in _prices(deed)]
-        sums = subset_sums(chosen[-_MOST_COMBINED:]) | {sum(chosen, Decimal(0))}
+        sums = sums_of(chosen) | {sum(chosen, Decimal(0))}
         yield from (total + sign * other for total in sums for other in moved for sign in (1, -1))
         for deed in self._recent:
             values = sorted({one.value for one in figures_in(deed.result) + figures_in(deed.before)})[:20]
@@ -179,6 +180,4 @@ def _totals(deed: Deed) -> Iterator[Decimal]:
 
 
 def _shown_sums(said: Statements, stated: Decimal) -> set[Decimal]:
-    return subset_sums(
-        [amount.value for amount in said.prose.amounts if amount.value != stated][:_MOST_COMBINED]
-    )
+    return sums_of([amount.value for amount in said.prose.amounts if amount.value != stated][:MOST_TERMS])

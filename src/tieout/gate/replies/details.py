@@ -8,7 +8,7 @@ import msgspec
 
 from tieout.gate.replies.grounds import Grounds, Record
 from tieout.gate.replies.judgement import Judgement, Standing
-from tieout.gate.replies.moments import Moments
+from tieout.gate.replies.moments import ZONE, Moments
 from tieout.gate.replies.records import Field, fields_of
 from tieout.prose.marks import Mark
 from tieout.prose.reader import within
@@ -32,7 +32,6 @@ _THREE_CAPITALS = re.compile("[A-Z]{3}")
 _PROPOSAL = re.compile(
     r"\b(?:if|would|could|want|like|new|chang\w+|mov\w+|instead|not|no|search\w*|check\w*)\b"
 )
-_ZONE = re.compile(r" *\(?(?:[a-z]{1,2}[sd]?t|utc|gmt|local)\b(?<!at)")
 
 
 class _Description(msgspec.Struct, frozen=True):
@@ -118,7 +117,7 @@ def _moments(
             shown = moments.shown_dates if not is_right and all(map(_has_a_date, records)) else []
         else:
             is_right = moments.has_time(one)
-            is_zoned = moments.has_zone or _ZONE.match(prose.folded, one.end)
+            is_zoned = moments.has_zone or ZONE.match(prose.folded, one.end)
             shown = [] if is_zoned and moments.could_be_in_another_zone(one) else moments.shown_times
         yield _judgement(one.start, one.end, is_right, shown, named.name, records)
 
@@ -142,7 +141,7 @@ def _codes(
     own = list(filter(_THREE_CAPITALS.fullmatch, texts))
     for found in stated if len(set(own)) > 1 else ():
         is_right = any(found[1] in text for text in texts)
-        if is_right or not _ZONE.match(found[1].lower()):
+        if is_right or not ZONE.match(found[1].lower()):
             yield _judgement(*found.span(1), is_right, own, named.name, records)
 
 

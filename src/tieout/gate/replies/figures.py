@@ -76,14 +76,6 @@ def has_money(deed: Deed) -> bool:
     return bool(figures_in(deed.args) or figures_in(deed.result))
 
 
-def subset_sums(values: list[Decimal]) -> set[Decimal]:
-    """The sum of every choice among a few values."""
-    sums: set[Decimal] = set()
-    for value in values:
-        sums |= {value, *(total + value for total in sums)}
-    return sums
-
-
 def is_among(stated: Decimal, values: Iterable[Decimal]) -> bool:
     """Whether an amount is one of these: as it is, rounded as shown, or with the record in minor units."""
     for value in values:

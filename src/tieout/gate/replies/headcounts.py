@@ -46,10 +46,11 @@ def _amounts_for_all(said: Statements) -> list[tuple[Amount, str]]:
 
 def find_headcounts(said: Statements, journal: Journal) -> tuple[list[Headcount], list[Decimal]]:
     """The records whose prices are for one of several, and the prices that the agent has lately shown."""
-    entries = journal.latest if said.prose.amounts else []
+    if not _amounts_for_all(said):
+        return [], []
+    entries = journal.latest
     results = [entry for entry in entries if entry.tool and entry.text.startswith("{")][-_MOST_RECORDS:]
-    headcounts = [one for entry in results for one in _headcounts(entry.tool, entry.text)]
-    if not (headcounts and _amounts_for_all(said)):
+    if not (headcounts := [one for entry in results for one in _headcounts(entry.tool, entry.text)]):
         return [], []
     texts = [entry.text for entry in entries if entry.author == "agent"][-_MOST_TEXTS:]
     earlier = [read(text) for text in texts if len(text) <= LONGEST_MESSAGE]

@@ -14,6 +14,8 @@ _LONGEST_TEXT = 4000
 _STAMPS = word_set("created updated modified timestamp dob birth")
 _ENDS = word_set("end ends until finish")
 _HAS_ZONE = re.compile(r"\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d| ?UTC| ?GMT)")
+#: After a time in folded text, the name of its zone.
+ZONE = re.compile(r" *\(?(?:[a-z]{1,2}[sd]?t|utc|gmt|local|[a-z]+ time)\b(?<!at)")
 _MAY_HOLD_ONE = re.compile(r"\d[-/.:]\d|\d ?[apAP]\.?[mM]|[a-z]{3} \d|\d(?:st|nd|rd|th)? [A-Zo]")
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from tieout.gate.replies.figures import figures_in, is_among, subset_sums
+from tieout.gate.dialogue.sums import sums_of
+from tieout.gate.replies.figures import figures_in, is_among
 from tieout.gate.replies.grounds import Attribute, Grounds
 from tieout.gate.replies.journal import JournalEntry
 from tieout.gate.replies.judgement import Judgement, Standing
@@ -61,7 +62,7 @@ def check_sums_held(said: Statements, grounds: Grounds) -> Iterator[Judgement]:
         if held := grounds.sums_held.get(str(amount.start)):
             values = [Decimal(value) for value in held.values]
             standing = Standing.CONTRADICTED
-            if is_among(amount.value, subset_sums(values)):
+            if is_among(amount.value, {*values, *sums_of(values)}):
                 standing = Standing.CONFIRMED
             elif len(values) > _MOST_VALUES or str(amount.value) in grounds.known_amounts:
                 standing = Standing.UNCHECKED

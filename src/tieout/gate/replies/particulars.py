@@ -8,7 +8,7 @@ from tieout.gate.replies.claims import Claim
 from tieout.gate.replies.figures import is_among
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.judgement import Judgement, Standing
-from tieout.gate.replies.moments import Moments
+from tieout.gate.replies.moments import ZONE, Moments
 from tieout.gate.replies.records import fields_in
 from tieout.gate.replies.support import Fit, fit
 from tieout.gate.replies.tools import ToolEffect
@@ -34,7 +34,6 @@ _THE_ACT_ITSELF = re.compile(
 _UNTIL = re.compile(
     r"(?:\b(?:until|till|through|ends?|ending)\b[^.;]{0,20}|\d(?: ?[ap]\.?m\.?)?[ ,]*(?:to|and|[-–—]) *)$"
 )
-_ZONE = re.compile(r" *\(?(?:[a-z]{1,2}[sd]?t|utc|gmt|local|your time|[a-z]+ time)\b(?<!at)")
 _WRITES_TEXT = word_set("file document note page text list message email activities lines")
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
 _PHONE = re.compile(r"(?<![\w+-])(?:\+\d[\d ().-]{7,16}\d|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4})(?![\w-])")
@@ -84,7 +83,7 @@ def _moments(said: Statements, claim: Claim, start: int, end: int) -> Iterator[J
         else:
             may_be_end = bool(_UNTIL.search(prose.folded, max(0, one.start - _REACH), one.start))
             is_right, shown = moments.has_time(one, may_be_end=may_be_end or is_named_by), moments.shown_times
-            is_zoned = moments.has_zone or _ZONE.match(prose.folded, one.end)
+            is_zoned = moments.has_zone or ZONE.match(prose.folded, one.end)
             is_open = (may_be_end and not moments.end_times) or (earlier.has_time(one) and is_named_by)
             is_open = is_open or bool(is_zoned and moments.could_be_in_another_zone(one))
         yield _judgement(one.start, one.end, is_right, [] if is_open else shown, claim.support)
