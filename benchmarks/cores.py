@@ -19,6 +19,7 @@ from support.desk import Desk
 from tieout.documents import json_text
 
 AIRLINE = ROOT / "examples/airline"
+ROUNDS = 3
 SCALE = float(sys.argv[1]) if len(sys.argv) > 1 else 1
 
 
@@ -34,10 +35,14 @@ def processor_time():
 
 def compare(name, *command):
     """Two cores seldom do twice the work of one. The whole job on each at once shows what these two can."""
-    cores, start = sorted(os.sched_getaffinity(0))[:2], processor_time()
-    one, middle = on(cores[:1], command), processor_time()
-    two, end = on(cores, command), processor_time()
-    assert one.output == two.output
+    cores, runs, spent = sorted(os.sched_getaffinity(0))[:2], ([], []), [0.0, 0.0]
+    for _ in range(ROUNDS):
+        for side in (0, 1):
+            start = processor_time()
+            runs[side].append(on(cores[: side + 1], command))
+            spent[side] += processor_time() - start
+    assert len({run.output for side in runs for run in side}) == 1
+    one, two = map(min, runs)
     with ThreadPoolExecutor() as threads:
         ceiling = sum(
             one.seconds / each.seconds for each in threads.map(lambda core: on([core], command), cores)
@@ -45,7 +50,7 @@ def compare(name, *command):
     detail = (
         f"{duration(two.seconds)} against {duration(one.seconds)}; "
         f"two separate jobs gain {ceiling:.2f}; "
-        f"{(end - middle) / (middle - start):.2f} times the processor time; "
+        f"{spent[1] / spent[0]:.2f} times the processor time; "
         f"largest process {two.megabytes:.0f} MB against {one.megabytes:.0f} MB"
     )
     report(f"{name}: 2 cores against 1", one.seconds / two.seconds, detail, at_least=1.7)

@@ -24,12 +24,12 @@ _HOST = re.compile(rf"{_LABEL}(?:\.{_LABEL})++")
 _SITE = re.compile(
     rf"(?i:www\.).*|.*\.(?:(?i:{_GENERIC})|(?!{_FILE_ENDINGS})[a-z]{{2}})|[0-9]{{1,3}}(?:\.[0-9]{{1,3}}){{3}}"
 )
-_PIECE = re.compile(
+# Its sets of letters take long to compile, so that is left to the first use. `re` keeps the result.
+_PIECE = (
     rf"(?P<link>[A-Za-z]{{2,16}}+://(?:\[[0-9A-Fa-f:.]++\])?{_REST})"
     rf"|(?P<word>{_MAILBOX})"
     rf"(?:(?P<mail>@{_MAIL_HOST})|(?P<path>(?::[0-9]{{1,5}})?[/?](?=[^\s?]){_REST}))?"
 )
-_PLAIN_WORD = re.compile(_MAILBOX)
 #: A price, a time or a version, as in `3@5.00`, `meet@5pm` and `lodash@4.17.21`.
 _NO_HOST = re.compile(r"@[0-9]{1,6}(?:\.[0-9]{1,6}){0,2}(?i:[ap]m)?")
 _CLOSERS = ".,;:!?'’”»*_~"
@@ -58,7 +58,7 @@ def comparable(value: str) -> str:
 
 
 def _pieces(text: str) -> Iterator[tuple[int, int, bool]]:
-    for found in _PIECE.finditer(text):
+    for found in re.finditer(_PIECE, text):
         start, end = _trimmed(text, *found.span())
         slashes = found["path"] or ("//" if text.endswith("//", 0, start) else None)
         if found["mail"] and _NO_HOST.fullmatch(found["mail"]):
@@ -68,16 +68,20 @@ def _pieces(text: str) -> Iterator[tuple[int, int, bool]]:
             yield start, end, True
             continue
         if found["path"]:
-            yield from ((*word.span(), False) for word in _PLAIN_WORD.finditer(text, *found.span()))
+            yield from ((*word.span(), False) for word in _plain_words(text, *found.span()))
         elif start < end:
             yield start, end, False
         if "." in found[0] or "@" in found[0]:
             yield from ((*place, True) for place in _sites_within(text, start, end))
 
 
+def _plain_words(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    return re.compile(_MAILBOX).finditer(text, start, end)
+
+
 def _sites_within(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """In `and/www.example.com` and `url=example.com`, an address is joined to a word before it."""
-    for word in _PLAIN_WORD.finditer(text, start, end):
+    for word in _plain_words(text, start, end):
         if text.startswith("@", word.end()):
             yield word.start(), end
             return
