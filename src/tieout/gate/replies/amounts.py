@@ -153,7 +153,7 @@ class _Books:
 @lru_cache(maxsize=128)
 def _numbers_in(text: str) -> list[Decimal]:
     """The values of all its fields that are numbers, whatever they are called."""
-    return list(filter(None, map(number, {field.value for field in fields_in(text)})))
+    return [value for field in fields_in(text) if (value := number(field.value))]
 
 
 def _prices(deed: Deed) -> list[Decimal]:
