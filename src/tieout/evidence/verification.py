@@ -1,7 +1,8 @@
 """The outcome of verifying a bundle or a whole ledger. It takes JSON data, and reads no file or clock."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
@@ -39,11 +40,14 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
         return self.verified
 
 
-class Unparsed(msgspec.Struct, frozen=True):
+class Unparsed(ABC):
     """JSON text in place of a value, so that whichever process checks the value also parses it."""
 
     text: str
-    parse: Callable[[], object]
+
+    @abstractmethod
+    def parse(self) -> object:
+        """The value. Raises EvidenceError, with the text's place in its file, if it is not valid JSON."""
 
 
 class Line(entries.Entry, frozen=True, omit_defaults=True):

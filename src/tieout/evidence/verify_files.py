@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, Literal
 
@@ -79,14 +79,20 @@ def _is_bundle(first: JsonRecord | UnparsedLine | Damage, file: JsonFile) -> boo
 
 def _value(record: JsonRecord | UnparsedLine | Damage) -> object:
     if isinstance(record, UnparsedLine):
-        return Unparsed(record.text, partial(_value_of_line, record))
+        return _LineOfFile(record.file, record.line, record.text)
     if isinstance(record, Damage):
         raise EvidenceError(f"malformed: {record.message}")
     return record.value
 
 
-def _value_of_line(line: UnparsedLine) -> object:
-    return _value(line.parse())
+@dataclass
+class _LineOfFile(Unparsed):
+    file: str
+    line: int
+    text: str
+
+    def parse(self) -> object:
+        return _value(UnparsedLine(self.file, self.line, self.text).parse())
 
 
 def read_checkpoint(source: files.StrPath) -> str:
