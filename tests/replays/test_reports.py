@@ -81,7 +81,7 @@ def test_without_replies_a_finding_on_a_reply_is_marked_as_unseen_live(tmp_path,
     done = cli(*arguments, "--json")
     assert (done.exit_code, json.loads(done.stdout)["findings"][0]["replay_only"]) == (1, True)
     printed = cli(*arguments).stdout
-    assert "The live gate would not see this." in printed and "no [replies] table" in printed
+    assert "The live gate might not see this." in printed and "no [replies] table" in printed
 
 
 def test_with_replies_a_false_one_fails_the_replay_and_would_be_stopped_live(tmp_path, cli):

@@ -47,7 +47,7 @@ class LocatedFinding(Place, frozen=True, omit_defaults=True):
     loss: str | None = None
     shadow: bool = False
     replay_only: bool = False
-    """The live gate would not see this: it is not shown these words, or has no such rule."""
+    """The live gate might not see this: it may not be shown these words, or it has no such rule."""
 
 
 class Origin(msgspec.Struct, frozen=True, omit_defaults=True):

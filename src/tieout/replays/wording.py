@@ -7,7 +7,7 @@ from tieout.replays.result import LocatedFinding, Place, Replay
 from tieout.values.plurals import counted
 
 ATTEMPT = "The tool refused this call, so no harm came of it."
-REPLAY_ONLY = "The live gate would not see this."
+REPLAY_ONLY = "The live gate might not see this."
 NO_REPLIES = "The policy has no [replies] table, so the agent's reports of what it did were not checked."
 SCAN_LIMITS = (
     "A scan checks what an agent says, in English, that it did, and some of the amounts, dates and ids that"
