@@ -12,7 +12,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import ROOT, TIEOUT, duration, process, report
+from harness import ROOT, TIEOUT, duration, process, report, typical
 
 sys.path.insert(0, str(ROOT / "tests"))
 from support.desk import Desk
@@ -42,18 +42,16 @@ def compare(name, *command):
             runs[side].append(on(cores[: side + 1], command))
             spent[side] += processor_time() - start
     assert len({run.output for side in runs for run in side}) == 1
-    one, two = map(min, runs)
+    one, two = typical([[run.seconds for run in pair] for pair in zip(*runs, strict=True)])
     with ThreadPoolExecutor() as threads:
-        ceiling = sum(
-            one.seconds / each.seconds for each in threads.map(lambda core: on([core], command), cores)
-        )
+        ceiling = sum(one / each.seconds for each in threads.map(lambda core: on([core], command), cores))
     detail = (
-        f"{duration(two.seconds)} against {duration(one.seconds)}; "
+        f"{duration(two)} against {duration(one)}; "
         f"two separate jobs gain {ceiling:.2f}; "
         f"{spent[1] / spent[0]:.2f} times the processor time; "
-        f"largest process {two.megabytes:.0f} MB against {one.megabytes:.0f} MB"
+        f"largest process {runs[1][0].megabytes:.0f} MB against {runs[0][0].megabytes:.0f} MB"
     )
-    report(f"{name}: 2 cores against 1", one.seconds / two.seconds, detail, at_least=1.7)
+    report(f"{name}: 2 cores against 1", one / two, detail, at_least=1.7)
 
 
 def verify(folder, batches):

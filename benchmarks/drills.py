@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 
-from harness import PEERS_PYTHON, TIEOUT, duration, process, report
+from harness import PEERS_PYTHON, TIEOUT, duration, process, report, typical
 
 PEER = Path(__file__).parent / "parts/datacompy_drill.py"
 ROWS = 1_000_000
@@ -70,9 +70,10 @@ def drill(folder, sides, expected):
 
 
 def race(folder, name, sides, expected, *, rounds, speed=None, memory=None):
-    """Reports the best round of each, and returns ours."""
+    """Reports what each typically used, and returns ours."""
     used = [(drill(folder, sides, expected), process(PEERS_PYTHON, PEER, *sides)) for _ in range(rounds)]
-    ours, theirs = map(min, zip(*used, strict=True))
+    seconds = typical([[side.seconds for side in sides] for sides in used])
+    ours, theirs = (side._replace(seconds=time) for side, time in zip(used[-1], seconds, strict=True))
     assert json.loads(theirs.output) == expected
     detail = f"{duration(ours.seconds)} against {duration(theirs.seconds)}"
     report(f"{name}: times as fast as datacompy", theirs.seconds / ours.seconds, detail, at_least=speed)

@@ -7,6 +7,7 @@ import sys
 import time
 import tracemalloc
 from pathlib import Path
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -20,22 +21,31 @@ class Usage(NamedTuple):
     output: str
 
 
+def typical(rounds):
+    """Each side's time, from rounds in which all sides took turns. For two sides, it keeps the median ratio.
+
+    A shared machine changes its speed from one second to the next. Each side's best round may then come from
+    another speed, but the times of one round share theirs.
+    """
+    speeds = list(map(geometric_mean, rounds))
+    shares = [[seconds / speed for seconds in times] for times, speed in zip(rounds, speeds, strict=True)]
+    return [median(side) * median(speeds) for side in zip(*shares, strict=True)]
+
+
 def side_by_side(*works, rounds=7, seconds=0.1, clock=time.perf_counter):
-    """Seconds for one call of each. They take turns and the best round counts, so load hits all alike."""
+    """Typical seconds for one call of each. They take turns, so load hits all alike."""
+
+    def timed(work, count):
+        start = clock()
+        for _ in range(count):
+            work()
+        return (clock() - start) / count
+
     counts = []
     for work in works:
         work()
-        start = clock()
-        work()
-        counts.append(max(1, int(seconds / (clock() - start))))
-    best = [float("inf")] * len(works)
-    for _ in range(rounds):
-        for side, (work, count) in enumerate(zip(works, counts, strict=True)):
-            start = clock()
-            for _ in range(count):
-                work()
-            best[side] = min(best[side], (clock() - start) / count)
-    return best
+        counts.append(max(1, int(seconds / timed(work, 1))))
+    return typical([list(map(timed, works, counts)) for _ in range(rounds)])
 
 
 def in_processor_time(*works):

@@ -16,7 +16,7 @@ from pathlib import Path
 import nacl.signing
 import psycopg
 
-from harness import ROOT, TIEOUT, duration, process, report
+from harness import ROOT, TIEOUT, duration, process, report, typical
 
 sys.path.insert(0, str(ROOT / "tests"))
 from support.desk import PROFILE, Desk
@@ -82,15 +82,15 @@ def bare(desk, url, size):
     return run
 
 
-def in_turns(*sides, count, rounds=9, clock=time.perf_counter, **changes):
-    """Seconds a claim in each side's best round. A side is a desk, whose agent signs, and the work."""
-    best = [float("inf")] * len(sides)
-    for _ in range(rounds):
-        for side, (desk, work) in enumerate(sides):
-            envelopes, start = signed(desk, count, **changes), clock()
-            work(envelopes)
-            best[side] = min(best[side], (clock() - start) / count)
-    return best
+def in_turns(*sides, count, rounds=21, clock=time.perf_counter, **changes):
+    """Typical seconds a claim on each side. A side is a desk, whose agent signs, and the work."""
+
+    def timed(desk, work):
+        envelopes, start = signed(desk, count, **changes), clock()
+        work(envelopes)
+        return (clock() - start) / count
+
+    return typical([[timed(*side) for side in sides] for _ in range(rounds)])
 
 
 def grow(desk, entries):
@@ -151,7 +151,7 @@ def measure(name, folder, new_database):
         )
 
         grow(short, 1000)
-        few, many = in_turns((short, reconciler(short, 1)), (long, reconciler(long, 1)), count=30, rounds=15)
+        few, many = in_turns((short, reconciler(short, 1)), (long, reconciler(long, 1)), count=30)
         detail = f"{duration(few)} to {duration(many)}"
         report(f"append at {ENTRIES:,} entries, {name}: times that at 1,000", many / few, detail, at_most=1.3)
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from mcp import Client, StdioServerParameters
 
-from harness import ROOT, TIEOUT, duration, report
+from harness import ROOT, TIEOUT, duration, report, typical
 
 sys.path.insert(0, str(ROOT / "tests"))
 from support.postgres import free_port
@@ -19,20 +19,19 @@ PROXY = [TIEOUT, "mcp", str(ROOT / "examples/mcp/policy"), "--no-workspace"]
 CALLS = 200
 
 
+async def timed(client):
+    start = time.perf_counter()
+    for _ in range(CALLS):
+        assert (await client.call_tool("get_order", {"order": "A"})).structured_content["total"] == 240
+    return (time.perf_counter() - start) / CALLS
+
+
 async def compare(transport, *servers):
-    best = [float("inf")] * 2
     async with Client(servers[0]) as direct, Client(servers[1]) as proxied:
         assert (await proxied.call_tool("refund", {"order": "B", "amount": 1})).is_error
-        for _ in range(5):
-            for side, client in enumerate((direct, proxied)):
-                start = time.perf_counter()
-                for _ in range(CALLS):
-                    assert (await client.call_tool("get_order", {"order": "A"})).structured_content[
-                        "total"
-                    ] == 240
-                best[side] = min(best[side], (time.perf_counter() - start) / CALLS)
-    detail = f"adds {duration(best[1] - best[0])} to {duration(best[0])}"
-    report(f"MCP proxy over {transport}: times a direct call", best[1] / best[0], detail)
+        bare, ours = typical([[await timed(direct), await timed(proxied)] for _ in range(5)])
+    detail = f"adds {duration(ours - bare)} to {duration(bare)}"
+    report(f"MCP proxy over {transport}: times a direct call", ours / bare, detail)
 
 
 def listening(stack, port, *command):

@@ -10,7 +10,7 @@ import time
 from itertools import count
 from pathlib import Path
 
-from harness import ROOT, duration, report
+from harness import ROOT, duration, report, typical
 
 sys.path.insert(0, str(ROOT / "tests"))
 from support.desk import Desk
@@ -30,16 +30,17 @@ ITEMS = [{"sku": f"sku-{number}", "price": 1.5, "name": "A thing that was ordere
 
 
 def in_turn(*works, rounds=7, calls=40):
-    """The best processor and clock seconds for one call of each."""
-    best = [(float("inf"), float("inf"))] * len(works)
-    for _ in range(rounds):
-        for side, work in enumerate(works):
-            start = time.process_time(), time.perf_counter()
-            for _ in range(calls):
-                work()
-            spent = (time.process_time() - start[0]) / calls, (time.perf_counter() - start[1]) / calls
-            best[side] = tuple(map(min, best[side], spent))
-    return best
+    """Typical processor and clock seconds for one call of each."""
+
+    def timed(work):
+        start = time.process_time(), time.perf_counter()
+        for _ in range(calls):
+            work()
+        return (time.process_time() - start[0]) / calls, (time.perf_counter() - start[1]) / calls
+
+    spent = [list(map(timed, works)) for _ in range(rounds)]
+    by_clock = (typical([[side[clock] for side in sides] for sides in spent]) for clock in (0, 1))
+    return list(zip(*by_clock, strict=True))
 
 
 def compare(work, small, large, at_most):

@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import tieout
-from harness import duration, report
+from harness import duration, report, typical
 from tieout.prose.reader import LONGEST_MESSAGE
 
 POLICY = """
@@ -45,9 +45,7 @@ if __name__ == "__main__":
         Path(folder, "policy.toml").write_text(POLICY)
         loaded = tieout.Gate.load(folder)
         for name, repeated in TEXTS.items():
-            short, long = (
-                min(seconds(loaded, repeated, length) for _ in range(2))
-                for length in (LONGEST_MESSAGE // 10, LONGEST_MESSAGE)
-            )
+            lengths = LONGEST_MESSAGE // 10, LONGEST_MESSAGE
+            short, long = typical([[seconds(loaded, repeated, each) for each in lengths] for _ in range(3)])
             detail = f"{duration(short)}, {duration(long)}"
             report(f"a message ten times as long: {name}", long / short, detail, at_most=15)

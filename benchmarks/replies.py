@@ -72,7 +72,7 @@ def scan(logs):
 
     assert tieout.scan(logs).findings
     times = [
-        side_by_side(partial(tieout.scan, log), partial(parse, log), rounds=3, seconds=0.5) for log in logs
+        side_by_side(partial(tieout.scan, log), partial(parse, log), rounds=5, seconds=0.3) for log in logs
     ]
     return [sum(side) for side in zip(*times, strict=True)]
 

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness import ROOT, duration, report
+from harness import ROOT, duration, report, typical
 
 sys.path.insert(0, str(ROOT / "tests"))
 import tieout
@@ -21,7 +21,7 @@ from support.postgres import Cluster
 from support.served import ServerProcess
 from tieout.workspace.access import tokens
 
-CLIENTS, EACH, ROUNDS = 8, 40, 5
+CLIENTS, EACH, ROUNDS = 8, 40, 9
 WRITERS, SECONDS = 4, 5
 POLICY = 'budget = [{ id = "cap", sum = "amount", limit = 1e15 }]'
 ORDER = {"agent": "trader", "tool": "buy", "args": {"symbol": "E7", "amount": 500}}
@@ -54,7 +54,9 @@ def compare(name, local, remote, server):
             )
             for _ in range(ROUNDS)
         ]
-    inside, inside_wall, served, served_wall = map(min, zip(*rounds, strict=True))
+    (inside, served), (inside_wall, served_wall) = (
+        typical([each[at::2] for each in rounds]) for at in (0, 1)
+    )
     detail = (
         f"{duration(served)} against {duration(inside)} of processor time; "
         f"{1 / served_wall:,.0f} and {1 / inside_wall:,.0f} a second"
