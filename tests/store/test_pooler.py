@@ -8,6 +8,7 @@ import pytest
 import tieout
 from support import pgbouncer
 from support.desk import BOOKS, Desk
+from tieout.store import reconciliations
 
 
 @pytest.fixture
@@ -43,3 +44,12 @@ def test_a_direct_connection_still_prepares_its_statements(tmp_path, postgres):
     desk = Desk(tmp_path, postgres.new_database())
     with desk.workspace, desk.runtime.database.reading() as db:
         assert db.connection.driver_connection.prepare_threshold is not None
+
+
+def test_no_plan_is_kept_for_a_look_up_of_many_keys(tmp_path, postgres):
+    desk = Desk(tmp_path, postgres.new_database())
+    with desk.workspace, desk.runtime.database.reading() as db:
+        for count in (4, 20) * 8:
+            reconciliations.latest(db, [f"claim-{number}" for number in range(count)])
+        kept = db.exec_driver_sql("select statement from pg_prepared_statements").scalars()
+        assert [each.count("$") for each in kept if "claim_id in" in each] == [4]

@@ -15,13 +15,18 @@ _Arrange = Callable[[Mapping[str, object]], object]
 
 
 class Direct:
-    def __init__(self, statement: ClauseElement) -> None:
-        self._statement = statement
+    def __init__(self, statement: ClauseElement, *, keeps_plan: bool = True) -> None:
+        """Without `keeps_plan`, PostgreSQL plans a query anew at every use."""
+        self._statement, self._keeps_plan = statement, keeps_plan
         self._compiled: dict[str, tuple[str, _Arrange]] = {}
 
     def rows(self, db: Connection, **values: object) -> list[tuple[Any, ...]]:
         cursor, text, arrange = db.info.get(self) or self._prepare(db)
-        rows: list[tuple[Any, ...]] = cursor.execute(text, arrange(values)).fetchall()
+        if self._keeps_plan or db.dialect.name != "postgresql":
+            cursor.execute(text, arrange(values))
+        else:
+            cursor.execute(text, arrange(values), prepare=False)
+        rows: list[tuple[Any, ...]] = cursor.fetchall()
         return rows
 
     def each(self, db: Connection, rows: Sequence[Mapping[str, object]]) -> None:
@@ -47,10 +52,15 @@ class DirectByKeys:
 
     #: Few sizes mean few statements to prepare. psycopg parses one of over 50 parameters anew at every use.
     _SIZES = (1, 4, 16, 48)
+    #: For more keys, a plan that was made while the table was small would go on reading all of it.
+    _MOST_WITH_A_KEPT_PLAN = 4
 
     def __init__(self, query: str) -> None:
         self._by_size = {
-            size: Direct(sqlalchemy.text(query.format(", ".join(f":key{at}" for at in range(size)))))
+            size: Direct(
+                sqlalchemy.text(query.format(", ".join(f":key{at}" for at in range(size)))),
+                keeps_plan=size <= self._MOST_WITH_A_KEPT_PLAN,
+            )
             for size in self._SIZES
         }
 
