@@ -160,7 +160,7 @@ class Replies(RuleKind):
             return [self._not_checked(f"it has more than {LONGEST_MESSAGE:,} characters", rule=TOO_LONG)]
         findings = []
         for rule, judgement in judged.wrong[:_MOST_FINDINGS]:
-            finding = self._finding(rule, judgement, case.action.text)
+            finding = self._finding(rule, judgement, _span(case.action.text, judged.words, judgement))
             if case.past.gap and _rests_on_history(rule):
                 finding = self._not_checked(f"{finding.detail}, but {case.past.gap}", finding.span)
             findings.append(finding)
@@ -187,10 +187,11 @@ class Replies(RuleKind):
         if not found:
             return _NO_STATEMENTS
         wrong = [one for one in found if one[1].standing is Standing.CONTRADICTED]
-        return _Judged(wrong, _count(found, has_gap=bool(case.past.gap), is_hearsay=grounds.is_hearsay))
+        counts = _count(found, has_gap=bool(case.past.gap), is_hearsay=grounds.is_hearsay)
+        return _Judged(wrong, counts, said.prose.text)
 
-    def _finding(self, rule: Rule | str, judgement: Judgement, text: str) -> Finding:
-        settings, policy, span = self.settings, self.policy, _span(text, judgement)
+    def _finding(self, rule: Rule | str, judgement: Judgement, span: Span) -> Finding:
+        settings, policy = self.settings, self.policy
         if isinstance(rule, Rule):
             finding = policy.finding(Layer.HISTORY, rule, judgement.detail, span)
             message = rule.message or "The reply states something that the record contradicts."
@@ -220,6 +221,8 @@ class _Judged(msgspec.Struct, frozen=True):
 
     wrong: list[tuple[Rule | str, Judgement]]
     counts: StatementCounts
+    words: str = ""
+    """The text that was read, in which the judgements have their offsets."""
 
 
 _NO_STATEMENTS = _Judged([], StatementCounts(0, 0, 0))
@@ -246,9 +249,9 @@ def _statements_of(reply: str) -> Statements | None:
     return read_statements(words) if len(words) <= LONGEST_MESSAGE else None
 
 
-def _span(reply: str, judgement: Judgement) -> Span:
+def _span(reply: str, read: str, judgement: Judgement) -> Span:
     """In a reply that is wrapped in JSON, the words are looked for again; failing that, it is all of it."""
-    words = as_prose(reply)[judgement.start : judgement.end][:_LONGEST_SPAN].rstrip()
+    words = read[judgement.start : judgement.end][:_LONGEST_SPAN].rstrip()
     start = judgement.start if reply.startswith(words, judgement.start) else reply.find(words)
     if start < 0:
         start, words = 0, reply[:_LONGEST_SPAN]
