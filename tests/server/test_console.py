@@ -137,6 +137,23 @@ def test_repeated_failed_sign_ins_are_slowed(desk, served):
     assert client.get("/").status_code == 303
 
 
+@pytest.mark.parametrize(
+    ("proxies", "is_believed"),
+    [(["127.0.0.1"], True), (["127.0.0.0/8"], True), (["10.0.0.5"], False), ([], False)],
+)
+def test_only_a_named_proxy_says_who_the_client_is(desk, proxies, is_believed):
+    now = desk.runtime.clock()
+    desk.runtime.clock = lambda: now
+    with Served(desk.workspace, proxies=proxies) as served:
+        client = served.http()
+        cookie = client.get("/sign-in", headers={"x-forwarded-proto": "https"}).headers["set-cookie"]
+        assert ("Secure" in cookie) is is_believed
+        for number in range(4):
+            client.headers["x-forwarded-for"] = f"192.0.2.{number}"
+            refused = post_form(client, "/sign-in", token="wrong")
+    assert refused.status_code == (403 if is_believed else 429)
+
+
 def test_the_demo_opens_the_console_and_says_how_to_sign_in(visit, tmp_path):
     command = [sys.executable, "-m", "tieout", "demo", "--serve"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as demo:
