@@ -7,6 +7,7 @@ import pytest
 
 import tieout
 from support.desk import PROFILE
+from tieout.workspace.ledger import audit_pack
 
 
 def test_from_init_to_audit(cli, database_url):
@@ -92,6 +93,16 @@ def test_an_agent_needs_no_key_until_it_signs_claims(cli, desk):
     assert desk.verify().verified
 
 
+def test_a_key_that_nobody_holds_is_named_and_never_too_old(cli, desk, monkeypatch):
+    # Stored workspaces depend on this very key being derived from the name.
+    assert desk.workspace.add_agent("support").public_key == "sz6d2g3JtD7ugaayU22lJTBLULv/uulh1wKXnfDkljA="
+    desk.move_clock(days=91)
+    monkeypatch.setattr("tieout.values.timestamps.utc_now", desk.runtime.clock)
+    listed = cli("key", "list")
+    assert listed.stdout.endswith("added without one: support\n")
+    assert ("the key of trader is" in listed.stderr, "support" in listed.stderr) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -153,7 +164,9 @@ def test_the_wrong_file_for_verify_is_bad_input_and_not_tampering(desk, cli):
     desk.export()
     (desk.folder / "trust.json").write_text(cli("trust", "export").stdout)
     (desk.folder / "checkpoint.txt").write_text(desk.workspace.checkpoint(), "utf-8")
+    (desk.folder / "audit.zip").write_bytes(b"".join(audit_pack.pieces(desk.runtime)))
     for evidence, trust, checkpoint, fault in [
+        ("audit.zip", "trust.json", "checkpoint.txt", "audit.zip: is a ZIP file; unpack it"),
         ("trust.json", "trust.json", "checkpoint.txt", "trust.json: is a trust file"),
         ("checkpoint.txt", "trust.json", "checkpoint.txt", "checkpoint.txt: is a checkpoint"),
         ("ledger.jsonl", "risk.key", "checkpoint.txt", "risk.key: not a trust file"),

@@ -145,7 +145,7 @@ def list_keys(as_json: bool) -> None:
       tieout key list
     """
     from tieout.values.timestamps import utc_now
-    from tieout.workspace.access.key_rotation import age_warning
+    from tieout.workspace.access.key_rotation import age_warning, is_unheld
 
     keys = open_workspace().keys()
     if as_json:
@@ -156,6 +156,9 @@ def list_keys(as_json: bool) -> None:
             for k in keys
         ]
         output.print_table(["holder", "role", "state", "since (UTC)", "until", "id"], rows)
+        if unheld := [each.name for each in keys if each.state == "active" and is_unheld(each)]:
+            note = f"Nobody holds the key of an agent that was added without one: {', '.join(unheld)}"
+            output.say((note, output.QUIET))
     for warning in filter(None, (age_warning(each, utc_now()) for each in keys)):
         output.warn(warning)
 

@@ -73,7 +73,7 @@ class RemoteWorkspace(Workspace):
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None
     ) -> Key:
         if key_out is None and public_key is None:
-            public_key = unheld_public_key()
+            public_key = unheld_public_key(name)
         return self._new_key(wire.ADD_AGENT, name, key_out, public_key)
 
     def add_reviewer(

@@ -2,6 +2,8 @@
 
 import datetime as dt
 import os
+from hashlib import sha256
+from itertools import count
 from typing import Any, Literal, Protocol
 
 import msgspec
@@ -112,9 +114,14 @@ def generate(name: str) -> tuple[Signer, bytes]:
     return signer, json_text.dumps_pretty(stored)
 
 
-def unheld_public_key() -> str:
-    """A key whose private half is thrown away, since the ledger knows even a gated agent by a key."""
-    return _from_seed("", os.urandom(KEY_BYTES)).public_key
+def unheld_public_key(name: str) -> str:
+    """The key of an agent that signs nothing, since the ledger knows every agent by a key.
+
+    It is a digest of the name, so anyone can recognise it, and nobody can know a private key for it.
+    """
+    texts = (f"tieout/unheld-key/v1 {number} {name}" for number in count())
+    digests = (sha256(text.encode(errors="replace")).digest() for text in texts)
+    return dsse.to_base64(next(filter(nacl.bindings.crypto_core_ed25519_is_valid_point, digests)))
 
 
 def save(key_file: bytes, path: files.StrPath) -> None:

@@ -22,6 +22,7 @@ Document = files.StrPath | Mapping[str, Any]
 
 #: How another of tieout's files starts. Anything else that fails to parse may be damaged evidence.
 _OTHER_FILE = re.compile(r'\A(?:\{\s*"format": ?"tieout/(?P<format>trust|key)/v1"|[^{\n]+\n[0-9]+\n)')
+_ZIP_MARK = "PK\x03\x04"
 
 
 def verify(evidence: Document, trust: Document, checkpoint: files.StrPath | None = None) -> Verification:
@@ -55,6 +56,8 @@ def verify_with(
 def _verify(file: JsonFile, trust: Trust, note: str | None, spread: Spread) -> Verification:
     records = file.unparsed()
     first = list(islice(records, 1))
+    if file.start.startswith(_ZIP_MARK):
+        raise InputError(f"{file.name}: is a ZIP file; unpack it, and verify the ledger.jsonl that it holds")
     if other := _OTHER_FILE.search(file.start):
         what = f"a {other['format']} file" if other["format"] else "a checkpoint"
         raise InputError(f"{file.name}: is {what}, where a bundle or an exported ledger was expected")

@@ -105,7 +105,7 @@ class LocalWorkspace(Workspace):
         self, name: str, key_out: files.StrPath | None = None, *, public_key: str | None = None
     ) -> Key:
         if key_out is None and public_key is None:
-            public_key = unheld_public_key()
+            public_key = unheld_public_key(name)
         return key_rotation.add_holder(self._runtime, name, Role.AGENT, key_out, public_key)
 
     def add_reviewer(

@@ -90,9 +90,14 @@ def overdue(registry: Registry, key: Key, now: dt.datetime) -> list[str]:
 
 def age_warning(key: Key, now: dt.datetime) -> str | None:
     days = (now - dt.datetime.fromisoformat(key.since)).days
-    if key.state is KeyState.ACTIVE and days >= ROTATE_AFTER_DAYS:
+    if key.state is KeyState.ACTIVE and days >= ROTATE_AFTER_DAYS and not is_unheld(key):
         return f"the key of {key.name} is {days} days old; replace it with `tieout key rotate {key.name}`"
     return None
+
+
+def is_unheld(key: Key) -> bool:
+    """Whether it only stands in for the key of an agent that was added without one."""
+    return key.role is Role.AGENT and key.public_key == keys.unheld_public_key(key.name)
 
 
 def new_key(
