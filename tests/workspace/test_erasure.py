@@ -14,6 +14,7 @@ import sqlalchemy
 
 import tieout
 from support.desk import TRUE_STATE, Desk
+from support.feed import serve
 from support.forger import Forger
 from support.jobs import Jobs
 from support.policies import answered, call, made, outcome, write_policy
@@ -21,7 +22,9 @@ from tieout.evidence import signing
 from tieout.evidence.kinds.erasure import ErasureOrder, Remains, chained
 from tieout.evidence.kinds.kind import Trace
 from tieout.store import tables
+from tieout.workspace.access import tokens
 from tieout.workspace.ledger import exports
+from tieout.workspace.notices import Courier
 
 STREET = "17 Müllerweg"
 POLICY = """
@@ -162,6 +165,27 @@ def test_what_must_stay_is_kept_and_named(desk, erase):
         "task open has not ended",
     ]
     assert (done["entries"], desk.workspace.entry(pending.entry).fault) == ([], None)
+
+
+def test_a_subject_in_a_tokens_context_is_named_as_kept(desk, erase):
+    tokens.add(desk.runtime, "trader", context={"customer": 7})
+    [kept] = erase("--subject", "customer=7", code=3)["kept"]
+    assert kept["reason"] == "no token entry can be erased"
+
+
+def test_a_notice_that_is_on_its_way_does_not_bring_the_text_back(desk, erase):
+    held = desk.workspace.gate(write_policy(desk.folder / "shop", POLICY)).check(
+        call("pay", amount=1, note=f"rush to {STREET}") | {"agent": "trader"}
+    )
+    desk.workspace.reject(held.request, reviewer=desk.risk, reason="No.")
+
+    def erase_meanwhile(_):
+        erase("--containing", STREET)
+        return 200, b""
+
+    with serve(erase_meanwhile) as (address, _):
+        assert Courier(desk.runtime.database, [f"json://{address}/?rto=300"]).deliver()
+    assert "notices" not in places_with(desk)
 
 
 def test_the_words_that_a_pending_request_rests_on_stay_too(desk, erase):

@@ -104,7 +104,7 @@ def _print(result: "Erased", dry_run: bool) -> None:
     for kept in result.kept:
         output.say(("kept", CAUTION), f"  entry {kept.entry}: {kept.reason}")
     if result.kept:
-        output.say("Once a request is decided or a task has ended, run this again to erase its entries.")
+        output.say("If a request or a task keeps an entry, run this again once it is decided or has ended.")
 
 
 def _first(items: Sequence[object]) -> str:

@@ -24,7 +24,9 @@ def insert(db: Connection, notice: Notice) -> None:
 
 
 def update(db: Connection, notice: Notice) -> None:
-    db.execute(notices.update().where(notices.c.entry == notice.entry).values(msgspec.structs.asdict(notice)))
+    """Its text is never written back, because an erasure may have removed that since it was read."""
+    delivery = {name: getattr(notice, name) for name in ("due", "attempts", "reached", "error")}
+    db.execute(notices.update().where(notices.c.entry == notice.entry).values(delivery))
 
 
 def get(db: Connection, entry: int) -> Notice:

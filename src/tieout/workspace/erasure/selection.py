@@ -97,7 +97,7 @@ class Selection:
     def _select(self, entry: Entry, body: dict[str, Any]) -> None:
         is_text_sought = self._selector.containing is not None
         if kinds.BY_NAME[entry.kind].erasable is None:
-            if is_text_sought:
+            if is_text_sought or self._selector.subject:
                 self.kept[entry.index] = Kept(entry.index, f"no {entry.kind} entry can be erased")
         elif entry.kind == TASK.name:
             if self._selector.before is None:  # By age, a task goes whole once its last change is due.
