@@ -2,6 +2,7 @@ import pytest
 
 import tieout
 from tieout.evidence import keys
+from tieout.workspace import reviewing
 
 
 def test_an_agent_runs_on_until_a_reviewer_suspends_it(any_desk):
@@ -106,3 +107,12 @@ def test_a_held_action_is_shown_in_words(desk, cli, action, words):
     for part in (words, "In the conversation chat-1", "review  haste", f"ledger show {held.entry}"):
         assert part in shown
     assert "\x1b" not in shown
+
+
+def test_a_reinstatement_ends_only_the_suspension_that_its_reviewer_saw(desk):
+    first = desk.suspend_trader().id
+    desk.workspace.reinstate("trader", reviewer=desk.risk, reason="Fixed.")
+    second = desk.suspend_trader().id
+    with pytest.raises(tieout.InputError, match=f"suspended by request {second}, not by '{first}'"):
+        reviewing.reinstate(desk.runtime, "trader", desk.audit, "Fixed.", seen=first)
+    assert reviewing.reinstate(desk.runtime, "trader", desk.audit, "Fixed.", seen=second).status == "ACTIVE"

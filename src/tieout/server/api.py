@@ -7,7 +7,7 @@ import msgspec
 
 from tieout.client import wire
 from tieout.client.wire import Input, Page, Paging
-from tieout.errors import ConflictError, NotFoundError, NotPermittedError
+from tieout.errors import NotFoundError, NotPermittedError
 from tieout.evidence.bundles import Bundle
 from tieout.evidence.kinds.review import Choice
 from tieout.evidence.trust import Key, TrustFile
@@ -24,7 +24,6 @@ from tieout.workspace import reviewing
 from tieout.workspace.ledger import exports, search
 from tieout.workspace.reconcile import reconciler
 from tieout.workspace.reconcile.admission import Expected
-from tieout.workspace.runtime import Runtime
 
 T = TypeVar("T")
 
@@ -78,7 +77,7 @@ def agent(call: ApiCall, _: Input) -> Agent:
 @route(wire.REINSTATE, REVIEWER)
 def reinstate(call: ApiCall, given: wire.Reinstatement) -> Agent:
     """End an agent's suspension."""
-    return end_suspension(call.runtime, call.target, given.request, _reviewer(call, given), given.reason)
+    return reviewing.reinstate(call.runtime, call.target, _reviewer(call, given), given.reason, given.request)
 
 
 @route(wire.ADD_REVIEWER, ADMIN)
@@ -211,17 +210,6 @@ def checkpoint(call: ApiCall, _: Input) -> wire.CheckpointText:
 def export_ledger(call: ApiCall, _: Input) -> Iterator[bytes]:
     """Stream the whole ledger, one entry a line, for `tieout verify`."""
     return exports.ledger_lines(call.runtime)
-
-
-def end_suspension(
-    runtime: Runtime, name: str, request: str, reviewer: reviewing.Reviewer, reason: str
-) -> Agent:
-    """Reinstate an agent, unless it is suspended by another request than the one that the reviewer saw."""
-    with runtime.reading() as view:
-        current = view.registry.agent(name).suspended_by
-    if current not in (None, request):
-        raise ConflictError(f"{name} is now suspended by request {current}, not by {request!r:.40}")
-    return reviewing.reinstate(runtime, name, reviewer, reason)
 
 
 def _verdicts(call: ApiCall, envelopes: list[object]) -> list[Verdict]:

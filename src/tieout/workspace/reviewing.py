@@ -90,11 +90,16 @@ def decide(
     return decided
 
 
-def reinstate(runtime: Runtime, name: str, reviewer: Reviewer, reason: str) -> Agent:
+def reinstate(runtime: Runtime, name: str, reviewer: Reviewer, reason: str, seen: str | None = None) -> Agent:
+    """`seen` is the request whose suspension the reviewer saw. A suspension by another one is not ended."""
     with runtime.recording() as recording:
         agent = recording.registry.agent(name)
         if agent.suspended_by is None:
             raise ConflictError(f"{name} is not suspended")
+        if seen not in (None, agent.suspended_by):
+            raise ConflictError(
+                f"{name} is now suspended by request {agent.suspended_by}, not by {seen!r:.40}"
+            )
         review = _review(recording, agent.suspended_by, name, Choice.REINSTATE, reviewer, reason)
         registry.set_standing(recording.db, name, watched=False, suspended_by=None)
         _record(recording, review, "reinstated", f"reinstatement: {name} is active again")

@@ -6,7 +6,6 @@ from starlette.responses import Response
 
 from tieout.errors import ConflictError, InputError, NotFoundError
 from tieout.evidence.kinds.review import Choice
-from tieout.server import api
 from tieout.server.console import charts, held
 from tieout.server.console.entries import evidence_values
 from tieout.server.console.visits import PAGE, Pages, Visit, outcome, redirect
@@ -82,9 +81,7 @@ def decide(visit: Visit, id: str) -> Response:
         if choice not in (Choice.APPROVE, Choice.REJECT):
             raise InputError("choose to approve or to reject")
         reviewer, seen = visit.reviewer(), visit.number("seen")
-        if (
-            seen is None
-        ):  # The form is older than this field, so all that is sure is the request's first entry.
+        if seen is None:  # A form without this field vouches only for the request's first entry.
             seen = visit.workspace.request(id).entry
         reviewing.decide(visit.runtime, id, Choice(choice), reviewer, reason, seen)
     except InputError as error:
@@ -132,7 +129,7 @@ at("GET", "/agents/{name}")(agent_page)
 def reinstate(visit: Visit, name: str) -> Response:
     request, reason = visit.fields.get("request", ""), visit.fields.get("reason", "")
     try:
-        api.end_suspension(visit.runtime, name, request, visit.reviewer(), reason)
+        reviewing.reinstate(visit.runtime, name, visit.reviewer(), reason, request)
     except InputError as error:
         if not isinstance(error, ConflictError):
             return agent_page(visit, name, error)
