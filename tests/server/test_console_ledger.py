@@ -111,6 +111,7 @@ def test_the_rules_that_fire_most_come_first_over_every_version(desk, served, pa
         ["urgent", "payments", "3", "0", "3", "0", "0"],
     ]
     assert "payments: budget" in page.inner_text("main")
+    assert "tieout.toml" not in page.inner_text("main")
     assert accessibility_faults(page) == []
     page.set_viewport_size(PHONE)
     assert not scrolls_sideways(page)
@@ -132,11 +133,14 @@ def test_erased_entries_and_their_requests_still_have_pages(desk, page, cli):
     held = desk.workspace.gate(policy).check(call("ship", note="rush") | {"agent": "trader"})
     approved = desk.workspace.approve(held.request, reviewer=desk.risk, reason="Go on.")
     suspension = desk.suspend_trader()
+    page.goto("/rules")
+    assert "A policy that is not under [policies]" in page.inner_text("main")
     assert cli("erase", "--before", "2999-01-01", "--key", "risk.key", "--reason", "Due.").exit_code == 0
 
     entries = [f"/ledger/{index}" for index in (held.entry, approved.decided_entry, suspension.entry)]
     for path in [f"/requests/{held.request}", f"/requests/{suspension.id}", *entries]:
         assert page.goto(path).status == 200
         assert "A reviewer had it erased" in page.inner_text("main")
+        assert "this reply" not in page.inner_text("main")  # What was held is not known any more.
     for path in ("/", "/ledger", "/agents/trader", f"/ledger/{suspension.decided_entry + 1}"):
         assert page.goto(path).status == 200

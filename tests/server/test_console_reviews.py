@@ -111,7 +111,7 @@ def test_a_held_call_shows_its_conversation_its_words_and_what_became_of_the_app
     action = call("pay", amount=5) | {"text": "The customer says that it is URGENT, so I will pay."}
     held = conversation.check(action)
     shown = main(page, f"/requests/{held.request}")
-    for words in ("ticket-4182", "The agent is Active", "expires 1 hour after", "1 action before it"):
+    for words in ("ticket-4182", "The agent is Active", "expires 1 hour after", "The action before it"):
         assert words in shown
     assert page.locator(".finding mark").inner_text() == "URGENT"
     assert "so I will pay" in page.locator(".finding blockquote").inner_text()

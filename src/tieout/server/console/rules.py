@@ -41,7 +41,8 @@ def rules(visit: Visit) -> Response:
     since = "" if days is None else timestamps.stamp(visit.runtime.clock() - dt.timedelta(days=days))
     indexing.catch_up(visit.runtime)
     with visit.runtime.database.reading() as db:
-        rows = _by_name(entry_index.rule_counts(db, since), policy_names.by_digest(db))
+        counts, names = entry_index.rule_counts(db, since), policy_names.by_digest(db)
+    rows = _by_name(counts, names)
     fired = {(name, row.rule) for row in rows for name in row.policy.split(", ")}
     silent = {
         name: [id for id in dict.fromkeys(rule.id for rule in policy.rules) if (name, id) not in fired]
@@ -51,6 +52,7 @@ def rules(visit: Visit) -> Response:
         "rules.html",
         rows=[(row, _total(row)) for row in rows[:_MOST_ROWS]],
         more=max(0, len(rows) - _MOST_ROWS),
+        has_unlisted=any(row.policy not in names for row in counts),
         silent={name: ids for name, ids in silent.items() if ids},
         limits=visit.policies.limits(None, _FULLEST),
         periods=_PERIODS,
