@@ -41,6 +41,17 @@ def test_a_full_disk_is_no_verdict(run, args):
     assert done.stderr == "tieout: the output could not be written: No space left on device\n"
 
 
+def test_a_crash_is_no_verdict():
+    script = """
+from unittest.mock import patch
+from tieout.cli.main import main
+with patch("tieout.evidence.verify_files.verify_with", side_effect=MemoryError):
+    main(["verify", "ledger.jsonl", "--trust", "trust.json"])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (3, "MemoryError")
+
+
 def test_help_groups_the_commands_by_job(cli):
     sections = cli("--help").stdout.split("\n\n")
     [audit] = [section for section in sections if section.startswith("Review and audit:")]

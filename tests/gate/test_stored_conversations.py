@@ -114,6 +114,8 @@ def test_a_message_stands_once_in_the_ledger_and_decisions_are_still_recomputed(
     for options in ((), exported):
         assert json.loads(cli("policy", "recompute", *options, "--json").stdout)["same"] == 3
         assert cli("policy", "recompute", decisions[-1].entry, *options).exit_code == 0
+        # An entry that is named twice does not make up for one that is no decision.
+        assert cli("policy", "recompute", *[decisions[-1].entry] * 2, 0, *options).exit_code == 2
     exported[1].write_text("".join(lines[decisions[1].entry :]))
     done = cli("policy", "recompute", *exported)
     assert (done.exit_code, "not checked  2 of the decisions" in done.stdout) == (3, True)

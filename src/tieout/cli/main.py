@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from types import TracebackType
 from typing import Any, TextIO
 
 import click
@@ -114,6 +115,17 @@ def _exit_codes() -> Iterator[None]:
         _discard(sys.stdout)
         _complain(f"{error.filename or 'the output could not be written'}: {error.strerror or error}")
         sys.exit(Exit.NO_VERDICT)
+    except (click.ClickException, click.Abort, click.exceptions.Exit):
+        raise
+    except Exception:
+        sys.excepthook = _end_crash
+        raise
+
+
+def _end_crash(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
+    """A fault of tieout itself keeps its traceback, and is no verdict."""
+    sys.__excepthook__(kind, error, frames)
+    sys.exit(Exit.NO_VERDICT)
 
 
 def _complain(message: str) -> None:

@@ -174,6 +174,7 @@ def recompute(
     from tieout.gate.evaluator import Evaluator
     from tieout.workspace.gate import recompute as recomputing
 
+    wanted = list(dict.fromkeys(indexes))
     given = {
         evaluator.policy.digest: evaluator.policy
         for evaluator in (Evaluator(f, facts, None) for f in folders)
@@ -182,15 +183,15 @@ def recompute(
         runtime = open_runtime()
         stored = partial(recomputing.stored_policy, runtime)
         result = recomputing.recompute(
-            recomputing.stored_decisions(runtime, indexes), given.get if given else stored
+            recomputing.stored_decisions(runtime, wanted), given.get if given else stored
         )
     elif given:
-        result = recomputing.recompute(recomputing.exported_decisions(ledger, indexes), given.get)
+        result = recomputing.recompute(recomputing.exported_decisions(ledger, wanted), given.get)
     else:
         raise InputError("--ledger needs --policy: an export names each policy only by its digest")
     total = result.same + len(result.different) + len(result.earlier_rules) + sum(result.unchecked.values())
     total += len(result.incomplete)
-    if total < max(1, len(set(indexes))):
+    if total < max(1, len(wanted)):
         raise InputError(f"{'not every ENTRY is a' if indexes else 'the ledger holds no'} gate decision")
     if as_json:
         output.print_json(result)

@@ -1,7 +1,7 @@
 """The tables as they are today. migrations/ makes them, and a test holds the two equal.
 
 The ledger is the record; the other tables are indexes of it, changed only in a transaction that appends.
-Times are text as `documents.timestamps.stamp` writes it.
+Times are text as `values.timestamps.stamp` writes it.
 """
 
 from sqlalchemy import (

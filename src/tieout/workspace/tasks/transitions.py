@@ -28,7 +28,7 @@ _ASKED = ["profile", "subject", "policy", "context", "timeout", "max_attempts", 
 
 
 def begin(recording: Recording, task: Task, digest: str) -> None:
-    """The input is the one part that stays out of the ledger, which can never forget it."""
+    """The input is the one part that stays out of the ledger. The entry holds only its digest."""
     asked = {name: getattr(task, name) for name in _ASKED}
     _append(recording, task, asked | {"input_sha256": digest_of(task.input)})
     tasks.insert(recording.db, Row(task, digest))
