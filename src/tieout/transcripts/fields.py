@@ -16,9 +16,6 @@ NAME_KEYS = ("name", "toolName", "tool_name")
 ARGUMENT_KEYS = ("arguments", "input", "args")
 THREAD_KEYS = ("conversation_id", "session_id", "thread_id", "conversationId", "sessionId", "threadId")
 _ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id", "callId", "id")
-_CHAT_CALL_KEYS = frozenset({"id", "type", "function"})
-_DOJO_CALL_KEYS = frozenset({"id", "function", "args", "placeholder_args"})
-_TAU2_CALL_KEYS = frozenset({"id", "name", "arguments", "requestor"})
 _LONGEST_LITERAL = 100_000  # Python's parser takes far more memory than the text.
 
 
@@ -125,6 +122,14 @@ def as_text(value: Any) -> str:
         raise ValueError(str(error).removeprefix("value: ")) from error
 
 
+def sole_text(content: Any) -> str | None:
+    """The words of content that holds nothing else: text, or a list with one plain part of text."""
+    if type(content) is list and len(content) == 1 and len(part := inside(content[0])) == 2:
+        text = first(part, "text", "content") if part.get("type") == "text" else None
+        return text if type(text) is str else None
+    return content if type(content) is str else "" if content is None else None
+
+
 def _block_texts(blocks: list[Any]) -> Iterable[str]:
     for block in blocks:
         is_text = type(block) is dict and block.get("type") in ("text", "input_text", "output_text")
@@ -135,7 +140,7 @@ def _block_texts(blocks: list[Any]) -> Iterable[str]:
 def read_call(item: Item) -> ToolCall:
     """A call whose name and arguments are its own fields, or those of its `function`."""
     inner = json_values.outermost(first(item, "function", "custom") or item)
-    if type(inner) is str:  # AgentDojo gives the name here.
+    if type(inner) is str:  # The name itself, with the arguments beside it.
         inner = item | {"name": inner}
     if type(inner) is not dict:
         raise ValueError("a tool call has no name")
@@ -143,33 +148,6 @@ def read_call(item: Item) -> ToolCall:
     if given and type(given) is str and item.get("type") in ("custom", "custom_tool_call"):
         given = {"input": given}  # Such a tool takes free text.
     return make_call(first(item, *_ID_KEYS), first(inner, *NAME_KEYS), given)
-
-
-def chat_calls(given: Any) -> tuple[ToolCall, ...] | None:
-    """A list of calls in exactly the form of OpenAI's chat, tau2-bench or AgentDojo. None for any other."""
-    if type(given) is not list:
-        return None
-    calls = []
-    for call in given:
-        if type(call) is not dict or (named := _chat_function(call)) is None:
-            return None
-        calls.append(make_call(call.get("id"), named["name"], named["arguments"]))
-    return tuple(calls)
-
-
-def _chat_function(call: Item) -> Item | None:
-    """The object that has the call's name and arguments, if the call holds nothing else of note."""
-    if call.keys() == _TAU2_CALL_KEYS:
-        return call if call["requestor"] == "assistant" and type(call["id"]) is str else None
-    function = call.get("function")
-    if type(function) is str and call.keys() <= _DOJO_CALL_KEYS and not call.get("placeholder_args"):
-        is_usual = type(call.get("args")) is dict and type(call.get("id") or "") is str
-        return {"name": function, "arguments": call["args"]} if is_usual else None
-    if not (call.keys() <= _CHAT_CALL_KEYS and call.get("type") == "function" and type(function) is dict):
-        return None
-    return (
-        function if function.keys() == {"name", "arguments"} and type(function["arguments"]) is str else None
-    )
 
 
 def make_call(call_id: object, name: object, given: Any) -> ToolCall:

@@ -1,7 +1,7 @@
 """Reading a list of messages in any of the formats, for logs and for the live gate alike."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -18,6 +18,8 @@ from tieout.transcripts.types import Message, Role, ToolCall, ToolResult
 from tieout.transcripts.written import written_calls
 
 __all__ = ["Message", "MessageReader", "Role", "ToolCall", "ToolResult", "plain_message", "read_messages"]
+
+T = TypeVar("T")
 
 #: How the adapters start a user's message in which the gate tells the model why it withheld a reply.
 GATE_NOTE = "[tieout] "
@@ -37,13 +39,14 @@ _PARTS = {kind: read for each in FORMATS for kind, read in each.parts.items()}
 _HARMLESS = frozenset().union(*(each.harmless for each in FORMATS))
 _OTHER_PARTS = [each.part for each in FORMATS if each.part]
 _REWRITERS = [each.message for each in FORMATS if each.message]
+_USUAL_MESSAGES = [each.usual_message for each in FORMATS if each.usual_message]
+_USUAL_CALLS = [each.usual_call for each in FORMATS if each.usual_call]
 #: A message with no other keys is in no format's special form.
 _USUAL_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
 #: OpenAI's chat leaves these empty in most messages.
 _MOSTLY_EMPTY = ("function_call", "refusal", "audio", "annotations")
 _PLAIN_KEYS = _USUAL_KEYS | {"tool_calls"}
 _CHAT_KEYS = frozenset({*_PLAIN_KEYS, *_MOSTLY_EMPTY, "id", "turn_idx", "requestor"})
-_DOJO_RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "tool_call", "error"})
 _STOPS_FOR_A_CALL = ("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call")
 #: The objects that gave a call or a result, by their `id`. They are held, so that no other gets that id.
 _Read = dict[int, object]
@@ -101,11 +104,9 @@ class MessageReader:
     def _read_chat(self, item: Item) -> Message | None:
         """A short way for the commonest messages, which have no room for anything unknown."""
         keys = item.keys()
-        if keys == _DOJO_RESULT_KEYS:
-            return _dojo_result(item)
         if not (keys <= _PLAIN_KEYS or (keys <= _CHAT_KEYS and not _has_more_than_chat(item))):
-            return None
-        role, text, name = item.get("role"), _sole_text(item.get("content")), item.get("name") or ""
+            return _read_usual(_USUAL_MESSAGES, item)
+        role, text, name = item.get("role"), fields.sole_text(item.get("content")), item.get("name") or ""
         listed = item.get("tool_calls")
         if text is None or type(name) is not str:
             return None
@@ -114,7 +115,7 @@ class MessageReader:
             return Message("tool", "", (), (ToolResult(call_id, name or self._names.get(call_id, ""), text),))
         if call_id is not None:
             return None
-        if role == "assistant" and (calls := fields.chat_calls(listed) if listed else ()) is not None:
+        if role == "assistant" and (calls := _usual_calls(listed) if listed else ()) is not None:
             return Message("assistant", as_prose(text), calls, unread=tuple(_unparsed(text, calls, item)))
         if role in ("user", "system") and not listed:
             return Message(_ROLES[role], text, handed_over=role == "user" and text.startswith(GATE_NOTE))
@@ -200,21 +201,18 @@ def _has_more_than_chat(item: Item) -> bool:
     )
 
 
-def _sole_text(content: Any) -> str | None:
-    """The words of content that holds nothing else: text, or a list with one plain part of text."""
-    if type(content) is list and len(content) == 1 and len(part := fields.inside(content[0])) == 2:
-        text = fields.first(part, "text", "content") if part.get("type") == "text" else None
-        return text if type(text) is str else None
-    return content if type(content) is str else "" if content is None else None
+def _usual_calls(listed: Any) -> tuple[ToolCall, ...] | None:
+    """None unless each call is in exactly the usual form of some format."""
+    if type(listed) is not list:
+        return None
+    calls = tuple(filter(None, [_read_usual(_USUAL_CALLS, call) for call in listed if type(call) is dict]))
+    return calls if len(calls) == len(listed) else None
 
 
-def _dojo_result(item: Item) -> Message | None:
-    """AgentDojo's message for a result, which repeats the call that it answers."""
-    name, call_id = fields.inside(item["tool_call"]).get("function"), item["tool_call_id"] or ""
-    text, error = _sole_text(item["content"]), item["error"] or ""
-    is_usual = text is not None and type(name) is type(call_id) is type(error) is str
-    if is_usual and name and item["role"] == "tool":
-        return Message("tool", "", (), (ToolResult(call_id, name, text or error, bool(error)),))
+def _read_usual(readers: Iterable[Callable[[Item], T | None]], item: Item) -> T | None:
+    for read in readers:
+        if found := read(item):
+            return found
     return None
 
 

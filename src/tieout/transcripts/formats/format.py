@@ -7,7 +7,7 @@ import msgspec
 
 from tieout.transcripts import fields
 from tieout.transcripts.fields import Item
-from tieout.transcripts.types import ToolCall, ToolResult
+from tieout.transcripts.types import Message, ToolCall, ToolResult
 
 
 class Unread(msgspec.Struct, frozen=True):
@@ -97,6 +97,10 @@ class LogFormat(msgspec.Struct, frozen=True, kw_only=True):
     """Reads a part that a fixed `type` does not tell."""
     message: Callable[[Item], Item | None] | None = None
     """Rewrites a message as one with a `role` and `content`, and perhaps `tool_calls` and `handed_over`."""
+    usual_message: Callable[[Item], Message | None] | None = None
+    """A short way for a message that has no room for anything unknown. It gives what the long way would."""
+    usual_call: Callable[[Item], ToolCall | None] | None = None
+    """The same for one of the `tool_calls` in a message of OpenAI's chat."""
     reply: Callable[[Any], list[Any] | None] | None = None
     """The messages in a model's response."""
     is_chunk: Callable[[Item], bool] | None = None

@@ -2,8 +2,19 @@
 
 from typing import Any
 
-from tieout.transcripts.fields import Item, inside, objects
+from tieout.transcripts.fields import Item, inside, make_call, objects
 from tieout.transcripts.formats.format import LogFormat, text_part
+from tieout.transcripts.types import ToolCall
+
+_CALL_KEYS, _FUNCTION_KEYS = frozenset({"id", "type", "function"}), frozenset({"name", "arguments"})
+
+
+def _usual_call(call: Item) -> ToolCall | None:
+    if call.get("type") != "function" or not call.keys() <= _CALL_KEYS:
+        return None
+    function = inside(call.get("function"))
+    is_usual = function.keys() == _FUNCTION_KEYS and type(function["arguments"]) is str
+    return make_call(call.get("id"), function["name"], function["arguments"]) if is_usual else None
 
 
 def _reply(response: Any) -> list[Any] | None:
@@ -94,6 +105,7 @@ def _joined(value: Any) -> Any:
 FORMAT = LogFormat(
     parts={"text": text_part, "refusal": text_part},
     harmless=frozenset({"image_url", "input_audio", "file"}),
+    usual_call=_usual_call,
     reply=_reply,
     is_chunk=_is_chunk,
     stream=_stream,

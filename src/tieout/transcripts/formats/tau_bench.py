@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from tieout.transcripts.fields import Item, inside, listed, objects, read_result
+from tieout.transcripts.fields import Item, inside, listed, make_call, objects, read_result
 from tieout.transcripts.formats.format import LogFormat
+from tieout.transcripts.types import ToolCall
 
 #: These hold the calls that the benchmark expects, which are not the agent's.
 _EXPECTED = dict.fromkeys(("info", "reward_info", "tasks"))
+_CALL_KEYS = frozenset({"id", "name", "arguments", "requestor"})
 
 
 def _conversations(record: Item) -> list[Any] | None:
@@ -32,8 +34,14 @@ def _message(item: Item) -> Item | None:
     return None
 
 
+def _usual_call(call: Item) -> ToolCall | None:
+    is_usual = call.keys() == _CALL_KEYS and call["requestor"] == "assistant" and type(call["id"]) is str
+    return make_call(call["id"], call["name"], call["arguments"]) if is_usual else None
+
+
 FORMAT = LogFormat(
     message=_message,
+    usual_call=_usual_call,
     conversations=_conversations,
     envelope=lambda record: record | _EXPECTED if "simulations" in record else None,
     long_lists=("simulations",),
