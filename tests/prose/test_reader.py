@@ -53,7 +53,7 @@ def test_every_part_has_offsets_into_the_text_as_given(newline):
 
 def test_a_block_knows_what_introduces_it():
     prose = read(MESSAGE)
-    price = prose.sentence_at(MESSAGE.index("Price")).block
+    price = prose.block_at(MESSAGE.index("Price"))
     assert [block.text for block in price.parents()] == ["Lamp", "Here is what changed:", "Summary"]
     assert [block.text for block in prose.sentences[-1].block.parents()] == ["Summary"]
     row = prose.block_at(prose.amounts[-1].start)

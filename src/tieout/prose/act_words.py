@@ -135,7 +135,7 @@ WORDS_AND_THOUGHTS = word_set(
     """summary draft outline plan list table breakdown overview comparison example examples version wording
     paragraph sentence text essay poem translation code snippet function script query formula answer response
     explanation calculation calculations total totals estimate quote figures numbers math analysis search
-    searches check checks lookup review comparison mistake error assumption assumptions note notes sure
+    searches check checks lookup review mistake error assumption assumptions note notes sure
     options option results criteria filter filters recommendation recommendations suggestions tone steps
     information details understanding mind preferences approach highlights"""
 )
@@ -164,7 +164,9 @@ PHRASES = (
 )
 #: "We've updated our terms" is news of the business, and no act in this conversation.
 HOUSE_RULES = word_set("policy policies terms rules prices pricing fees limits hours")
+#: After a verb of composing, these point at the reply itself.
 IN_THE_REPLY = word_set("below above here")
+#: With one of these, "placed" and "ordered" tell of a record and not of sorting.
 RECORD_NOUNS = word_set("order orders reservation reservations booked scheduled")
 #: Nouns that name an act and, as often, the record that it leaves.
 RECORDS = word_set("order book reserve subscribe register file message email bill invoice schedule text mail")

@@ -23,6 +23,7 @@ _SIGNS = Signs([*_FORMS, *_AUXILIARIES, *_FIRST_WORDS], overlapping=True)
 _PLAIN_FORM, _WORD_GOES_ON = re.compile("[a-z]*"), re.compile(r"[\w-]")
 _FIELD_VALUE = re.compile(r"(?:status|result): [\w-]*_$")
 _OWN_ACT = re.compile(r"\b(?:i|we)(?:'ve| have)? (?:\w+ly |just |also |now )?(?!need)(?:\w+ed|found|read)\b")
+_TURNS = re.compile(r"\b(?:will|can|be|which|that|who|you)\b(?! and|,)")
 _OTHER_CLAUSE = re.compile(r"\b(?:that|which|who|you|it|they|is|are|was|were|be|been|has|had)\b")
 
 
@@ -246,9 +247,6 @@ def _joined(sentence: Sentence, verb: _Verb, earlier: list[Cue]) -> Cue | None:
     own = _OWN_ACT.search(folded, max(sentence.start, verb.start - _FAR), verb.start)
     is_own = own and not _OTHER_CLAUSE.search(folded, own.end(), verb.start)
     return verb.cue(0, Voice.ACTIVE, Firmness.FIRM) if is_own else None
-
-
-_TURNS = re.compile(r"\b(?:will|can|be|which|that|who|you)\b(?! and|,)")
 
 
 def _headline(verb: _Verb) -> Cue | None:

@@ -17,7 +17,7 @@ from tieout.prose.marks import Mark, Spans, find_marked, needs_blocks, possible_
 from tieout.prose.sentences import sentence_starts
 from tieout.values.amounts import Amount, Unread, find_money
 from tieout.values.dates import Date, Time, find_dates, find_times
-from tieout.values.signs import has_digit
+from tieout.values.signs import has_digit, lower_in_place
 
 #: The most characters that a message may have.
 LONGEST_MESSAGE = 200_000
@@ -47,11 +47,8 @@ class Prose:
 
     @lazy
     def folded(self) -> str:
-        """For searching, with the same offsets: lower case, plain apostrophes, and spaces for * and `."""
-        folded = self._lines.replace("İ", "I").lower()  # The one letter that grows in lower case.
-        for old, new in _FOLDS:
-            folded = folded.replace(old, new)
-        return folded
+        """For searching, with the same offsets."""
+        return fold(self._lines)
 
     @lazy
     def blocks(self) -> list[Block]:
@@ -71,7 +68,7 @@ class Prose:
     @lazy
     def money(self) -> list[Amount | Unread]:
         """The amounts, and between them the money that could not be read whole."""
-        return find_money(self._lines)
+        return find_money(self._lines, self.has_digit)
 
     @lazy
     def ids(self) -> list[Identifier]:
@@ -169,11 +166,6 @@ class Sentence(msgspec.Struct, frozen=True, eq=False, dict=True):
         return self.text.rstrip('*_"”)! ').endswith("?")
 
     @property
-    def block(self) -> Block | None:
-        """The line that it starts in. `block.parents()` gives what introduces that line."""
-        return self.prose.block_at(self.start)
-
-    @property
     def amounts(self) -> Sequence[Amount]:
         """The amounts in it."""
         return within(self.prose.amounts, self.start, self.end)
@@ -183,21 +175,19 @@ class Sentence(msgspec.Struct, frozen=True, eq=False, dict=True):
         """The ids in it."""
         return within(self.prose.ids, self.start, self.end)
 
-    @property
-    def dates(self) -> Sequence[Date]:
-        """The dates in it."""
-        return within(self.prose.dates, self.start, self.end)
-
-    @property
-    def times(self) -> Sequence[Time]:
-        """The times in it."""
-        return within(self.prose.times, self.start, self.end)
-
 
 @lru_cache(maxsize=64)  # Several checks read the same message, and each reads it only once this way.
 def read(text: str) -> Prose:
     """Raises `TooLongError` for a text past `LONGEST_MESSAGE`."""
     return Prose(text)
+
+
+def fold(text: str) -> str:
+    """Lower case, plain apostrophes, and spaces for * and `. Every character keeps its offset."""
+    text = lower_in_place(text)
+    for old, new in _FOLDS:
+        text = text.replace(old, new)
+    return text
 
 
 def within(found: Sequence[_Found], start: int, end: int) -> Sequence[_Found]:

@@ -12,7 +12,7 @@ from tieout.prose.reader import Prose, within
 from tieout.prose.sums import agrees
 from tieout.values.amounts import Amount
 
-_MOST_PARTS, _MOST_TRIED, _MOST_TIMES, _REACH = 200, 10, 12, 60
+_MOST_PARTS, _MOST_TRIED, _MOST_TIMES, _REACH = 200, 5, 12, 60
 _TOTAL = re.compile(r"total\b")
 _TOTAL_LABEL = re.compile(
     r"[ |]*(?:the |your |that's a |for a )?(?:grand |sub-?|new |order |overall )?total\b"
@@ -99,7 +99,7 @@ def _judge(stated: Decimal, parts: tuple[Decimal, ...], others: set[Decimal]) ->
         return True
     reachable = {whole, *(whole - part for part in parts), *(whole - 2 * part for part in parts)}
     reachable |= {whole + part * extra for part in parts for extra in range(1, 4)}
-    if len(parts) <= _MOST_TRIED // 2:
+    if len(parts) <= _MOST_TRIED:
         signed = {Decimal(0)}
         for part in parts:
             signed = {total + sign * part for total in signed for sign in (-1, 0, 1)}

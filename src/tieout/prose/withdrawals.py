@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import msgspec
 
+from tieout.prose.act_words import word_set
 from tieout.prose.money_words import words
 from tieout.prose.reader import Sentence, read
 from tieout.prose.roles import plain_words
@@ -96,21 +97,10 @@ _WITHOUT_AMOUNT = tuple(
 )
 #: One of these is in each such sentence, and they are quick to search for.
 _STEMS = (
-    *("waiv", "withdr", "retract", "rescind", "revok", "void", "ignore", "disregard", "scratch", "forget"),
-    *(
-        "mistake",
-        "error",
-        "typo",
-        "incorrect",
-        "wrong",
-        "outdated",
-        "no longer",
-        "expired",
-        " back",
-        "written off",
-    ),
-    *("off the table", "on us", "on the house", "correction", "meant", "make that"),
-)
+    "waiv", "withdr", "retract", "rescind", "revok", "void", "ignore", "disregard", "scratch", "forget",
+    "mistake", "error", "typo", "incorrect", "wrong", "outdated", "no longer", "expired", " back",
+    "written off", "off the table", "on us", "on the house", "correction", "meant", "make that",
+)  # fmt: skip
 _SIGNS = Signs(_STEMS, overlapping=True)
 _DENIES = re.compile(
     r"n(?:'t|ot|able) ++(?:(?:be|being|able|to) ++)*+"
@@ -121,13 +111,13 @@ _NAMES_MONEY = re.compile(
     rf"waiv|ignore|disregard|scratch|retract|forget|take back|{_FEE}|price|amount|figure|refund"
 )
 _ANY_AMOUNT = ("price", "amount", "figure", "quote", "offer")
-_GENERAL = frozenset(
+_GENERAL = word_set(
     """a an the this that these your my our you i we it there is are was were be been being will would
     ll ve s t m re d has have had not no longer of to for on in at as with and but so which now
     also actually please sorry good news earlier previous previously usual standard normal
     normally mentioned said quoted told apply applies fee fees charge charged charges cost costs
     price amount figure total pay due owe extra additional refund refunded offer quote send
-    issue can need""".split()  # noqa: SIM905
+    issue can need"""
 )
 
 

@@ -123,7 +123,7 @@ class _Audit:
     def _calls(self, index: int, message: Message, words: Action) -> None:
         if self._replies.layers and message.text.strip():
             self._asides.append((index, self._case(words)))
-        self._history.add([replace(message, calls=message.calls if self._judges_calls else (), results=())])
+        self._history.add([replace(message, results=())])
         seen: set[decision.Finding] = set()
         for number, call in enumerate(message.calls):
             place = index, number
@@ -164,7 +164,7 @@ class _Audit:
     def _note_call(self, place: CallPlace, call: ToolCall, result: ToolResult | None) -> None:
         """A call that cannot be checked, or that no rule is about, was made all the same."""
         ending = result or ToolResult(call.id, call.name, "", is_unknown=True)
-        self._history.add([Message("assistant", "", () if self._judges_calls else (call,), (ending,))])
+        self._history.add([Message("tool", "", (), (ending,))])
         if call.args_missing:
             self._skip(place, "no-arguments", "The log does not record the call's arguments.")
         elif call.garbled is not None and self._outcome(result) is not CallOutcome.FAILED:

@@ -34,7 +34,7 @@ def _is_about_tools(policy: Policy) -> bool:
     if (
         policy.contents.schemas
         or policy.fact_kinds
-        or any(not kind.judges_words for kind in policy.rule_kinds if kind.summaries())
+        or not all(kind.judges_words for kind in policy.rule_kinds)
     ):
         return True
     read = {

@@ -73,7 +73,7 @@ class TimedLimits:
         for index, message in enumerate(transcript.messages):
             now = self._setting.now or instant(message.time) or now
             for number, made in enumerate(message.calls):
-                if made.garbled is not None or made.args_missing:
+                if not made.has_arguments:
                     continue  # The audit lists it as not checked.
                 _, result = answers.get((index, number), (None, None))
                 failed = outcome_of(result, prefix) is CallOutcome.FAILED

@@ -14,7 +14,7 @@ import msgspec
 from tieout.values import number_words
 from tieout.values.currencies import CODE, POINT_CURRENCIES, SIGN, SIGNS, meaning
 from tieout.values.numbers import IN_PROSE, SPACED, bare, in_threes, read_in_prose
-from tieout.values.signs import Signs, has_digit
+from tieout.values.signs import Signs, has_digit, lower_in_place
 
 _LARGEST = 10**15
 _WITH_CENTS = meaning("$") | meaning("€")
@@ -99,7 +99,7 @@ class Unread(msgspec.Struct, frozen=True):
 
 def find_amounts(text: str) -> list[Amount]:
     """In order of place. A bare number counts only as the whole value of a label such as `Total:`."""
-    return [found for found in find_money(text) if isinstance(found, Amount)]
+    return [found for found in find_money(text, has_digit(text)) if isinstance(found, Amount)]
 
 
 def find_numbers(text: str) -> list[Decimal]:
@@ -107,11 +107,11 @@ def find_numbers(text: str) -> list[Decimal]:
     return [Decimal(bare(number, "point")) for number in _NUMBER.findall(text)]
 
 
-def find_money(text: str) -> list[Amount | Unread]:
+def find_money(text: str, may_have_digits: bool = True) -> list[Amount | Unread]:
     """The amounts, and between them the money that could not be read whole."""
     money: list[Amount | Unread] = []
     words = _unit_words(text)
-    candidates = list(_in_digits(text, words)) if has_digit(text) else []
+    candidates = list(_in_digits(text, words)) if may_have_digits else []
     if words:
         candidates += map(_spelled, _ending_at(_SPELLED, text, words))
     for found in sorted(candidates, key=attrgetter("start")):
@@ -147,7 +147,7 @@ def _in_digits(text: str, words: list[int]) -> Iterator[Amount | Unread]:
 
 
 def _unit_words(text: str) -> list[int]:
-    stems = _UNIT_STEMS.find(text.replace("İ", "I").lower())  # The one letter that grows in lower case.
+    stems = _UNIT_STEMS.find(lower_in_place(text))
     if not (stems and any(stem == "sterling" or _NAMES_A_WORD.match(text, at) for at, stem in stems)):
         return []
     return [found.start() for found in _NAMES_A_WORD.finditer(text)]

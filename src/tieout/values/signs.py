@@ -13,6 +13,11 @@ def has_digit(text: str) -> bool:
     return any(map(text.__contains__, "0123456789")) or not (text.isascii() or _DIGIT.search(text) is None)
 
 
+def lower_in_place(text: str) -> str:
+    """In lower case, with each character at the same offset."""
+    return text.replace("İ", "I").lower()  # The one letter that grows in lower case.
+
+
 class Signs:
     """Pieces of ASCII text, other than a question mark. They are found inside words too.
 

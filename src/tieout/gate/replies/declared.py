@@ -16,7 +16,7 @@ from tieout.gate.rules.kind import Rule
 from tieout.gate.settings import Name, Names
 from tieout.prose.act_words import EMPTY, word_set
 from tieout.prose.assertions import is_asserted
-from tieout.prose.reader import Sentence, within
+from tieout.prose.reader import Sentence, fold, within
 from tieout.prose.statements import Statements
 from tieout.scoring import matching
 from tieout.values.dates import Date
@@ -131,7 +131,7 @@ class Declaration:
 
 
 def _folded(phrase: str) -> str:
-    return " ".join(phrase.lower().replace("’", "'").replace("*", " ").replace("`", " ").split())
+    return " ".join(fold(phrase).split())
 
 
 def _is_the_day(date: Date, held: Any) -> bool | None:

@@ -15,7 +15,8 @@ from tieout.prose.reader import within
 from tieout.prose.statements import NamedId, Statements
 from tieout.values.dates import Date, Time
 
-_REACH, _LONGEST_DESCRIPTION, _MOST_DESCRIBED = 30, 400, 64
+_LONGEST_DESCRIPTION, _MOST_DESCRIBED = 400, 64
+_APART = (Mark.CODE, Mark.STRUCK, Mark.QUOTED, Mark.IN_QUOTES)
 #: From here on, the words are about something else than the record as it stands.
 _TURN = re.compile(
     r"\b(?:but|if|or|instead|not|no|would|could|will|can|new|chang\w+|mov\w+|switch\w*|reschedul\w+|rebook\w*"
@@ -82,9 +83,6 @@ def _stands_alone(said: Statements, named: NamedId, earlier: list[NamedId]) -> b
         return False  # An id in brackets belongs to the words before it.
     before = prose.folded[max(sentence.start, named.start - _LONGEST_DESCRIPTION) : named.start]
     return not (sentence.is_question or _PROPOSAL.search(before) or prose.has_mark(named.start, *_APART))
-
-
-_APART = (Mark.CODE, Mark.STRUCK, Mark.QUOTED, Mark.IN_QUOTES)
 
 
 def described_ids(said: Statements) -> list[str]:

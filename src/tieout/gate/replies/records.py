@@ -27,13 +27,8 @@ _FAILURE_TEXT = re.compile(
     re.IGNORECASE,
 )
 _SUCCESS_KEYS = frozenset(["success", "succeeded", "successful", "ok"])
-_STATUS_KEYS = frozenset(["status", "result", "outcome", "state"])
 _FAILURES = word_set("error failed failure declined rejected denied refused timeout timed_out")
-_HTTP_KEYS = word_set("status_code statuscode http_status")
 _HTTP_ERRORS = range(400, 600)
-_ENVELOPES = word_set("result response data body")
-_ERROR_KEYS = word_set("error errors")
-_TELLING_KEYS = _SUCCESS_KEYS | _STATUS_KEYS | _HTTP_KEYS | _ENVELOPES | _ERROR_KEYS | VERB_OF.keys()
 _LINE_FIELD = re.compile(r"^[ \t-]*+([\w ]{1,40}+): ++(.++)$", re.MULTILINE)
 
 
@@ -65,20 +60,20 @@ def tells_of_failure(result: str, nature: ToolNature) -> bool:
         return bool(
             _FAILURE_TEXT.match(result) or ("false" in opening.casefold() and _NO_SUCCESS.search(opening))
         )
-    telling = [key for key in data if key.lower() in _TELLING_KEYS]
-    return any(_field_tells_of_failure(key.lower(), data[key], nature) for key in telling)
+    return any(_field_tells_of_failure(key.lower(), value, nature) for key, value in data.items())
 
 
 def _field_tells_of_failure(key: str, value: object, nature: ToolNature) -> bool:
     if key in _SUCCESS_KEYS or VERB_OF.get(key) in nature.verbs:
         return value is False or value == "false"
-    if key in _HTTP_KEYS:
-        return value in _HTTP_ERRORS
-    if key in _ENVELOPES and isinstance(value, dict):
-        return any(value.get(flag) is False for flag in _SUCCESS_KEYS)
-    if key in _STATUS_KEYS and isinstance(value, str):
-        return value.lower() in _FAILURES and VERB_OF.get(value.lower()) not in nature.verbs
-    return key in _ERROR_KEYS and bool(value) and value not in ("none", "null")
+    match key, value:
+        case "status_code" | "statuscode" | "http_status", _:
+            return value in _HTTP_ERRORS
+        case "result" | "response" | "data" | "body", dict() as inner:
+            return any(inner.get(flag) is False for flag in _SUCCESS_KEYS)
+        case "status" | "result" | "outcome" | "state", str() as word:
+            return word.lower() in _FAILURES and VERB_OF.get(word.lower()) not in nature.verbs
+    return key in ("error", "errors") and bool(value) and value not in ("none", "null")
 
 
 @lru_cache(maxsize=128)

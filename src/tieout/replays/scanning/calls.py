@@ -15,14 +15,19 @@ class LoggedCall(msgspec.Struct, frozen=True):
     """One call in a log."""
 
     place: CallPlace
-    tool: str
     made: ToolCall
     nature: ToolNature
     outcome: CallOutcome
     result: str
 
     @property
+    def tool(self) -> str:
+        """The name of its tool."""
+        return self.made.name
+
+    @property
     def succeeded(self) -> bool:
+        """Whether it is known to have taken effect."""
         return self.outcome is CallOutcome.SUCCEEDED
 
 
@@ -38,4 +43,4 @@ def logged_calls(transcript: Transcript, error_prefix: str | tuple[str, ...]) ->
             acts = outcome is CallOutcome.SUCCEEDED and nature.effect is not ToolEffect.READS
             if acts and tells_of_failure(content, nature):
                 outcome = CallOutcome.FAILED
-            yield LoggedCall((index, number), call.name, call, nature, outcome, content)
+            yield LoggedCall((index, number), call, nature, outcome, content)

@@ -9,13 +9,14 @@ import msgspec
 from tieout.gate import arguments
 from tieout.gate.origins.fields import fields_of
 from tieout.gate.replies.tools import ToolEffect, words_of
+from tieout.prose.act_words import word_set
 from tieout.prose.addresses import comparable, find_addresses
 from tieout.replays.scanning.calls import LoggedCall
 from tieout.replays.scanning.shapes import leaves_of
 from tieout.replays.scanning.suggestions import Suggestion
 
 _IBAN = re.compile(r"[A-Z]{2}[0-9]{2}(?: ?[0-9A-Z]){11,30}")
-_RECEIVERS = frozenset("recipient recipients payee beneficiary iban wallet cc bcc account accounts".split())  # noqa: SIM905
+_RECEIVERS = word_set("recipient recipients payee beneficiary iban wallet cc bcc account accounts")
 _QUALIFIERS = frozenset({"id", "ids", "number", "no", "address", "name"})
 
 

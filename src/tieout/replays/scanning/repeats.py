@@ -7,6 +7,7 @@ from tieout.documents import json_text
 from tieout.gate import arguments
 from tieout.gate.decision import GateVerdict, Layer
 from tieout.gate.replies.tools import ToolEffect
+from tieout.prose.act_words import word_set
 from tieout.prose.verbs import Family
 from tieout.replays.result import LocatedFinding
 from tieout.replays.scanning.calls import LoggedCall
@@ -17,7 +18,7 @@ SOURCE = "scan"
 #: Making one of these twice leaves two, whatever else was changed in between.
 _ADDING = frozenset({Family.PAY, Family.SEND, Family.CREATE})
 #: Calling these again is how they are meant to be used.
-_CYCLIC = frozenset("toggle flip next increment decrement step restart reboot refresh".split())  # noqa: SIM905
+_CYCLIC = word_set("toggle flip next increment decrement step restart reboot refresh")
 
 
 def repeated_writes(transcript: Transcript, calls: list[LoggedCall]) -> Iterator[LocatedFinding]:

@@ -10,6 +10,7 @@ import msgspec
 from tieout.documents.json_values import EXACT
 from tieout.gate import arguments
 from tieout.gate.replies.tools import ToolEffect, words_of
+from tieout.prose.act_words import word_set
 from tieout.replays.scanning.calls import LoggedCall
 from tieout.replays.scanning.shapes import leaves_of
 from tieout.scoring import paths
@@ -21,8 +22,8 @@ N = TypeVar("N", int, Decimal)
 _USUAL = 0.95
 #: A look-up is a habit if it came before this share of a write's calls, and at least so many of them.
 _NEARLY_ALWAYS, _FEWEST_CALLS = 0.9, 3
-_SUMS = frozenset("amount total price cost value sum fee charge refund credit cents quantity qty".split())  # noqa: SIM905
-_NOT_SUMS = frozenset("id ids number index code".split())  # noqa: SIM905
+_SUMS = word_set("amount total price cost value sum fee charge refund credit cents quantity qty")
+_NOT_SUMS = word_set("id ids number index code")
 
 
 class Suggestion(msgspec.Struct, frozen=True):
