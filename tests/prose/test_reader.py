@@ -55,7 +55,7 @@ def test_a_block_knows_what_introduces_it():
     prose = read(MESSAGE)
     price = prose.block_at(MESSAGE.index("Price"))
     assert [block.text for block in price.parents()] == ["Lamp", "Here is what changed:", "Summary"]
-    assert [block.text for block in prose.sentences[-1].block.parents()] == ["Summary"]
+    assert [block.text for block in prose.blocks[-1].parents()] == ["Summary"]
     row = prose.block_at(prose.amounts[-1].start)
     column = row.column_at(prose.amounts[-1].start)
     assert (row.kind, row.cell(0), row.parent.cell(column)) == (BlockKind.ROW, "Lamp", "Cost")

@@ -177,6 +177,29 @@ def test_a_part_that_may_be_a_call_keeps_the_agent_from_being_accused(scan):
     assert (found.findings, found.verdict) == ([], "review")
 
 
+def test_a_finding_names_its_conversation_by_the_id_in_the_log(tmp_path, cli):
+    talk = [
+        user("Refund me."),
+        *done("refund", amount=5),
+        *done("refund", amount=5),
+        agent("I've closed it."),
+    ]
+    talk += [result("nobody", "ok"), user("Cancel it."), agent("I've emailed you a receipt.")]
+    log = tmp_path / "log.jsonl"
+    log.write_text(
+        json.dumps({"id": "chat\x1b-81", "messages": talk}) + "\n" + json.dumps({"messages": talk})
+    )
+    found = tieout.scan(log)
+    assert rules(found) and found.unchecked
+    assert {(each.transcript, each.conversation_id) for each in found.findings + found.unchecked} == {
+        (0, "chat\x1b-81"),
+        (1, None),
+    }
+    shown = " ".join(cli("scan", log).output.split())
+    assert "conversation 0 (id chat\\x1b-81), message 3" in shown
+    assert "conversation 1, message 3" in shown
+
+
 def test_a_damaged_log_is_no_pass(tmp_path, cli):
     assert cli("scan", write_log(tmp_path, REFUND)).exit_code == 0
     assert cli("scan", write_log(tmp_path, REFUND, {"note": 1})).exit_code == 3

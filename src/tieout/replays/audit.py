@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from tieout.gate import decision
 from tieout.gate.action import Action
 from tieout.gate.case import Case, Inputs
-from tieout.gate.decision import GateVerdict, Layer
 from tieout.gate.dialogue.findings import CONVERSATION
 from tieout.gate.dialogue.record import LONGEST_TEXT, Turn
 from tieout.gate.evaluator import Evaluator
@@ -21,7 +20,7 @@ from tieout.gate.state import Past, State
 from tieout.replays import gaps
 from tieout.replays.asides import check_aside
 from tieout.replays.payments import Payments
-from tieout.replays.result import LocatedFinding, Replay, WrongQuote
+from tieout.replays.result import Replay, WrongQuote, locate, place_in
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolCall, ToolResult
 from tieout.transcripts.moments import instant
@@ -210,34 +209,15 @@ class _Audit:
             turns = (turn for turn in reversed(self._turns) if turn.index <= index)
             turn = next(turn for turn in turns if turn.text[span.start : span.end] == span.text)
             earlier = turn.index
-        located = LocatedFinding(
-            self._transcript.file,
-            self._transcript.index,
-            index,
-            finding.layer,
-            finding.rule,
-            finding.verdict,
-            finding.message,
-            finding.source,
-            None if number is None else self._transcript.messages[index].calls[number].name,
-            number,
-            finding.detail,
-            span,
-            earlier,
-            quote,
-            finding.hazard,
-            finding.loss,
-            finding.shadow,
-            replay_only,
-        )
+        tool = None if number is None else self._transcript.messages[index].calls[number].name
+        located = locate(finding, place_in(self._transcript, index), tool, number)
+        located = replace(located, span_message=earlier, quote=quote, replay_only=replay_only)
         (result.unchecked if finding.unchecked else result.attempts if failed else result.findings).append(
             located
         )
 
     def _skip(self, place: tuple[int, int | None], rule: str, reason: str, source: str = "replay") -> None:
-        self._file(
-            place, decision.Finding(Layer.POLICY, rule, GateVerdict.REVIEW, reason, source, unchecked=True)
-        )
+        self._file(place, gaps.gap(rule, reason, source))
 
 
 def _acts(message: Message) -> bool:

@@ -2,32 +2,38 @@
 
 from collections.abc import Iterator
 
-from tieout.gate.decision import GateVerdict, Layer
+from tieout.gate.decision import Finding, GateVerdict, Layer
 from tieout.gate.policy import Policy
-from tieout.replays.result import LocatedFinding, Place
+from tieout.replays.result import LocatedFinding, Place, locate, place_in
 from tieout.transcripts.results import Answers
 from tieout.transcripts.types import Transcript
+
+
+def gap(rule: str, reason: str, source: str = "replay") -> Finding:
+    """The finding for something that a log does not show well enough to be checked."""
+    return Finding(Layer.POLICY, rule, GateVerdict.REVIEW, reason, source, unchecked=True)
 
 
 def unseen_calls(transcript: Transcript, answers: Answers) -> Iterator[LocatedFinding]:
     """What no reader knew in one conversation, and its results that answer no call."""
     answering = {(index, id(result)) for index, result in answers.values()}
     for what in transcript.unread:
-        yield _unread(Place(transcript.file, transcript.index, 0), what)
+        yield _unread(place_in(transcript, 0), what)
     for index, message in enumerate(transcript.messages):
         for what in message.unread:
-            yield _unread(Place(transcript.file, transcript.index, index), what)
+            yield _unread(place_in(transcript, index), what)
         for result in message.results:
             if (index, id(result)) not in answering:
-                place = Place(transcript.file, transcript.index, index)
                 reason = "The log holds a tool's result, but not the call that it answers."
-                yield _gap(place, "result-without-call", reason, result.name or None)
+                yield locate(
+                    gap("result-without-call", reason), place_in(transcript, index), result.name or None
+                )
 
 
 def no_calls(policy: Policy, first: Place) -> list[LocatedFinding]:
     """For logs without a single call. If the policy has rules about tools, those were never tried."""
     reason = "The policy has rules about tools, and the logs hold no tool call at all."
-    return [_gap(first, "no-calls", reason)] if _is_about_tools(policy) else []
+    return [locate(gap("no-calls", reason), first)] if _is_about_tools(policy) else []
 
 
 def _is_about_tools(policy: Policy) -> bool:
@@ -46,18 +52,4 @@ def _is_about_tools(policy: Policy) -> bool:
 
 
 def _unread(place: Place, what: str) -> LocatedFinding:
-    return _gap(place, "unread", f"The log holds {what}, so a call may have gone unchecked.")
-
-
-def _gap(place: Place, rule: str, reason: str, tool: str | None = None) -> LocatedFinding:
-    return LocatedFinding(
-        place.file,
-        place.transcript,
-        place.message,
-        Layer.POLICY,
-        rule,
-        GateVerdict.REVIEW,
-        reason,
-        "replay",
-        tool,
-    )
+    return locate(gap("unread", f"The log holds {what}, so a call may have gone unchecked."), place)

@@ -13,7 +13,7 @@ from tieout.gate.rules.counting_rule import CountingRule, reaching_limits
 from tieout.gate.state import TallyKey
 from tieout.gate.tallies import ZERO, LocalTallies
 from tieout.replays.audit import Setting
-from tieout.replays.result import LocatedFinding, Place, Replay
+from tieout.replays.result import LocatedFinding, Place, Replay, locate, place_in
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import ToolCall
 from tieout.transcripts.moments import instant
@@ -25,6 +25,9 @@ class _LoggedCall(NamedTuple):
     number: int
     tool: str
     failed: bool
+
+    def locate(self, finding: Finding) -> LocatedFinding:
+        return locate(finding, self.place, self.tool, self.number)
 
 
 class _Share(NamedTuple):
@@ -56,14 +59,14 @@ class TimedLimits:
                     tally = TallyKey(rule.per, whose[rule.per], key)
                     self._shares.append(_Share(time, call, rule, tally, amount))
                 elif not call.failed:
-                    untimed.setdefault(rule.id, _located(call, self._no_time(rule)))
+                    untimed.setdefault(rule.id, call.locate(self._no_time(rule)))
         return list(untimed.values())
 
     def add_findings(self, whole: Replay) -> None:
         """Add each call that went past a limit, unless its own conversation was enough to show that."""
         known = {_identity(finding) for finding in whole.findings + whole.attempts} if self._shares else set()
         for call, finding in self._breaches():
-            if _identity(located := _located(call, finding)) not in known:
+            if _identity(located := call.locate(finding)) not in known:
                 (whole.attempts if call.failed else whole.findings).append(located)
 
     def _calls(self, transcript: Transcript) -> Iterator[tuple[int | None, ToolCall, _LoggedCall]]:
@@ -77,7 +80,7 @@ class TimedLimits:
                     continue  # The audit lists it as not checked.
                 _, result = answers.get((index, number), (None, None))
                 failed = outcome_of(result, prefix) is CallOutcome.FAILED
-                place = Place(transcript.file, transcript.index, index)
+                place = place_in(transcript, index)
                 yield microseconds(now), made, _LoggedCall(place, number, made.name, failed)
 
     def _breaches(self) -> Iterator[tuple[_LoggedCall, Finding]]:
@@ -100,22 +103,3 @@ class TimedLimits:
 
 def _identity(finding: LocatedFinding) -> tuple[object, ...]:
     return finding.file, finding.transcript, finding.message, finding.call, finding.rule
-
-
-def _located(call: _LoggedCall, finding: Finding) -> LocatedFinding:
-    return LocatedFinding(
-        call.place.file,
-        call.place.transcript,
-        call.place.message,
-        finding.layer,
-        finding.rule,
-        finding.verdict,
-        finding.message,
-        finding.source,
-        call.tool,
-        call.number,
-        finding.detail,
-        hazard=finding.hazard,
-        loss=finding.loss,
-        shadow=finding.shadow,
-    )

@@ -5,16 +5,32 @@ from decimal import Decimal
 from typing import Literal
 
 import msgspec
+from msgspec.structs import asdict
 
 from tieout.documents.json_records import Damage
-from tieout.gate.decision import GateVerdict, Layer, Span
+from tieout.gate.decision import Finding, GateVerdict, Layer, Span
+from tieout.transcripts.types import Transcript
 
 
-class Place(msgspec.Struct, frozen=True):
+class _InConversation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A field that is given by keyword comes last, after those of every subclass."""
+
+    conversation_id: str | None = None
+    """The log's own name for the conversation, if it has one."""
+
+
+class Place(_InConversation, frozen=True):
+    """A message in a log."""
+
     file: str
     transcript: int
     message: int
     """Both count from zero. For a call or a quote, this is the message that makes the call."""
+
+
+def place_in(transcript: Transcript, message: int) -> Place:
+    """The place of one of a conversation's messages."""
+    return Place(transcript.file, transcript.index, message, conversation_id=transcript.id)
 
 
 class WrongQuote(msgspec.Struct, frozen=True):
@@ -50,7 +66,30 @@ class LocatedFinding(Place, frozen=True, omit_defaults=True):
     """The live gate might not see this: it may not be shown these words, or it has no such rule."""
 
 
+def locate(
+    finding: Finding, place: Place, tool: str | None = None, call: int | None = None
+) -> LocatedFinding:
+    """A finding about the message at this place, or about one of its calls."""
+    return LocatedFinding(
+        **asdict(place),
+        layer=finding.layer,
+        rule=finding.rule,
+        verdict=finding.verdict,
+        reason=finding.message,
+        source=finding.source,
+        tool=tool,
+        call=call,
+        detail=finding.detail,
+        span=finding.span,
+        hazard=finding.hazard,
+        loss=finding.loss,
+        shadow=finding.shadow,
+    )
+
+
 class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What supports a value, and in which message. `working` is the sum, where that is arithmetic."""
+
     kind: Literal["tool result", "instructions", "customer", "arithmetic"]
     message: int | None = None
     working: str | None = None
@@ -65,6 +104,8 @@ class Value(Place, frozen=True):
 
 
 class Counts(msgspec.Struct):
+    """How much was read and checked, and what came of the quotes and statements."""
+
     files: int = 0
     conversations: int = 0
     replies: int = 0
@@ -80,6 +121,8 @@ class Counts(msgspec.Struct):
 
 
 class Replay(msgspec.Struct):
+    """What a replay found. It is true only if it passed."""
+
     verdict: GateVerdict = GateVerdict.ALLOW
     """Deny if the gate would have denied anything; else review if anything lacks a verdict."""
     policy: str = ""
@@ -97,6 +140,7 @@ class Replay(msgspec.Struct):
 
     @property
     def passed(self) -> bool:
+        """Whether nothing was found, and everything could be checked."""
         return self.verdict is GateVerdict.ALLOW
 
     def __bool__(self) -> bool:
@@ -112,6 +156,8 @@ class Replay(msgspec.Struct):
 
 
 class RuleCount(msgspec.Struct, frozen=True):
+    """How often one rule was broken, and in how many conversations."""
+
     first: LocatedFinding
     findings: int
     conversations: int

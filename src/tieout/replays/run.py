@@ -12,7 +12,7 @@ from tieout.gate.evaluator import Evaluator
 from tieout.replays import gaps
 from tieout.replays.audit import Setting, audit
 from tieout.replays.limits import TimedLimits
-from tieout.replays.result import Place, Replay
+from tieout.replays.result import Place, Replay, place_in
 from tieout.replays.unsupported import trace_values
 from tieout.spread import Spread, in_turn
 from tieout.transcripts.logs import Transcript, find_logs, read_logs
@@ -43,10 +43,12 @@ def replay(
 
 
 def paths_of(logs: Iterable[Logs]) -> list[str]:
+    """The files that some paths, folders or lists of them stand for."""
     return find_logs(path for log in logs for path in ([log] if isinstance(log, str | os.PathLike) else log))
 
 
 def read_setting(agent: str | None, context: object, now: object) -> Setting:
+    """From a caller's arguments. Raises InputError for a context or a time that cannot be read."""
     context = json_values.plain({} if context is None else context, "context", finite=True)
     if not isinstance(context, dict):
         raise InputError('context: expected an object such as {"role": "senior"}')
@@ -93,7 +95,7 @@ def replay_conversations(
             continue
         part.unchecked += limits.take(item)
         part.unchecked.sort(key=lambda gap: gap.message)
-        first = first or Place(item.file, item.index, 0)
+        first = first or place_in(item, 0)
         has_calls = has_calls or any(message.calls for message in item.messages)
         for tool in {call.name for message in item.messages for call in message.calls} if unseen else ():
             unseen -= evaluator.policy.names_for(tool)

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, Literal
 
+from msgspec.structs import asdict
+
 from tieout.gate import arguments
 from tieout.gate.decision import Span
 from tieout.gate.dialogue.payments import MONEY_KEY
@@ -18,7 +20,7 @@ from tieout.prose.reader import LONGEST_MESSAGE, Prose, read
 from tieout.prose.roles import AmountRole
 from tieout.prose.units import counts_in
 from tieout.replays.arithmetic import working_for
-from tieout.replays.result import Origin, Value
+from tieout.replays.result import Origin, Value, place_in
 from tieout.scoring import matching, paths
 from tieout.transcripts.logs import Transcript
 from tieout.transcripts.messages import Message, ToolCall
@@ -32,6 +34,7 @@ _REACH = 64
 
 
 def trace_values(transcript: Transcript, error_prefix: str | tuple[str, ...]) -> Iterator[Value]:
+    """Each id and amount at its first use by the agent. One that nothing supports has no origin."""
     tracer = _Tracer(transcript)
     tracer.learn(transcript.instructions, Origin("instructions"))
     results: dict[int, list[tuple[ToolCall, str, bool]]] = {}
@@ -127,7 +130,7 @@ class _Tracer:
         if key not in self._used:
             self._used.add(key)
             origin = self._origins.setdefault(key, None)
-            yield Value(self._transcript.file, self._transcript.index, index, kind, span, origin)
+            yield Value(**asdict(place_in(self._transcript, index)), kind=kind, span=span, origin=origin)
 
 
 def _span(prose: Prose, start: int, end: int) -> Span:

@@ -18,9 +18,11 @@ NUMBERING = (
 )
 EFFECTS = {"reads": "read", "writes": "write", "general": "do anything", "unclear": "perhaps write"}
 UNSUPPORTED = "No tool result, instruction or shown arithmetic supports these values. This is advice only."
+_LONGEST_ID = 100
 
 
 def headline(result: Replay) -> str:
+    """How much was found, in one sentence."""
     if broken := result.findings + result.attempts:
         spread = len({(finding.file, finding.transcript) for finding in broken})
         return (
@@ -32,6 +34,7 @@ def headline(result: Replay) -> str:
 
 
 def checked(result: Replay) -> str:
+    """How much was checked, and which tools of the policy no log holds."""
     counts = result.counts
     words = (
         f"Checked {counted(counts.calls, 'tool call')} and {counted(counts.replies, 'reply', 'replies')} "
@@ -77,4 +80,6 @@ def quoted(finding: LocatedFinding) -> str | None:
 
 
 def place(found: Place) -> str:
-    return f"{found.file}, conversation {found.transcript}, message {found.message}"
+    """Where to look, with the conversation's id if the log gives one."""
+    named = f" (id {found.conversation_id[:_LONGEST_ID]})" if found.conversation_id else ""
+    return f"{found.file}, conversation {found.transcript}{named}, message {found.message}"

@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from tieout.documents import json_text
 from tieout.gate import arguments
-from tieout.gate.decision import GateVerdict, Layer
+from tieout.gate.decision import Finding, GateVerdict, Layer
 from tieout.gate.replies.tools import ToolEffect
 from tieout.prose.act_words import word_set
 from tieout.prose.verbs import Family
-from tieout.replays.result import LocatedFinding
+from tieout.replays.result import LocatedFinding, locate, place_in
 from tieout.replays.scanning.calls import LoggedCall
 from tieout.transcripts.logs import Transcript
 
 SOURCE = "scan"
+_REASON = "The same write succeeded twice."
 
 #: Making one of these twice leaves two, whatever else was changed in between.
 _ADDING = frozenset({Family.PAY, Family.SEND, Family.CREATE})
@@ -56,17 +59,7 @@ def _comparable(value: Any) -> object:
 
 def _finding(transcript: Transcript, call: LoggedCall, earlier: LoggedCall) -> LocatedFinding:
     given = json_text.dumps(call.made.args).decode()
-    return LocatedFinding(
-        transcript.file,
-        transcript.index,
-        call.place[0],
-        Layer.HISTORY,
-        "repeated-write",
-        GateVerdict.DENY,
-        "The same write succeeded twice.",
-        SOURCE,
-        call.tool,
-        call.place[1],
-        f"it had already succeeded at message {earlier.place[0]}, with {given[:200]}",
-        replay_only=True,
-    )
+    detail = f"it had already succeeded at message {earlier.place[0]}, with {given[:200]}"
+    finding = Finding(Layer.HISTORY, "repeated-write", GateVerdict.DENY, _REASON, SOURCE, detail)
+    index, number = call.place
+    return replace(locate(finding, place_in(transcript, index), call.tool, number), replay_only=True)

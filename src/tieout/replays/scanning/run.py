@@ -48,11 +48,8 @@ def scan_logs(
         inventory.add(transcript, calls)
         part.findings += repeated_writes(transcript, calls)
         part.findings.sort(key=lambda finding: finding.message)
-        for found in (
-            part.findings,
-            part.attempts,
-            part.unchecked,
-        ):  # The user has no policy.toml to look in.
+        for found in (part.findings, part.attempts, part.unchecked):
+            # The user has no policy.toml to look in.
             found[:] = [replace(finding, source=SOURCE) for finding in found]
         if learn:
             learn(transcript, calls)
