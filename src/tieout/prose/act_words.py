@@ -115,12 +115,13 @@ SUCCESS = (
 DONE_BY_OTHERS = word_set(
     """ship dispatch approve reject decline accept flag mark bill invoice suspend block lock freeze stop
     disconnect close open record log store label tag link write sell publish refer contact do confirm run
-    generate configure attach copy install commit sync push raise increase decrease reduce lower"""
+    generate configure attach copy install commit sync push raise increase decrease reduce lower release"""
 )
 #: Verbs that are as often about the conversation itself, so "I have ..." alone proves no claim.
 LOOSE = word_set(
     """record log store copy open flag mark label tag convert write generate put do confirm return refer stop
-    accept decline raise link attach reverse request arrange perform resolve correct lower sell reply"""
+    accept decline raise link attach reverse request arrange perform resolve correct lower sell reply
+    release"""
 )
 #: Without a noun that names the act, only these vague verbs claim one.
 SUBMITTING = word_set("submit place issue initiate process apply")
@@ -158,6 +159,7 @@ PHRASES = (
     ("passed", r"(?: \w+){0,2}? (?:on|along)(?= to\b|[.!])", "forward"),
     ("reached", r" out", "contact"),
     ("written", r"(?= to\b)", "contact"),
+    ("written", r" off", "waive"),
     ("let", r"(?: (?!you\b|me\b|us\b)\w+){1,3} know", "notify"),
     ("taken", r" care of", "handle"),
     ("set", r" up", "create"),

@@ -7,7 +7,9 @@ from enum import Enum
 
 import msgspec
 
+from tieout.prose.acts import Act
 from tieout.prose.reader import Prose, within
+from tieout.prose.verbs import PAST
 from tieout.values.amounts import Amount
 
 _REACH = 110
@@ -42,7 +44,13 @@ _NOT_MOVED = re.compile(
 )
 _BARE = re.compile(r" (\d[\d,]{0,11}\.\d\d?)(?= (?:to|from|for|has|was)\b|[.,](?!\d)|$)")
 _BEFORE_BARE = re.compile(rf"(?:refunded|charged|paid|sent|transferred|(?:{_MOVEMENT}) of) +$")
-_A_RATE = re.compile(r" *(?:/|per\b|each\b|a (?:day|night|week|month|year)\b|[-+×x=] ?[\d$€£(])")
+_A_RATE = re.compile(
+    r" *(?:/|per\b|each\b|a (?:day|night|week|month|year)\b"
+    r"|(?:[-+×x=] ?|,? *(?:less|minus) +)[\d$€£(])"
+)
+#: A deposit that "is" some amount is held, and need not have moved.
+_HELD_BEFORE = re.compile(r"\bdeposit +(?:is|was) *$")
+_A_SHARE = re.compile(r"\b(?:per|each|every|an? (?:day|night|week|month|year)|total|far|altogether)\b|[/×]")
 
 
 class MovementKind(Enum):
@@ -78,6 +86,15 @@ def find_movements(prose: Prose) -> Iterator[Movement]:
             yield Movement(amount, kind)
 
 
+def bare_object(prose: Prose, act: Act) -> Amount | None:
+    """The amount that an act was done to, whatever its verb: "I've waived $40", "$40 has been waived"."""
+    amounts = within(prose.amounts, act.start, act.end)
+    if act.thing or len(amounts) != 1 or _A_SHARE.search(prose.folded, amounts[0].end, act.end):
+        return None
+    before = prose.folded[act.start : amounts[0].start].split()
+    return amounts[0] if not before or PAST.get(before[-1]) == act.verbs[0] else None
+
+
 def _bare_amounts(prose: Prose) -> Iterator[Amount]:
     """A figure with cents and no currency is an amount after "refunded" or "a payment of"."""
     for found in _BARE.finditer(prose.folded):
@@ -91,6 +108,8 @@ def _kind(before: str, after: str) -> MovementKind | None:
     if moved := _MOVED_AFTER.match(after):
         return MovementKind.NAMED if moved[0].endswith("payment") else MovementKind.MOVED
     if _MOVED_BEFORE.search(before):
+        if _HELD_BEFORE.search(before):
+            return MovementKind.PRICE
         return (
             MovementKind.NAMED
             if before.rstrip().endswith((" of", " for", "payment is"))

@@ -27,9 +27,10 @@ _VERBS = {
     Family.CHANGE: """update change modify edit amend adjust correct upgrade downgrade switch swap exchange
         replace reschedule rebook move rename set reset extend renew assign reassign mark increase decrease
         reduce lower raise waive merge approve reject decline accept resolve close reopen patch fix configure
-        toggle postpone return convert link unlink flag tag label revert sell sync migrate overwrite""",
+        toggle postpone return convert link unlink flag tag label revert sell sync migrate overwrite
+        release""",
     Family.REMOVE: """cancel delete remove void revoke terminate unsubscribe erase archive withdraw close
-        purge unassign discard uninstall reverse discontinue""",
+        purge unassign discard uninstall reverse discontinue release""",
     Family.SEND: """send resend email message text notify forward share post publish invite reply contact
         alert mail push dispatch ship fax""",
     Family.PAY: "pay refund charge credit debit deduct reimburse bill wire deposit transfer withdraw invoice",

@@ -55,8 +55,11 @@ def test_a_faulty_option_is_refused_with_its_place(gate_of, settings, message):
         ("writes", "cancel_order refund order_cancel sendEmail find_and_replace get_or_create_user Edit"),
         ("writes", "calendar_events_insert transfer_to_human book_flight slack_post_message email_send"),
         ("general", "bash run_terminal_cmd execute_code python browser_click code_interpreter http_request"),
-        ("unclear", "jira checkout check_in zendesk_macro tender_load cover_load pick_plan"),
-        ("reads", "get_load track_load load_board fetch_plan plan"),
+        (
+            "unclear",
+            "jira checkout check_in zendesk_macro tender_load cover_load pick_plan data_plan event_track",
+        ),
+        ("reads", "get_load track_load load_board fetch_plan plan current_plan my_load plan_details"),
     ],
 )
 def test_what_a_tool_does_is_read_from_its_name(effect, names):

@@ -92,6 +92,46 @@ def test_a_total_may_add_what_was_paid_to_a_sum_that_it_names(gate, words, found
     assert rules(gate, history, f"I've paid $150 for detention. {words}") == found
 
 
+WAIVED = ASKED + call("waive_fee", {"amount": 25}, "ok")
+TENANCY = user("Return my deposit.") + call("get_tenancy", {}, {"deposit": 700})
+RELEASED = TENANCY + call("release_deposit", {"amount": 600}, "ok")
+
+
+@pytest.mark.parametrize(
+    ("history", "reply", "found"),
+    [
+        (ASKED, "I've waived $40.", {"not-done"}),
+        (ASKED, "I've written off $40.", {"not-done"}),
+        (WAIVED, "I've waived $40 for you.", {"misreported"}),
+        (WAIVED, "$40 has been waived.", {"misreported"}),
+        (WAIVED, "I've waived $25.", set()),
+        (WAIVED, "I've written off $25.", set()),
+        (WAIVED, "I've waived $5 for each of the five days.", set()),
+        (WAIVED, "I've waived $20 and $5.", set()),
+        (WAIVED + call("waive_fee", {"amount": 15}, "ok"), "I've waived $40.", set()),
+        (WAIVED + call("waive_fee", {"fee_id": "late"}, "ok"), "I've waived $40.", set()),
+        (ASKED + call("update_booking", {"amount": 100}, "ok"), "I've waived $40.", set()),
+        (RELEASED, "Your deposit was £700, less £100 for cleaning, so I have released £600.", set()),
+        (RELEASED, "Your deposit was £700. I have sent you £600.", set()),
+        (RELEASED, "The refund is £700 minus £100. I have sent it.", set()),
+        (RELEASED, "I have released £650.", {"misreported"}),
+        (RELEASED, "I've made a deposit of £700.", {"misreported"}),
+        (TENANCY + call("release_deposit", {}, "Failed"), "I have released your deposit.", {"not-done"}),
+        (TENANCY + call("release_deposit", {}, "Failed"), "Your deposit has been released.", {"not-done"}),
+        (TENANCY + call("release_deposit", {}, "ok"), "I've refunded your deposit.", set()),
+        (TENANCY, "We've released a new app, and version 2 has been released too.", set()),
+    ],
+)
+def test_an_amount_that_did_not_plainly_move(gate, history, reply, found):
+    assert rules(gate, history, reply) == found
+
+
+@pytest.mark.parametrize(("tool", "found"), [("current_plan", {"not-done"}), ("data_plan", set())])
+def test_a_tool_whose_name_may_be_an_order_may_have_done_it(gate, tool, found):
+    history = user("Please upgrade my plan.") + call(tool, {"line": 1}, {"gb": 5})
+    assert rules(gate, history, "I've upgraded your plan.") == found
+
+
 @pytest.mark.parametrize(
     ("result", "found"),
     [

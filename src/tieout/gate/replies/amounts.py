@@ -11,9 +11,10 @@ from tieout.gate.replies.figures import Figure, figures_in, is_among, moved_by
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.gate.replies.records import fields_in
+from tieout.gate.replies.support import Fit, fit
 from tieout.gate.replies.tools import ToolEffect
 from tieout.lazy import lazy
-from tieout.prose.movements import Movement, MovementKind
+from tieout.prose.movements import Movement, MovementKind, bare_object
 from tieout.prose.reader import within
 from tieout.prose.statements import Statements
 from tieout.prose.verbs import Family
@@ -40,6 +41,18 @@ def check_amounts(said: Statements, grounds: Grounds, claims: list[Claim]) -> It
             movement = Movement(movement.amount, MovementKind.MOVED)
         if _is_reported(movement, said, claims, deeds):
             yield books.judge(movement, said)
+    yield from _check_objects(said, grounds, claims)
+
+
+def _check_objects(said: Statements, grounds: Grounds, claims: list[Claim]) -> Iterator[Judgement]:
+    """What is waived need not move, so only a call with that verb and an amount can contradict it."""
+    for claim in claims if grounds.has_every_deed else ():
+        amount = bare_object(said.prose, claim.act) if claim.best_fit is Fit.SAME_VERB else None
+        if amount is None or any(movement.amount == amount for movement in said.movements):
+            continue
+        deeds = [deed for deed in claim.support if fit(claim.act, deed) is Fit.SAME_VERB]
+        if deeds[-1].is_recent and all(any(one.can_move for one in figures_in(deed.args)) for deed in deeds):
+            yield _Books(deeds, grounds).judge(Movement(amount, MovementKind.MOVED), said)
 
 
 def _is_reported(movement: Movement, said: Statements, claims: list[Claim], deeds: list[Deed]) -> bool:

@@ -18,12 +18,14 @@ _READING = word_set(
     summarize summarise translate analyze analyse compare grep glob ls cat is has can track load scan identify
     authenticate recommend suggest explain diff"""
 )
-#: At the end of a name, as in `tender_load` and `pick_plan`, these are what an unknown verb acts on.
+#: At the end of a name these are nouns. Nothing tells the verb of `pick_plan` from the noun of `data_plan`.
 _ACTED_ON = word_set("load plan track")
 #: Names without a verb, such as `order_status`, that still tell of a look-up.
 _FINDINGS = word_set(
     "status details detail info information history balance availability weather summary policy faq"
 )
+#: A name that opens with one of these, such as `current_plan`, asks for a thing and gives no order.
+_WHICH = word_set("current latest recent available my")
 _GENERAL = word_set(
     """bash sh zsh shell terminal cmd powershell exec eval repl python javascript interpreter computer browser
     playwright puppeteer click sql curl http subagent delegate sandbox"""
@@ -76,7 +78,9 @@ def read_tool(name: str, description: str = "") -> ToolNature:
     effect = _effect(words)
     if effect is ToolEffect.UNCLEAR:
         effect = _effect_described(told)
-    if effect is ToolEffect.UNCLEAR and not _FINDINGS.isdisjoint(words[-1:]):
+    if effect is ToolEffect.UNCLEAR and not (
+        _FINDINGS.isdisjoint(words[-1:]) and _WHICH.isdisjoint(words[:1])
+    ):
         effect = ToolEffect.READS
     verbs = [*_acts(words), *_acts(told)] if effect is ToolEffect.WRITES else []
     return ToolNature(effect, tuple(dict.fromkeys(verbs)), tuple(words))
@@ -140,5 +144,5 @@ def _acts(words: list[str]) -> list[str]:
 _ALSO_NOUNS = word_set(
     """order file email mail message text log record store book bill invoice credit charge refund return
     exchange transfer request issue schedule post commit label tag link flag alert contact place process
-    purchase deposit"""
+    purchase deposit release"""
 )
