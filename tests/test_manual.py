@@ -85,6 +85,13 @@ def test_the_sample_limits_pass_their_cases(tmp_path, cli):
     assert cli("policy", "test", tmp_path).exit_code == 0
 
 
+def test_the_sample_format_reads_a_call():
+    [code], names = blocks("docs/logs.md", "python"), {}
+    exec(code, names)
+    [call] = names["FORMAT"].parts["action"]({"ref": "1", "verb": "refund", "with": {"amount": 900}})
+    assert (call.name, call.args) == ("refund", {"amount": 900})
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_toml_parses(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
