@@ -41,6 +41,12 @@ def test_a_full_disk_is_no_verdict(run, args):
     assert done.stderr == "tieout: the output could not be written: No space left on device\n"
 
 
+def test_a_bundle_is_not_written_over_its_own_policy(cli, tmp_path):
+    write_policy(tmp_path, "[replies]\n")
+    done = cli("policy", "build", ".", "--out", "policy.toml")
+    assert (done.exit_code, (tmp_path / "policy.toml").read_text()) == (2, "[replies]\n")
+
+
 def test_a_crash_is_no_verdict():
     script = """
 from unittest.mock import patch

@@ -130,12 +130,13 @@ def build(folder: str, out: str | None, facts: str | None, as_json: bool) -> Non
     Example:
       tieout policy build examples/trading/policy --out trading.bundle
     """
-    from tieout.gate.bundle import BUNDLE
+    from tieout.gate.bundle import BUNDLE, SETTINGS
     from tieout.gate.evaluator import Evaluator
 
     if out == files.STDIN:
         raise InputError("a bundle is written to a file; name one with --out")
     evaluator, target = Evaluator(folder, facts, None), out or str(_folder_of(folder) / BUNDLE)
+    files.check_outputs([_folder_of(folder) / SETTINGS, *_folder_of(folder).glob("*.rego")], [target])
     with files.write_atomically(target) as stream:
         stream.write(evaluator.bundle().pack())
     if as_json:
