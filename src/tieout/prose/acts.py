@@ -26,6 +26,7 @@ _SUCCESS_SIGNS = Signs(["done", "all set", "succe", "through", "sorted", "worked
 _LIST_AHEAD = re.compile(words.LISTS_AHEAD)
 _LIST = re.compile(r"(?:[ \n]*\n *(?:[-•]|\d+[.)]| ) [^\n]*)+")
 _PERFECT = re.compile(r"\b(?:has|have|was|were|i|we)\b")
+_NO_HEADS = words.EMPTY - {"details"}
 _LAYOUT, _SORTING = re.compile(words.LAYOUT), re.compile(words.SORTING)
 
 
@@ -166,7 +167,7 @@ def _is_in_the_reply(verb: str, phrase: list[str], rest: list[str]) -> bool:
     if _LAYOUT.search(" ".join(rest)) and "your" not in rest:
         return True
     named = takewhile(lambda word: word != ":", phrase)
-    head = [word for word in named if word.isalpha() and word not in words.EMPTY - {"details"}][-1:]
+    head = [word for word in named if word.isalpha() and word not in _NO_HEADS][-1:]
     head = phrase if verb == "run" else head
     is_stored = bool({"to", "in", "on", "from"}.intersection(rest) and "your" in rest[len(phrase) :])
     is_text = not words.WORDS_AND_THOUGHTS.isdisjoint(head) and (

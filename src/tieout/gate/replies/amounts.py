@@ -100,9 +100,10 @@ class _Books:
 
     def _other_currency(self, stated: frozenset[str]) -> str | None:
         """The call's currency, if its fields name one and the reply's sign cannot mean it."""
-        fields = [
-            (one.tool, field) for one in self._deeds for field in fields_in(one.args) + fields_in(one.result)
-        ]
+        texts = [(one.tool, text) for one in self._deeds for text in (one.args, one.result)]
+        fields = (
+            (tool, field) for tool, text in texts if "currency" in text.lower() for field in fields_in(text)
+        )
         named = {
             str(field.value).upper(): tool for tool, field in fields if field.key_words[-1:] == ("currency",)
         }

@@ -9,6 +9,7 @@ import msgspec
 
 from tieout.gate.replies.grounds import Deed
 from tieout.gate.replies.records import Field, fields_in
+from tieout.gate.replies.tools import words_of
 from tieout.prose.act_words import word_set
 from tieout.prose.sums import agrees
 from tieout.scoring.matching import number
@@ -42,13 +43,21 @@ def figures_in(text: str) -> tuple[Figure, ...]:
 def figures_of(fields: Iterable[Field]) -> Iterator[Figure]:
     """The fields whose keys name money, and the amounts that texts hold."""
     for field in fields:
-        words = [word for word in field.key_words if word not in _UNITS][-1:]
-        is_money = not _MOVED.isdisjoint(words) or not _PRICED.isdisjoint(words + list(field.path[-2:-1]))
-        if is_money and (value := _sum_in(field.value)) is not None and abs(value) < _GREATEST:
-            yield Figure(field.path, value, not _MOVED.isdisjoint(words))
+        can_move = _can_move(field.path[-2:])
+        if can_move is not None and (value := _sum_in(field.value)) is not None and abs(value) < _GREATEST:
+            yield Figure(field.path, value, can_move)
         elif isinstance(field.value, str) and " " in field.value:
             for amount in find_amounts(field.value[:_LONGEST_TEXT]):
                 yield Figure(field.path, amount.value, False)
+
+
+@lru_cache(maxsize=1024)
+def _can_move(keys: tuple[str, ...]) -> bool | None:
+    """From a field's key, after that of its parent. None if they name no money."""
+    words = [word for key in keys[-1:] for word in words_of(key) if word not in _UNITS][-1:]
+    if not _MOVED.isdisjoint(words):
+        return True
+    return None if _PRICED.isdisjoint([*words, *keys[:-1]]) else False
 
 
 def _sum_in(value: object) -> Decimal | None:

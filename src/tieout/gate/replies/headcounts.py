@@ -10,11 +10,11 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import combinations
 
-from tieout.gate.replies.figures import figures_in
+from tieout.gate.replies.figures import figures_in, figures_of
 from tieout.gate.replies.grounds import Grounds, Headcount
 from tieout.gate.replies.journal import Journal
 from tieout.gate.replies.judgement import Judgement, Standing
-from tieout.gate.replies.records import as_data
+from tieout.gate.replies.records import as_data, fields_of
 from tieout.prose.assertions import DENIAL
 from tieout.prose.reader import LONGEST_MESSAGE, read
 from tieout.prose.statements import Statements
@@ -33,7 +33,7 @@ _FOR_ONE = re.compile(r"\b(?:per|each|apiece)\b(?! (?:our|the|your|of)\b)|/ ?p")
 def _amounts_for_all(said: Statements) -> list[tuple[Amount, str]]:
     """The amounts due, each with the words around it, unless the reply says that prices are for one."""
     prose = said.prose
-    if not prose.amounts or not _OF_THE_RECORD.search(prose.folded) or _FOR_ONE.search(prose.folded):
+    if not _OF_THE_RECORD.search(prose.folded) or _FOR_ONE.search(prose.folded):
         return []
     found = []
     for amount in prose.amounts[-_MOST_SHOWN:]:
@@ -46,11 +46,12 @@ def _amounts_for_all(said: Statements) -> list[tuple[Amount, str]]:
 
 def find_headcounts(said: Statements, journal: Journal) -> tuple[list[Headcount], list[Decimal]]:
     """The records whose prices are for one of several, and the prices that the agent has lately shown."""
-    if not _amounts_for_all(said):
+    if not said.prose.amounts:
         return [], []
     entries = journal.latest
     results = [entry for entry in entries if entry.tool and entry.text.startswith("{")][-_MOST_RECORDS:]
-    if not (headcounts := [one for entry in results for one in _headcounts(entry.tool, entry.text)]):
+    headcounts = [one for entry in results for one in _headcounts(entry.tool, entry.text)]
+    if not (headcounts and _amounts_for_all(said)):
         return [], []
     texts = [entry.text for entry in entries if entry.author == "agent"][-_MOST_TEXTS:]
     earlier = [read(text) for text in texts if len(text) <= LONGEST_MESSAGE]
@@ -65,16 +66,22 @@ def _headcounts(tool: str, result: str) -> list[Headcount]:
     if result.count("[{") < 2 or type(record := as_data(result)) is not dict:
         return []
     lists = [key for key, items in record.items() if type(items) is list and 2 <= len(items) <= _MOST_HEADS]
-    figures = [figure for figure in figures_in(result) if len(figure.path) == 2] if lists else []
+    if not (heads := [key for key in lists if not _is_priced(key, record[key])]):
+        return []
+    figures = [figure for figure in figures_in(result) if len(figure.path) == 2]
     prices = [figure.value for figure in figures if not figure.can_move]
     paid, listed = sum(figure.value for figure in figures if figure.can_move), sum(prices, Decimal(0))
-    priced = {figure.path[0] for figure in figures}
-    dues = {key: listed * len(record[key]) for key in lists if key not in priced}
+    dues = {key: listed * len(record[key]) for key in heads}
     return [
         Headcount(tool, key, len(record[key]), prices)
         for key, due in dues.items()
         if 0 < due <= paid < due * _WITH_FEES
     ]
+
+
+def _is_priced(key: str, items: list[object]) -> bool:
+    """Whether any of the items under this key has a sum of money of its own."""
+    return any(len(figure.path) == 2 for item in items for figure in figures_of(fields_of([item], (key,))))
 
 
 def check_headcounts(said: Statements, grounds: Grounds) -> Iterator[Judgement]:

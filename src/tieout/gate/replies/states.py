@@ -115,6 +115,8 @@ def _state_pattern(verbs: tuple[str, ...], *, by_value: bool) -> re.Pattern[str]
 
 def _by_customer(act: Act, journal: Journal) -> str | None:
     """ "Your settings have been reset" is true if the customer has just said that they reset them."""
+    if "refund" in act.verbs:
+        return None  # Customers do not refund themselves.
     messages = [entry.text for entry in journal.latest if entry.author == "user"][-_CUSTOMER_MESSAGES:]
     forms = [form for verb in act.verbs for form in PAST_FORMS[verb]]
     for text in reversed(messages):
@@ -123,7 +125,7 @@ def _by_customer(act: Act, journal: Journal) -> str | None:
         for own in read_statements(text).acts:
             is_same = not set(own.verbs).isdisjoint(act.verbs) or Family.PAY in own.families & act.families
             is_alike = not own.thing or not act.thing or not set(own.thing).isdisjoint(act.thing)
-            if is_same and (is_alike or "pay" in own.verbs) and "refund" not in act.verbs:
+            if is_same and (is_alike or "pay" in own.verbs):
                 return f"the customer: {excerpt(text[own.start : own.end])}"
     return None
 
