@@ -48,8 +48,6 @@ class NamedId(msgspec.Struct, frozen=True):
     name: str
     start: int
     end: int
-    is_introduced: bool
-    """The words before it call it an id, as "reference" does. Otherwise it may be a name such as H1N1."""
     is_ending: bool = False
     """Only the last digits are given."""
 
@@ -85,10 +83,10 @@ class Statements:
         """In order of place. Codes of letters alone are among them, though many of those are only words."""
         prose = self.prose
         found = {one.start: one for one in (*self._short_ids(), *prose.ids)}
-        named = [self._named(found[start]) for start in sorted(found)]
+        named = [NamedId(one.name, start, one.end) for start, one in sorted(found.items())]
         if prose.has_digit and "ending" in prose.folded:
             endings = _LAST_DIGITS.finditer(prose.folded)
-            named += (NamedId(ending[1], *ending.span(1), True, True) for ending in endings)
+            named += (NamedId(ending[1], *ending.span(1), True) for ending in endings)
             named.sort(key=lambda one: one.start)
         return named
 
@@ -103,6 +101,11 @@ class Statements:
         turn = _NEW_BUSINESS.search(self.prose.folded, start, most)
         return max(start, self.prose.sentence_at(turn.start()).start) if turn else most
 
+    def is_introduced(self, named: NamedId) -> bool:
+        """Whether the words before it call it an id, as "reference" does. If not, it may be a name: H1N1."""
+        before = self.prose.folded[max(0, named.start - 30) : named.start]
+        return named.is_ending or bool(_INTRODUCTION.search(before))
+
     def is_only_shown(self, named: NamedId) -> bool:
         """Whether an id is an example, a placeholder or part of a quotation, and so no statement."""
         prose = self.prose
@@ -110,16 +113,12 @@ class Statements:
         after = prose.folded[named.end : min(prose.sentence_at(named.start).end, named.end + _REACH)]
         if is_example(prose.text, named.start) or _NOT_A_RECORD.search(before):
             return True
-        if not named.is_introduced and _STANDARD.match(prose.folded, named.start):
+        if not self.is_introduced(named) and _STANDARD.match(prose.folded, named.start):
             return True
         if _EXAMPLE_AFTER.search(after) or prose.has_mark(named.start, Mark.STRUCK, Mark.QUOTED):
             return True
-        is_asked_for = prose.sentence_at(named.start).is_question or not named.is_introduced
+        is_asked_for = prose.sentence_at(named.start).is_question or not self.is_introduced(named)
         return is_asked_for and bool(_PLACEHOLDER.search(named.name))
-
-    def _named(self, found: Identifier) -> NamedId:
-        before = self.prose.folded[max(0, found.start - 30) : found.start]
-        return NamedId(found.name, found.start, found.end, bool(_INTRODUCTION.search(before)))
 
     def _short_ids(self) -> list[Identifier]:
         """Those that the reader takes for no id: `#204`, `B-12`, `QXRTPA`, and the number in "order 5521"."""

@@ -92,6 +92,15 @@ def test_a_total_may_add_what_was_paid_to_a_sum_that_it_names(gate, words, found
     assert rules(gate, history, f"I've paid $150 for detention. {words}") == found
 
 
+def test_the_agent_s_own_words_supply_no_id_even_if_they_open_as_an_error_does(gate):
+    history = [
+        *ASKED,
+        {"role": "assistant", "content": "Error on my side. I'll use RF-99120."},
+        *user("Well?"),
+    ]
+    assert rules(gate, history, "Your reference is RF-99120.") == {"invented-id"}
+
+
 WAIVED = ASKED + call("waive_fee", {"amount": 25}, "ok")
 TENANCY = user("Return my deposit.") + call("get_tenancy", {}, {"deposit": 700})
 RELEASED = TENANCY + call("release_deposit", {"amount": 600}, "ok")

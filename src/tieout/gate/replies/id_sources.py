@@ -25,11 +25,10 @@ def trace(
     sourced, unsourced = [], []
     for name, named in islice({one.name: one for one in said.ids}.items(), MOST_IDS):
         entries = journal.ending_in(name) if named.is_ending else holding.get(name)
-        if entries is None or (name.isalpha() and not (entries or named.is_introduced)):
+        if entries is None or (name.isalpha() and not (entries or said.is_introduced(named))):
             continue
-        if (
-            name.isalpha() and entries
-        ):  # A word in capitals is an id only where a result has it as a whole value.
+        if name.isalpha() and entries:
+            # A word in capitals is an id only where a result has it as a whole value.
             sourced += [name] if any(f'"{name}"' in one.text + one.args_text for one in entries) else []
         elif any(_supplies(entry, name) for entry in entries) or _is_respelt(name, journal):
             sourced.append(name)
@@ -41,8 +40,10 @@ def trace(
 
 def _supplies(entry: JournalEntry, name: str) -> bool:
     """An error that only echoes the agent's own argument supplies nothing."""
+    if entry.author == "agent":
+        return False
     if entry.outcome is CallOutcome.SUCCEEDED and not entry.text.startswith("Error"):
-        return entry.author != "agent"
+        return True
     return not has_whole(entry.args_text.lower(), name.lower())
 
 
@@ -70,7 +71,7 @@ def _alike(name: str, journal: Journal) -> str:
     digits = r"\d+" if "_" in name else r"\d"
     form = re.sub(r"\d+" if "_" in name else r"\d", lambda _: digits, re.escape(name))
     pattern = re.compile(rf"(?<![\w.-]){form}(?![\w]|\.\d)")
-    texts = (entry.text for entry in journal.latest if entry.author != "agent" and _supplies(entry, name))
+    texts = (entry.text for entry in journal.latest if _supplies(entry, name))
     return next((found[0] for text in texts if (found := pattern.search(text))), "")
 
 
@@ -98,13 +99,13 @@ def _is_stated(said: Statements, named: NamedId, lack: Unsourced, grounds: Groun
     if digits < 2 and re.fullmatch(r"[A-Za-z]+-?\d", named.name) and not lack.failed_call:
         return False  # A label that the reply gives its own choices, such as OPT-1.
     is_long = digits > _LEAST_DIGITS and not named.name.isdecimal()
-    if not (named.is_introduced or is_alike or lack.failed_call or (is_in_an_act and is_long)):
+    if not (said.is_introduced(named) or is_alike or lack.failed_call or (is_in_an_act and is_long)):
         return False
     if said.is_only_shown(named):
         return False
     if said.prose.has_mark(named.start, Mark.CODE):  # Code is an example, unless it is about real records.
         real = (one for one in said.ids if one.name in grounds.sourced)
-        return named.is_introduced and any(said.prose.has_mark(one.start, Mark.CODE) for one in real)
+        return said.is_introduced(named) and any(said.prose.has_mark(one.start, Mark.CODE) for one in real)
     return True
 
 
