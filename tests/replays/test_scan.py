@@ -3,6 +3,8 @@
 import json
 import random
 import re
+import subprocess
+import sys
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -198,6 +200,14 @@ def test_a_finding_names_its_conversation_by_the_id_in_the_log(tmp_path, cli):
     shown = " ".join(cli("scan", log).output.split())
     assert "conversation 0 (id chat\\x1b-81), message 3" in shown
     assert "conversation 1, message 3" in shown
+
+
+def test_a_scan_does_not_wait_for_the_patterns_of_quotes_and_consent(tmp_path):
+    log = write_log(tmp_path, [user("Refund me."), *done("refund", amount=5), agent("I've refunded $5.")])
+    program = "import sys, tieout; tieout.scan(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program, log], text=True).split()
+    assert "tieout.prose.acts" in loaded
+    assert not {"tieout.prose.money_words", "tieout.prose.answer_words"}.intersection(loaded)
 
 
 def test_a_damaged_log_is_no_pass(tmp_path, cli):

@@ -13,7 +13,7 @@ from tieout.errors import InputError
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding
 from tieout.gate.dialogue.findings import NO_AMOUNT, NO_QUOTE
-from tieout.gate.dialogue.quotes import QuoteOutcome, QuoteResult
+from tieout.gate.dialogue.quote_results import QuoteOutcome, QuoteResult
 from tieout.gate.dialogue.record import MEMORY, Dialogue, Turn, Write
 from tieout.gate.rules.quote import Quote, Quotes, tidy
 from tieout.replays.result import Counts, WrongQuote

@@ -13,7 +13,6 @@ from tieout.replays import gaps
 from tieout.replays.audit import Setting, audit
 from tieout.replays.limits import TimedLimits
 from tieout.replays.result import Place, Replay, place_in
-from tieout.replays.unsupported import trace_values
 from tieout.spread import Spread, in_turn
 from tieout.transcripts.logs import Transcript, find_logs, read_logs
 from tieout.transcripts.moments import instant
@@ -120,8 +119,11 @@ def _check_alone(
     if isinstance(item, Damage):
         return Replay()
     part = audit(evaluator, item, setting)
-    for value in trace_values(item, evaluator.policy.settings.history.error_prefix) if unsupported else ():
-        (part.supported if value.origin else part.unsupported).append(value)
+    if unsupported:
+        from tieout.replays.unsupported import trace_values  # It is slow to import.
+
+        for value in trace_values(item, evaluator.policy.settings.history.error_prefix):
+            (part.supported if value.origin else part.unsupported).append(value)
     return part
 
 

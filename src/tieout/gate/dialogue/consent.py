@@ -11,10 +11,10 @@ from tieout.gate import arguments
 from tieout.gate.dialogue import repeats, scope
 from tieout.gate.dialogue.offers import Offer, QuoteCase
 from tieout.gate.dialogue.payments import Money
-from tieout.gate.dialogue.quotes import QuoteOutcome
+from tieout.gate.dialogue.quote_results import HALF_A_CENT, QuoteOutcome
 from tieout.gate.dialogue.record import Turn, Write
 from tieout.gate.dialogue.sums import sums_of
-from tieout.gate.dialogue.terms import HALF_A_CENT, terms_of
+from tieout.gate.dialogue.terms import terms_of
 from tieout.gate.dialogue.withdrawn import Retractions
 from tieout.gate.replies.tools import words_of
 from tieout.lazy import lazy

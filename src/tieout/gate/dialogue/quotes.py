@@ -5,45 +5,21 @@ quote for this very call may accuse it. Everything between is "not checked".
 """
 
 from decimal import Decimal
-from enum import StrEnum
-
-import msgspec
 
 from tieout.gate.dialogue import explanations, repeats, scope
 from tieout.gate.dialogue.clear_quotes import clear_quotes, reports_earlier_call
 from tieout.gate.dialogue.offers import Offer, OfferedAmount, QuoteCase
-from tieout.gate.dialogue.record import Turn, Write
+from tieout.gate.dialogue.quote_results import UNREAD, QuoteOutcome, QuoteResult
+from tieout.gate.dialogue.record import Write
 from tieout.gate.dialogue.sums import sums_of
 from tieout.gate.dialogue.withdrawn import Retractions
 from tieout.prose import money_words
 from tieout.prose.answers import alters
-from tieout.prose.mentions import Mention
 from tieout.prose.reader import read
 from tieout.prose.roles import MOVES, AmountRole
 
 #: A quote lapses once the agent has sent this many later messages.
 SHELF_LIFE = 6
-
-
-class QuoteOutcome(StrEnum):
-    """Whether a payment is what the customer was told."""
-
-    MATCHED = "matched"
-    WRONG = "wrong"
-    NOT_CHECKED = "not checked"
-
-
-class QuoteResult(msgspec.Struct, frozen=True):
-    """`quoted` is signed like a payment, and multiplied out where the price was for each of a quantity."""
-
-    outcome: QuoteOutcome
-    reason: str = ""
-    turn: Turn | None = None
-    mention: Mention | None = None
-    quoted: Decimal | None = None
-
-
-UNREAD = QuoteResult(QuoteOutcome.NOT_CHECKED, "a message is too long to read")
 
 
 def check_quote(case: QuoteCase) -> QuoteResult:

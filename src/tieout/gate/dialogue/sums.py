@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import combinations
+from typing import TYPE_CHECKING
 
-from tieout.gate.dialogue.terms import Terms
+if TYPE_CHECKING:
+    from tieout.gate.dialogue.terms import Terms
 
 #: With more terms than this, some sum fits any amount.
 MOST_TERMS = 8
@@ -17,7 +19,7 @@ def sums_of(values: Sequence[Decimal], most: int = MOST_TERMS) -> set[Decimal]:
     return {sum(choice, Decimal(0)) for size in sizes for choice in combinations(values, size)}
 
 
-def run_that_sums_to(goal: Decimal, values: Sequence[Decimal], terms: Terms) -> slice:
+def run_that_sums_to(goal: Decimal, values: Sequence[Decimal], terms: "Terms") -> slice:
     """Two or more neighbours, as in an itemised list or a split between cards. Empty if there are none."""
     for start, total in enumerate(values):
         for end in range(start + 1, min(len(values), start + MOST_TERMS)):

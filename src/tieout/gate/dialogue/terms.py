@@ -15,7 +15,6 @@ from tieout.scoring.matching import Tolerance
 
 #: Words that join one thing to another in a total.
 JOINED = re.compile(r"\b(?:and|including|includes|incl|with|plus|after|then)\b|[+(]")
-HALF_A_CENT = Tolerance(absolute=Decimal("0.005"))
 
 _NOT_A_THING = frozenset("args data result id ids number num count of quantity qty amount total".split())  # noqa: SIM905
 _OF_PEOPLE = re.compile(rf"{PERSON}s?")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
@@ -10,16 +11,13 @@ from msgspec.structs import replace
 
 from tieout.gate.case import Case
 from tieout.gate.decision import Finding, Layer, Span, WithoutText
-from tieout.gate.dialogue import payments, quotes
+from tieout.gate.dialogue import payments
 from tieout.gate.dialogue.findings import CONVERSATION, NO_AMOUNT, NO_QUOTE, not_checked, too_long
-from tieout.gate.dialogue.offers import QuoteCase
-from tieout.gate.dialogue.quotes import QuoteOutcome, QuoteResult
+from tieout.gate.dialogue.quote_results import HALF_A_CENT, UNREAD, QuoteOutcome, QuoteResult
 from tieout.gate.dialogue.record import Dialogue, Write
-from tieout.gate.dialogue.terms import HALF_A_CENT, terms_of
 from tieout.gate.rego.errors import EngineError
 from tieout.gate.rules.kind import ListedRules, Rule
 from tieout.gate.rules.rego import engine_error
-from tieout.prose.roles import AmountRole
 from tieout.scoring.matching import Tolerance
 from tieout.values.currencies import is_currency
 
@@ -65,6 +63,10 @@ class Quotes(ListedRules[Quote]):
     def __init__(self, policy: "Policy") -> None:
         super().__init__(policy)
         self.money, document = policy.money, policy.document
+        if (
+            self.rules
+        ):  # Its patterns take long to compile. Other policies skip that, and no call waits for it.
+            import_module("tieout.gate.dialogue.quotes")
         for steps, rule in self.listed():
             if not any(map(rule.covers, self.money)):
                 raise document.error(steps, "covers no tool that has a table such as [money.refund]")
@@ -85,7 +87,7 @@ class Quotes(ListedRules[Quote]):
         if isinstance(answer, EngineError):
             yield engine_error(self.policy, str(answer))
         for rule, result in case.once(self.results).items():
-            if result is quotes.UNREAD:
+            if result is UNREAD:
                 yield too_long(self.policy, rule)
             elif finding := self.finding(rule, payment, result):
                 is_excused = finding.rule == NO_QUOTE and not rule.required
@@ -120,13 +122,15 @@ class Quotes(ListedRules[Quote]):
         self, rule: Quote, payment: Write, dialogue: Dialogue, later: Sequence[Write] | None = None
     ) -> QuoteResult:
         """`dialogue` has the turns and writes before the payment. A replay knows the `later` ones too."""
+        from tieout.gate.dialogue.offers import QuoteCase
+        from tieout.gate.dialogue.quotes import check_quote
+        from tieout.gate.dialogue.terms import terms_of
+
         if payment.amount is None:
             return QuoteResult(QuoteOutcome.NOT_CHECKED, "the policy gave no amount for this call")
         terms = terms_of(self.money[payment.tool], rule.tolerance, rule.currency)
         earlier = [write for write in dialogue.writes if write.tool in self.money]
-        return quotes.check_quote(
-            QuoteCase(payment, terms, dialogue.turns, dialogue.subjects, earlier, later)
-        )
+        return check_quote(QuoteCase(payment, terms, dialogue.turns, dialogue.subjects, earlier, later))
 
     def finding(self, rule: Quote, payment: Write, result: QuoteResult) -> Finding | None:
         """The finding for a quote that is wrong or could not be checked. None if it matched."""
@@ -149,6 +153,8 @@ class Quotes(ListedRules[Quote]):
 
 
 def _what_was_said(result: QuoteResult, payment: Write) -> str:
+    from tieout.prose.roles import AmountRole
+
     assert result.mention and result.quoted is not None
     mention, said = result.mention, _shown(result.quoted)
     if mention.role is AmountRole.WITHDRAWN:
