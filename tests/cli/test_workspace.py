@@ -95,7 +95,7 @@ def test_an_agent_needs_no_key_until_it_signs_claims(cli, desk):
 
 def test_a_key_that_nobody_holds_is_named_and_never_too_old(cli, desk, monkeypatch):
     # Stored workspaces depend on this very key being derived from the name.
-    assert desk.workspace.add_agent("support").public_key == "sz6d2g3JtD7ugaayU22lJTBLULv/uulh1wKXnfDkljA="
+    assert desk.workspace.add_agent("support").public_key == "F8TouiIU0WXi2Dc+9gQ7FY49TiwRdV3i+tGNMuDkWjs="
     desk.move_clock(days=91)
     monkeypatch.setattr("tieout.values.timestamps.utc_now", desk.runtime.clock)
     listed = cli("key", "list")

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 import nacl.bindings
+import nacl.exceptions
 import nacl.signing
 
 from tieout.documents import files, json_text, shapes
@@ -121,7 +122,16 @@ def unheld_public_key(name: str) -> str:
     """
     texts = (f"tieout/unheld-key/v1 {number} {name}" for number in count())
     digests = (sha256(text.encode(errors="replace")).digest() for text in texts)
-    return dsse.to_base64(next(filter(nacl.bindings.crypto_core_ed25519_is_valid_point, digests)))
+    return dsse.to_base64(next(filter(_is_on_curve, digests)))
+
+
+def _is_on_curve(point: bytes) -> bool:
+    """libsodium's own test of a point answers differently from one version to another. Its sum does not."""
+    try:
+        nacl.bindings.crypto_core_ed25519_add(point, point)
+    except nacl.exceptions.RuntimeError:
+        return False
+    return True
 
 
 def save(key_file: bytes, path: files.StrPath) -> None:
