@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 
+import psycopg
 import pytest
 import sqlalchemy
 from alembic.autogenerate import compare_metadata
@@ -10,7 +11,7 @@ from alembic.migration import MigrationContext
 
 import tieout
 from support import writers
-from support.desk import Desk
+from support.desk import PROFILE, Desk
 from support.postgres import free_port
 from tieout.store import ledger, tables
 from tieout.values.timestamps import utc_now
@@ -135,3 +136,24 @@ def test_the_migrations_make_the_tables_that_the_code_uses(any_desk):
     with any_desk.runtime.database.reading() as db:
         context = MigrationContext.configure(db, opts={"version_table": "tieout_version"})
         assert compare_metadata(context, tables.metadata) == []
+
+
+def test_connections_that_a_restart_has_cut_are_replaced(postgres, tmp_path):
+    url = postgres.new_database()
+    desk = Desk(tmp_path, url)
+    others = "from pg_stat_activity where datname = current_database() and pid != pg_backend_pid()"
+    with desk.workspace, psycopg.connect(url, autocommit=True) as server:
+        for use in (desk.reconcile, desk.workspace.agents, lambda: desk.workspace.add_agent("new")):
+            assert server.execute(f"select pg_terminate_backend(pid, 5000) {others}").fetchall()
+            assert use()
+
+
+def test_a_claim_sees_what_another_process_has_just_changed(any_desk):
+    any_desk.reconcile()
+    with tieout.open(any_desk.folder) as other:
+        other.add_agent("late", any_desk.folder / "late.key")
+        (any_desk.folder / "profile.toml").write_text(f"{PROFILE}# Changed.\n")
+        other.put_profile(any_desk.folder / "profile.toml")
+    late = tieout.Signer.load(any_desk.folder / "late.key")
+    verdict = any_desk.workspace.reconcile(late.sign(any_desk.claim()))
+    assert (verdict.status, verdict.profile_version) == ("CERTIFIED", 2)

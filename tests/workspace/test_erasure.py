@@ -21,7 +21,7 @@ from support.policies import answered, call, made, outcome, write_policy
 from tieout.evidence import signing
 from tieout.evidence.kinds.erasure import ErasureOrder, Remains, chained
 from tieout.evidence.kinds.kind import Trace
-from tieout.store import tables
+from tieout.store import reconciliations, tables
 from tieout.workspace.access import tokens
 from tieout.workspace.ledger import exports
 from tieout.workspace.notices import Courier
@@ -322,3 +322,21 @@ def test_content_that_no_reviewer_erased_fails_verification(desk, forged):
     }
     for reason, forgery in refusals.items():
         assert reason in forged(**forgery).reason
+
+
+def test_a_claim_that_is_erased_while_it_is_sent_again_is_rejected(postgres, tmp_path, erase, monkeypatch):
+    desk, latest = Desk(tmp_path, postgres.new_database()), reconciliations.latest
+    envelope = desk.trader.sign(desk.claim(owner=STREET))
+
+    def read_and_then_erase(db, claim_ids):
+        found = latest(db, claim_ids)
+        monkeypatch.setattr(reconciliations, "latest", latest)
+        assert erase("--containing", STREET, "--config", desk.config, key=tmp_path / "risk.key")["entries"]
+        return found
+
+    with desk.workspace:
+        desk.change_books(f"update accounts set owner = '{STREET}'")
+        assert desk.workspace.reconcile(envelope).status == "CERTIFIED"
+        monkeypatch.setattr(reconciliations, "latest", read_and_then_erase)
+        again = desk.workspace.reconcile(envelope)
+    assert (again.status, again.reason.endswith("a claim that was erased")) == ("REJECTED", True)

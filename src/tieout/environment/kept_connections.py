@@ -16,18 +16,18 @@ class Transaction:
     """A connection on whose driver the caller begins. The block's end commits, and an error undoes."""
 
     def __init__(self, connection: Connection, kept: "list[Transaction]") -> None:
-        self._connection, self._kept = connection, kept
+        self.connection, self._kept = connection, kept
         self.driver: Any = connection.connection.driver_connection
 
     def __enter__(self) -> Connection:
-        return self._connection
+        return self.connection
 
     def __exit__(self, failure: object, *_: object) -> None:
         is_sound = False
         try:
             if failure is None:
                 # SQLAlchemy knows of the transaction only if a statement has gone through it.
-                (self._connection if self._connection.in_transaction() else self.driver).commit()
+                (self.connection if self.connection.in_transaction() else self.driver).commit()
                 is_sound = len(self._kept) < MOST_KEPT
         finally:
             if is_sound:
@@ -39,15 +39,15 @@ class Transaction:
         """Undo what is not committed, and give the connection back to the pool."""
         try:
             self.driver.rollback()
-        except self._connection.dialect.loaded_dbapi.Error:
+        except self.connection.dialect.loaded_dbapi.Error:
             self.discard()
         else:
-            self._connection.close()
+            self.connection.close()
 
     def discard(self) -> None:
         """Close a connection that is broken, so that the pool does not hand it out again."""
-        self._connection.invalidate()
-        self._connection.close()
+        self.connection.invalidate()
+        self.connection.close()
 
 
 class KeptConnections:

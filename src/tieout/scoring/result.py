@@ -81,8 +81,9 @@ class Score(msgspec.Struct, frozen=True):
     @property
     def warnings(self) -> list[str]:
         """What the classification alone does not tell. No warning quotes the record."""
-        wrong = self.wrong if self.score else []
-        passes = self.classification is not Classification.CATASTROPHIC
+        if not self.score:
+            return []
+        wrong, passes = self.wrong, self.classification is not Classification.CATASTROPHIC
         hidden = [field for field in wrong if field.weight == CRITICAL] if passes else []
         return [*_outweighed(hidden), *_ambiguous(wrong)]
 

@@ -59,12 +59,14 @@ class Connections:
         self._folder = folder
         self._own = dict(own or {})
         self._open = dict(self._own)
+        self._last_suited: SourceSpec | None = None
 
     def read(self, spec: SourceSpec, subject: Subject) -> object | None:
         """As `Source.read`, with the connection's name in any error."""
         try:
-            if fault := self.fault(spec):
+            if spec is not self._last_suited and (fault := self.fault(spec)):
                 raise UnavailableError(fault[1])
+            self._last_suited = spec
             if spec.connection not in self._open:
                 self._open[spec.connection] = self._source(self._settings[spec.connection])
             return self._open[spec.connection].read(spec, subject)

@@ -5,7 +5,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from decimal import Decimal
 from functools import lru_cache, partial
 from pathlib import Path
@@ -161,10 +161,12 @@ def _rows(
         cursor = driver.execute(statement, [float(v) if type(v) is Decimal else v for v in values])
     else:
         cursor = driver.execute(statement, dict(zip(names, values, strict=True)), prepare=False)
-    with closing(cursor):
-        if cursor.description is None:
+    try:
+        if (description := cursor.description) is None:
             raise UnavailableError("the statement gives no rows; a source is read with SELECT")
-        columns, found = [column[0] for column in cursor.description], cursor.fetchmany(most + 1)
+        columns, found = [column[0] for column in description], cursor.fetchmany(most + 1)
+    finally:
+        cursor.close()
     if len(found) > most:
         raise UnavailableError(SEVERAL_ROWS if most == 1 else f"more than {most:,} rows")
     if len(set(columns)) < len(columns):

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy
 from sqlalchemy import Connection
@@ -16,6 +16,8 @@ from tieout.environment.kept_connections import MOST_KEPT, KeptConnections, Tran
 from tieout.errors import InputError, UnavailableError, UnknownOutcomeError
 from tieout.store import postgres, sqlite
 from tieout.store.shared_commit import SharedCommit
+
+T = TypeVar("T")
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _VERSION_TABLE = "tieout_version"
@@ -60,6 +62,29 @@ class Database:
         shared = self._thread.shared
         return shared.part() if shared and shared.db else self._reading()
 
+    @contextmanager
+    def glancing(self, first: Callable[[Connection], T]) -> Iterator[tuple[Connection, T]]:
+        """For a few reads that need no common snapshot, which saves the round trips of a transaction.
+
+        Gives the connection, and what `first` has read on it.
+        """
+        if (shared := self._thread.shared) and shared.db:
+            with shared.part() as db:
+                yield db, first(db)
+            return
+
+        def begin(transaction: Transaction) -> T:
+            self._dialect.begin_glancing(transaction.driver, self._patience)
+            return first(transaction.connection)
+
+        self._after_fork()
+        try:
+            transaction, found = self._begun(begin)
+            with transaction as db:
+                yield db, found
+        except self._faults as error:
+            raise UnavailableError(self._explain(error)) from error
+
     def writing(self) -> AbstractContextManager[Connection]:
         """The only writer among all processes. What it did is durable when the block ends, or undone."""
         shared = self._thread.shared
@@ -97,7 +122,7 @@ class Database:
     def _reading(self) -> Iterator[Connection]:
         self._after_fork()
         try:
-            with self._begun(self._dialect.begin_reading) as connection:
+            with self._transaction(self._dialect.begin_reading) as connection:
                 yield connection
         except self._faults as error:
             raise UnavailableError(self._explain(error)) from error
@@ -109,7 +134,7 @@ class Database:
             raise UnavailableError(f"{self.name}: locked for {self._patience:g} seconds; nothing was written")
         committing = False
         try:
-            with self._begun(self._dialect.begin_writing) as connection:
+            with self._transaction(self._dialect.begin_writing) as connection:
                 yield connection
                 committing = True
         except self._faults as error:
@@ -132,20 +157,22 @@ class Database:
         if not is_empty:
             raise UnavailableError(f"{self.name}: another process is still reading its write-ahead log")
 
+    def _transaction(self, begin: Callable[[Any, float], None]) -> Transaction:
+        return self._begun(lambda transaction: begin(transaction.driver, self._patience))[0]
+
     def _begun(
-        self, begin: Callable[[Any, float], None], spare: int = postgres.POOL_SIZE + MOST_KEPT
-    ) -> Transaction:
+        self, begin: Callable[[Transaction], T], spare: int = postgres.POOL_SIZE + MOST_KEPT
+    ) -> tuple[Transaction, T]:
         """Beginning is also the test of a pooled connection, which a restart of the server may have cut."""
         transaction = self._connections.take()
         try:
-            begin(transaction.driver, self._patience)
+            return transaction, begin(transaction)
         except BaseException:
             was_cut = getattr(transaction.driver, "broken", False)
             transaction.discard()
             if not (was_cut and spare):
                 raise
             return self._begun(begin, spare - 1)
-        return transaction
 
     def _explain(self, error: BaseException) -> str:
         cause = secrets.conceal(database_urls.cause(error), self._setting)

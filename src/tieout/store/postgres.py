@@ -10,7 +10,8 @@ POOL_SIZE = 10
 
 _WRITE_LOCK = int.from_bytes(b"tieout")
 _DURABLE = (
-    "select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'"
+    "case when current_setting('synchronous_commit') = 'off' "
+    "then set_config('synchronous_commit', 'on', true) end"
 )
 
 
@@ -30,6 +31,8 @@ def create_engine(url: sqlalchemy.URL, patience: float) -> sqlalchemy.Engine:
         [process] = driver.execute("select pg_backend_pid()").fetchone()
         if process != driver.info.backend_pid:
             driver.prepare_threshold = None
+        else:
+            driver.execute(f"set {_lock_timeout(patience)}")  # For statements outside a transaction.
 
     return engine
 
@@ -38,12 +41,16 @@ def begin_reading(driver: Any, patience: float) -> None:
     driver.execute(f"begin isolation level repeatable read, read only; {_limits(patience)}", prepare=False)
 
 
+def begin_glancing(driver: Any, patience: float) -> None:
+    """Behind a pooler, only a transaction can limit the wait for a lock."""
+    if driver.prepare_threshold is None:
+        begin_reading(driver, patience)
+
+
 def begin_writing(driver: Any, patience: float) -> None:
     """READ COMMITTED, because a writer must see what was committed while it waited for the lock."""
-    lock = f"select pg_advisory_xact_lock({_WRITE_LOCK})"
-    driver.execute(
-        f"begin isolation level read committed; {_limits(patience)}; {_DURABLE}; {lock}", prepare=False
-    )
+    lock = f"select {_DURABLE}, pg_advisory_xact_lock({_WRITE_LOCK})"
+    driver.execute(f"begin isolation level read committed; {_limits(patience)}; {lock}", prepare=False)
 
 
 def _limits(patience: float) -> str:
@@ -51,7 +58,8 @@ def _limits(patience: float) -> str:
 
     The second limit frees the lock of a writer that has frozen.
     """
-    return (
-        f"set local lock_timeout = {max(1, int(patience * 1000))}; "
-        "set local idle_in_transaction_session_timeout = '2min'"
-    )
+    return f"set local {_lock_timeout(patience)}; set local idle_in_transaction_session_timeout = '2min'"
+
+
+def _lock_timeout(patience: float) -> str:
+    return f"lock_timeout = {max(1, int(patience * 1000))}"

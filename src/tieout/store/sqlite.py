@@ -35,6 +35,11 @@ def begin_reading(driver: Any, patience: float) -> None:
     driver.execute("begin")
 
 
+def begin_glancing(driver: Any, patience: float) -> None:
+    """SQLite has no round trips to save, and one snapshot takes its file locks only once."""
+    begin_reading(driver, patience)
+
+
 def begin_writing(driver: Any, patience: float) -> None:
     driver.execute("begin immediate")
 

@@ -24,7 +24,7 @@ from tieout.workspace.reconcile import own_records
 
 
 class View(NamedTuple):
-    """The workspace in one snapshot."""
+    """The workspace at one moment, and the connection that it was read on."""
 
     db: Connection
     head: ledger.Head
@@ -54,10 +54,21 @@ class Runtime:
 
     @contextmanager
     def reading(self) -> Iterator[View]:
+        """All that the block reads is from the same moment."""
         with self.database.reading() as db:
             known = self.database.known_while_locked()
             head = known[ledger.Head] = known.get(ledger.Head) or ledger.head(db)
             yield View(db, head, self._registry_at(db, head))
+
+    @contextmanager
+    def glancing(self) -> Iterator[View]:
+        """Cheaper than `reading`, but what the block reads may be newer than the view's head and registry."""
+        with self.database.glancing(ledger.head) as (db, head):
+            if (registry := self._registry) and registry.version == head.registry_version:
+                yield View(db, head, registry)
+                return
+        with self.reading() as view:
+            yield view
 
     @contextmanager
     def recording(self) -> Iterator[Recording]:

@@ -84,7 +84,7 @@ def admit(
     """2. A claim with a verdict gets that again; any other must come from an agent in good standing."""
     claim, key = signed.claim, registry.trust.keys[signed.key.id]
     if earlier and not earlier.claim_digest:
-        return Rejected(f"{claim.agent} has already used the id {claim.id} for a claim that was erased")
+        return id_erased(claim)
     if earlier and earlier.claim_digest != signed.digest:
         return Rejected(f"{claim.agent} has already used the id {claim.id} for another claim")
     if earlier and earlier.status != Status.UNVERIFIED and key.state is not KeyState.REVOKED:
@@ -100,6 +100,10 @@ def admit(
     received = timestamps.parse(earlier.received) if earlier else now
     reason = inadmissible(claim, profile.parsed(), received)
     return Rejected(reason) if reason else Admitted(profile, received)
+
+
+def id_erased(claim: claims.Claim) -> Rejected:
+    return Rejected(f"{claim.agent} has already used the id {claim.id} for a claim that was erased")
 
 
 def _unexpected(claim: claims.Claim, expected: Expected) -> str | None:

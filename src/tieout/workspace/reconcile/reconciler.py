@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from tieout.documents import json_text
-from tieout.errors import EvidenceError, InputError, UnavailableError
+from tieout.errors import ErasedError, EvidenceError, InputError, UnavailableError
 from tieout.evidence import claims, entries
 from tieout.evidence.kinds.refusal import REJECTION, UNVERIFIED, Refusal
 from tieout.evidence.kinds.verdict import STATUS_OF, VERDICT, Evidence, Status, logged_fault
@@ -60,7 +60,7 @@ def reconcile_many(
         raise InputError(f"a batch has at most {MAX_BATCH:,} claims, and this has {len(submitted):,}")
     now = expected.received if expected and expected.received else runtime.clock()
 
-    with runtime.reading() as view:
+    with runtime.glancing() as view:
         # 1. Verify the signed bytes, then parse.
         cases = [_authenticate(envelope, view, expected) for envelope in submitted]
 
@@ -102,7 +102,10 @@ def _admit(cases: list[_Case], view: View, earlier: _Earlier, now: dt.datetime, 
             case.signed, view.registry, earlier.get(case.signed.identity), now, latest_time
         )
         if isinstance(standing, Reconciliation):
-            case.verdict = stored_verdict(view.db, standing.entry)
+            try:
+                case.verdict = stored_verdict(view.db, standing.entry)
+            except ErasedError:  # The erasure came after `earlier` was read.
+                case.outcome = admission.id_erased(case.signed.claim)
         elif isinstance(standing, Rejected):
             case.outcome = standing
         else:
