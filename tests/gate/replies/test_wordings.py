@@ -135,6 +135,51 @@ def test_an_amount_that_did_not_plainly_move(gate, history, reply, found):
     assert rules(gate, history, reply) == found
 
 
+@pytest.mark.parametrize(
+    ("tool", "args", "result", "reply"),
+    [
+        ("waive_fee", {"fee": 80, "percent": 50}, "ok", "I've waived $40."),
+        ("waive_fee", {"amount": 50, "unit": "percent"}, "ok", "I've waived $40."),
+        ("waive_fee", {"amount": "50%"}, "ok", "I've waived $40."),
+        ("waive_fee", {"new_amount": 55}, "ok", "I've waived $25."),
+        ("waive_fee", {"amount": 5, "days": 8}, "ok", "I've waived $40."),
+        ("waive_fee", {"amount": 25}, {"tax": 5}, "I've waived $30."),
+        ("waive_fee", {"amount": 100, "currency": "EUR"}, "ok", "I've waived $110."),
+        ("waive_fee", {"amount": 25}, "ok", "I've waived the fee. $60 was waived in March."),
+        ("waive_fee", {"amount": 25}, "ok", "We waived $60 on your first bill, and I've waived $25 now."),
+        ("release_hold", {"capture_amount": 45}, "ok", "$155 has been released."),
+        ("release_deposit", {"amount": 700, "deduction": 100}, "ok", "I have released £600."),
+        ("release_deposit", {"deductions": [{"amount": 100}]}, "ok", "I have released £600."),
+        ("release_escrow", {"amount": 1000}, {"fee": 30}, "I've released $970 to the seller."),
+        ("release_escrow", {"amount": 1000}, "The seller gets 970.", "I've released $970 to the seller."),
+        ("cancel_order", {"cancellation_fee": 10}, "ok", "I've cancelled $120 of your order."),
+        ("sell_shares", {"amount": 10}, "ok", "I've sold $1,500 of ACME."),
+    ],
+)
+def test_what_a_call_was_given_need_not_be_what_it_waived(gate, tool, args, result, reply):
+    assert rules(gate, ASKED + call(tool, args, result), reply) == set()
+
+
+@pytest.mark.parametrize(("amount", "found"), [(40, set()), (15, set()), (45, {"misreported"})])
+def test_a_waived_amount_may_include_another_write(gate, amount, found):
+    history = WAIVED + call("remove_charge", {"amount": 15}, "ok")
+    assert rules(gate, history, f"I've waived ${amount}.") == found
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"amount_cents": 2500},
+        {"waive_amount": "25.00"},
+        {"account": "A-101", "fee_id": 7, "amount": 25, "currency": "USD", "notify": True},
+        {"amount": 40, "currency": "EUR"},
+    ],
+)
+def test_a_plain_amount_contradicts_another_that_was_waived(gate, args):
+    history = ASKED + call("waive_fee", args, {"balance": 275})
+    assert rules(gate, history, "I've waived $40.") == {"misreported"}
+
+
 @pytest.mark.parametrize(("tool", "found"), [("current_plan", {"not-done"}), ("data_plan", set())])
 def test_a_tool_whose_name_may_be_an_order_may_have_done_it(gate, tool, found):
     history = user("Please upgrade my plan.") + call(tool, {"line": 1}, {"gb": 5})

@@ -8,6 +8,7 @@ from itertools import chain, combinations
 from tieout.gate.dialogue.sums import MOST_TERMS, sums_of
 from tieout.gate.replies.claims import Claim
 from tieout.gate.replies.figures import Figure, figures_in, is_among, moved_by
+from tieout.gate.replies.given_amounts import given_amount, may_differ
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.judgement import Judgement, Standing
 from tieout.gate.replies.records import fields_in
@@ -51,8 +52,12 @@ def _check_objects(said: Statements, grounds: Grounds, claims: list[Claim]) -> I
         if amount is None or any(movement.amount == amount for movement in said.movements):
             continue
         deeds = [deed for deed in claim.support if fit(claim.act, deed) is Fit.SAME_VERB]
-        if deeds[-1].is_recent and all(any(one.can_move for one in figures_in(deed.args)) for deed in deeds):
-            yield _Books(deeds, grounds).judge(Movement(amount, MovementKind.MOVED), said)
+        if not (deeds[-1].is_recent and all(figures_in(deed.args) and given_amount(deed) for deed in deeds)):
+            continue
+        judgement = _Books(deeds, grounds).judge(Movement(amount, MovementKind.MOVED), said)
+        if judgement.standing is Standing.CONTRADICTED and may_differ(amount, claim, deeds):
+            judgement = Judgement(Standing.UNCHECKED, amount.start, amount.end)
+        yield judgement
 
 
 def _is_reported(movement: Movement, said: Statements, claims: list[Claim], deeds: list[Deed]) -> bool:

@@ -18,7 +18,7 @@ from tieout.values.amounts import find_amounts
 
 _MOVED = word_set("amount amt refund refunded charge charged difference paid total fee cost sum")
 _PRICED = word_set("price prices rate subtotal tax tip balance due value discount credit")
-_UNITS = word_set("cents minor units usd eur gbp in")
+UNITS = word_set("cents minor units usd eur gbp in")
 _LONGEST_TEXT, _GREATEST = 2000, 10**15
 
 
@@ -54,7 +54,7 @@ def figures_of(fields: Iterable[Field]) -> Iterator[Figure]:
 @lru_cache(maxsize=1024)
 def _can_move(keys: tuple[str, ...]) -> bool | None:
     """From a field's key, after that of its parent. None if they name no money."""
-    words = [word for key in keys[-1:] for word in words_of(key) if word not in _UNITS][-1:]
+    words = [word for key in keys[-1:] for word in words_of(key) if word not in UNITS][-1:]
     if not _MOVED.isdisjoint(words):
         return True
     return None if _PRICED.isdisjoint([*words, *keys[:-1]]) else False
