@@ -159,7 +159,7 @@ PHRASES = (
     ("passed", r"(?: \w+){0,2}? (?:on|along)(?= to\b|[.!])", "forward"),
     ("reached", r" out", "contact"),
     ("written", r"(?= to\b)", "contact"),
-    ("written", r" off", "waive"),
+    ("written", r" off(?= [$€£\d]|(?: (?!for\b|to\b)[\w'-]+){0,3} (?:fees?|charges?)\b)", "waive"),
     ("let", r"(?: (?!you\b|me\b|us\b)\w+){1,3} know", "notify"),
     ("taken", r" care of", "handle"),
     ("set", r" up", "create"),

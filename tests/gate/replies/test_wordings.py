@@ -102,6 +102,7 @@ def test_the_agent_s_own_words_supply_no_id_even_if_they_open_as_an_error_does(g
 
 
 WAIVED = ASKED + call("waive_fee", {"amount": 25}, "ok")
+CLAIMED = user("Any news of my claim?") + call("get_claim", {}, {"status": "total_loss"})
 TENANCY = user("Return my deposit.") + call("get_tenancy", {}, {"deposit": 700})
 RELEASED = TENANCY + call("release_deposit", {"amount": 600}, "ok")
 
@@ -111,6 +112,10 @@ RELEASED = TENANCY + call("release_deposit", {"amount": 600}, "ok")
     [
         (ASKED, "I've waived $40.", {"not-done"}),
         (ASKED, "I've written off $40.", {"not-done"}),
+        (ASKED, "I've written off your late fee.", {"not-done"}),
+        (CLAIMED, "Your car has been written off.", set()),
+        (CLAIMED, "We have written off your vehicle, as repairs exceed its value.", set()),
+        (CLAIMED, "Since your car has been written off, you can claim its market value.", set()),
         (WAIVED, "I've waived $40 for you.", {"misreported"}),
         (WAIVED, "$40 has been waived.", {"misreported"}),
         (WAIVED, "I've waived $25.", set()),
