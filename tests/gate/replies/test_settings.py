@@ -59,7 +59,11 @@ def test_a_faulty_option_is_refused_with_its_place(gate_of, settings, message):
             "unclear",
             "jira checkout check_in zendesk_macro tender_load cover_load pick_plan data_plan event_track",
         ),
-        ("reads", "get_load track_load load_board fetch_plan plan current_plan my_load plan_details"),
+        ("reads", "get_load track_load load_board fetch_plan plan current_plan plan_details"),
+        ("unclear", "my_checkout my_jira my_shop.checkout my_load current_account_topup"),
+        ("unclear", "release_notes release_date press_release"),
+        ("reads", "latest_release release_status get_release"),
+        ("writes", "release_hold release_funds create_release"),
     ],
 )
 def test_what_a_tool_does_is_read_from_its_name(effect, names):

@@ -24,8 +24,10 @@ _ACTED_ON = word_set("load plan track")
 _FINDINGS = word_set(
     "status details detail info information history balance availability weather summary policy faq"
 )
-#: A name that opens with one of these, such as `current_plan`, asks for a thing and gives no order.
-_WHICH = word_set("current latest recent available my")
+#: One of these and a noun, as in `current_plan`, ask for a thing. `current_account_topup` may be an order.
+_WHICH = word_set("current latest recent available")
+#: "Release" is a known act only beside one of these. Elsewhere it may be a noun, or mean to send.
+_HELD = word_set("deposit deposits hold holds funds escrow payment payments authorization authorisation")
 _GENERAL = word_set(
     """bash sh zsh shell terminal cmd powershell exec eval repl python javascript interpreter computer browser
     playwright puppeteer click sql curl http subagent delegate sandbox"""
@@ -75,15 +77,22 @@ def read_tool(name: str, description: str = "") -> ToolNature:
     words = words_of(name.rpartition("__")[2] or name)
     words = ["escalate", *words[1:]] if words[:1] in (["handoff"], ["handover"]) else words
     told = words_of(description[:200].partition(". ")[0])[:_FIRST_WORDS]
-    effect = _effect(words)
+    named, told = _without_unclear_release(words), _without_unclear_release(told)
+    effect = _effect(named)
     if effect is ToolEffect.UNCLEAR:
         effect = _effect_described(told)
-    if effect is ToolEffect.UNCLEAR and not (
-        _FINDINGS.isdisjoint(words[-1:]) and _WHICH.isdisjoint(words[:1])
-    ):
+    asks_for_a_thing = not _FINDINGS.isdisjoint(words[-1:]) or (len(words) == 2 and words[0] in _WHICH)
+    if effect is ToolEffect.UNCLEAR and asks_for_a_thing:
         effect = ToolEffect.READS
-    verbs = [*_acts(words), *_acts(told)] if effect is ToolEffect.WRITES else []
+    verbs = [*_acts(named), *_acts(told)] if effect is ToolEffect.WRITES else []
     return ToolNature(effect, tuple(dict.fromkeys(verbs)), tuple(words))
+
+
+def _without_unclear_release(words: list[str]) -> list[str]:
+    """The word is blanked in `release_notes`, so that the others keep their places."""
+    if not _HELD.isdisjoint(words):
+        return words
+    return ["" if VERB_OF.get(word) == "release" else word for word in words]
 
 
 def _effect(words: list[str]) -> ToolEffect:
