@@ -158,6 +158,7 @@ def test_an_amount_that_did_not_plainly_move(gate, history, reply, found):
         ("release_escrow", {"amount": 1000}, {"fee": 30}, "I've released $970 to the seller."),
         ("release_escrow", {"amount": 1000}, "The seller gets 970.", "I've released $970 to the seller."),
         ("cancel_order", {"cancellation_fee": 10}, "ok", "I've cancelled $120 of your order."),
+        ("save_plan", {"amount": 30}, "ok", "You've saved $10."),
         ("sell_shares", {"amount": 10}, "ok", "I've sold $1,500 of ACME."),
     ],
 )

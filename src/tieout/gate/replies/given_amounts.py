@@ -17,8 +17,9 @@ from tieout.transcripts.results import CallOutcome
 from tieout.values.amounts import Amount, find_numbers
 from tieout.values.spellings import is_lettered_id
 
-#: What these are given is often a quantity, or money in another currency than they yield.
-_TRADING = word_set("buy purchase order sell convert exchange swap")
+#: What these are given is often a quantity, or money in another currency than they yield. A saving is
+#: the difference from another price.
+_OTHER_MEASURE = word_set("buy purchase order sell convert exchange swap save")
 _NAMING = word_set("id ids number no ref reference code account")
 _A_PERCENTAGE = re.compile(r"%|percent|pct", re.IGNORECASE)
 _EARLIER = re.compile(
@@ -45,7 +46,7 @@ def may_differ(stated: Amount, claim: Claim, deeds: list[Deed]) -> bool:
     """Whether a true statement could give another amount than these calls were given."""
     act, prose = claim.act, claim.said.prose
     given = [amount for deed in deeds if (amount := given_amount(deed))]
-    if act.verbs[0] in _TRADING or _EARLIER.search(prose.folded, act.start, act.end):
+    if act.verbs[0] in _OTHER_MEASURE or _EARLIER.search(prose.folded, act.start, act.end):
         return True
     if within(prose.dates, act.start, act.end):
         return True
