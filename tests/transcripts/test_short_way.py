@@ -13,6 +13,7 @@ CALLS = [
     *(DOJO_CALL | each for each in ({}, {"id": None}, {"id": CALL}, {"args": None}, {"function": ""})),
     *(DOJO_CALL | {"placeholder_args": each} for each in (None, CALL)),
     *(CHAT_CALL, CHAT_CALL | {"function": CALL}, CHAT_CALL | {"extra": CALL}, TAU2_CALL),
+    *(CHAT_CALL | {"id": each} for each in (None, 7, CHAT_CALL, [CHAT_CALL])),
     *(TAU2_CALL | {"arguments": each} for each in (None, "", "{", '{"id": 7}', [CALL], {"inner": CALL})),
     *(TAU2_CALL | each for each in ({"requestor": "user"}, {"id": CALL}, {"id": ""}, {"name": ""})),
 ]

@@ -12,6 +12,8 @@ _CALL_KEYS, _FUNCTION_KEYS = frozenset({"id", "type", "function"}), frozenset({"
 def _usual_call(call: Item) -> ToolCall | None:
     if call.get("type") != "function" or not call.keys() <= _CALL_KEYS:
         return None
+    if type(call.get("id")) in (dict, list):  # It could hold a call, which only the long way notices.
+        return None
     function = inside(call.get("function"))
     is_usual = function.keys() == _FUNCTION_KEYS and type(function["arguments"]) is str
     return make_call(call.get("id"), function["name"], function["arguments"]) if is_usual else None
