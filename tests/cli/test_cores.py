@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 from itertools import count, islice
 from pathlib import Path
 
@@ -23,17 +24,19 @@ EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 @pytest.fixture
 def eager(monkeypatch):
-    """Two workers take over after the first item, in small batches. Lists the batches that they failed."""
+    """A worker joins after the first item, and batches are small. Lists whether it failed each batch."""
     monkeypatch.setattr(cores, "SECONDS_ALONE", 0)
     monkeypatch.setattr(cores, "BATCH_BYTES", 40)
+    monkeypatch.setattr(cores, "BATCH_SECONDS", 0)
     monkeypatch.setattr(cores, "usable", lambda: 2)
-    failed, results = [], cores._results
+    failed, pairs = [], cores._Batch.pairs
 
-    def watched(work, batch, future):
-        failed.append(future is None or future.exception() is not None)
-        return results(work, batch, future)
+    def watched(batch, work):
+        if len(batch.results) < len(batch.items):
+            failed.append(batch.sent is None or batch.sent.exception() is not None)
+        return pairs(batch, work)
 
-    monkeypatch.setattr(cores, "_results", watched)
+    monkeypatch.setattr(cores._Batch, "pairs", watched)
     yield failed
     assert not multiprocessing.active_children()
 
@@ -59,11 +62,35 @@ def alike(cli, eager, monkeypatch):
     return run
 
 
-def test_results_keep_their_order_and_come_from_other_processes(eager):
+@pytest.mark.parametrize("usable", [2, 3])
+def test_results_keep_their_order_and_take_one_process_for_each_core(eager, monkeypatch, usable):
+    monkeypatch.setattr(cores, "usable", lambda: usable)
     with cores.several() as spread:
         found = list(spread(lambda n: (n * n, os.getpid()), range(200)))
+        workers = {worker.pid for worker in multiprocessing.active_children()}
     assert [(n, square) for n, (square, _) in found] == [(n, n * n) for n in range(200)]
-    assert os.getpid() not in {pid for _, (_, pid) in found[1:]}
+    assert len(workers) == usable - 1
+    assert workers & {pid for _, (_, pid) in found}
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_the_command_works_on_while_its_worker_is_busy(eager, fails):
+    parent, done_here = os.getpid(), multiprocessing.get_context("fork").Event()
+
+    def work(n):
+        if os.getpid() != parent:
+            assert done_here.wait(60)
+        elif n == 30:
+            done_here.set()
+            if fails:
+                raise InputError("thirty")
+        return n
+
+    found = []
+    with pytest.raises(InputError) if fails else nullcontext(), cores.several() as spread:
+        found.extend(result for _, result in spread(work, range(99)))
+    assert found == list(range(30 if fails else 99))
+    assert eager.count(True) == fails
 
 
 def test_a_short_job_starts_no_worker(monkeypatch):
@@ -106,7 +133,7 @@ def test_the_work_of_a_killed_worker_is_done_all_the_same(eager):
     parent = os.getpid()
 
     def work(n):
-        if n == 30 and os.getpid() != parent:
+        if n > 5 and os.getpid() != parent:
             os._exit(9)
         return n
 
@@ -124,6 +151,7 @@ def test_a_system_that_refuses_a_second_worker_gets_one_core(eager, monkeypatch)
         return forks.pop()()
 
     monkeypatch.setattr(os, "fork", fork)
+    monkeypatch.setattr(cores, "usable", lambda: 3)
     with cores.several() as spread:
         assert {pid for _, pid in spread(lambda n: os.getpid(), range(50))} == {os.getpid()}
 
