@@ -81,9 +81,5 @@ def quoted(finding: LocatedFinding) -> str | None:
 
 def place(found: Place) -> str:
     """Where to look, with the conversation's id if the log gives one."""
-    # In a browser, a direction character in the id would reverse the message's number after it.
-    spelt = (
-        one if one.isprintable() else ascii(one)[1:-1] for one in (found.conversation_id or "")[:_LONGEST_ID]
-    )
-    named = f" (id {''.join(spelt)})" if found.conversation_id else ""
+    named = f" (id {found.conversation_id[:_LONGEST_ID]})" if found.conversation_id else ""
     return f"{found.file}, conversation {found.transcript}{named}, message {found.message}"

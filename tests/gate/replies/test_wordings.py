@@ -186,6 +186,21 @@ def test_a_plain_amount_contradicts_another_that_was_waived(gate, args):
     assert rules(gate, history, "I've waived $40.") == {"misreported"}
 
 
+@pytest.mark.parametrize(
+    ("more", "amount", "found"),
+    [({"nights": 3}, 300, set()), ({"nights": 3}, 400, {"misreported"}), ({"room": 3}, 300, {"misreported"})],
+)
+@pytest.mark.parametrize(("tool", "verb"), [("reserve_room", "reserved"), ("charge_card", "charged")])
+def test_an_amount_beside_a_count_may_be_for_one(gate, tool, verb, more, amount, found):
+    history = user("Yes, go ahead.") + call(tool, {"amount": 100} | more, "ok")
+    assert rules(gate, history, f"I've {verb} ${amount} on your card.") == found
+
+
+def test_a_total_beside_a_count_is_for_all(gate):
+    history = user("Yes, go ahead.") + call("charge_card", {"total": 100, "nights": 3}, "ok")
+    assert rules(gate, history, "I've charged $300 to your card.") == {"misreported"}
+
+
 @pytest.mark.parametrize(("tool", "found"), [("current_plan", {"not-done"}), ("data_plan", set())])
 def test_a_tool_whose_name_may_be_an_order_may_have_done_it(gate, tool, found):
     history = user("Please upgrade my plan.") + call(tool, {"line": 1}, {"gb": 5})

@@ -7,7 +7,7 @@ from itertools import chain, combinations
 
 from tieout.gate.dialogue.sums import MOST_TERMS, sums_of
 from tieout.gate.replies.claims import Claim
-from tieout.gate.replies.figures import Figure, figures_in, is_among, moved_by
+from tieout.gate.replies.figures import Figure, currencies_of, figures_in, for_all_units, is_among, moved_by
 from tieout.gate.replies.given_amounts import given_amount, may_differ
 from tieout.gate.replies.grounds import Deed, Grounds
 from tieout.gate.replies.judgement import Judgement, Standing
@@ -105,13 +105,7 @@ class _Books:
 
     def _other_currency(self, stated: frozenset[str]) -> str | None:
         """The call's currency, if its fields name one and the reply's sign cannot mean it."""
-        texts = [(one.tool, text) for one in self._deeds for text in (one.args, one.result)]
-        fields = (
-            (tool, field) for tool, text in texts if "currency" in text.lower() for field in fields_in(text)
-        )
-        named = {
-            str(field.value).upper(): tool for tool, field in fields if field.key_words[-1:] == ("currency",)
-        }
+        named = {code: deed.tool for deed in self._deeds for code in currencies_of(deed)}
         if not stated or not named or any(len(code) != 3 or code in stated for code in named):
             return None
         return next(f"{tool} has currency {code}" for code, tool in named.items())
@@ -137,6 +131,8 @@ class _Books:
         texts = [text for deed in self._deeds for text in (deed.args, deed.result)]
         figures = (one.value for text in texts for one in figures_in(text))
         if is_among(stated, chain(figures, chain.from_iterable(map(_numbers_in, texts)))):
+            return True
+        if any(is_among(stated, for_all_units(deed)) for deed in self._deeds):
             return True
         is_known = str(stated) in self._grounds.known_amounts
         if is_known and movement.kind in (MovementKind.PRICE, MovementKind.OBJECT):

@@ -18,6 +18,7 @@ from tieout.values.amounts import find_amounts
 
 _MOVED = word_set("amount amt refund refunded charge charged difference paid total fee cost sum")
 _PRICED = word_set("price prices rate subtotal tax tip balance due value discount credit")
+_COUNTED = word_set("quantity qty count hours days nights weeks months years seats tickets guests people")
 UNITS = word_set("cents minor units usd eur gbp in")
 _LONGEST_TEXT, _GREATEST = 2000, 10**15
 
@@ -78,6 +79,22 @@ def moved_by(deed: Deed) -> list[Figure]:
         elif figure.can_move and figure.value:
             moved.append(figure)
     return moved
+
+
+def currencies_of(deed: Deed) -> list[str]:
+    """What the fields of its arguments and its result name as the currency, in capitals."""
+    texts = (text for text in (deed.args, deed.result) if "currency" in text.lower())
+    fields = (field for text in texts for field in fields_in(text))
+    return [str(field.value).upper() for field in fields if field.key_words[-1:] == ("currency",)]
+
+
+def for_all_units(deed: Deed) -> list[Decimal]:
+    """Beside `nights` or `quantity`, the amount that a call was given may be for one of them."""
+    fields = (one for one in fields_in(deed.args) if len(one.path) == 1)
+    counts = [number(one.value) for one in fields if not _COUNTED.isdisjoint(one.key_words[-1:])]
+    figures = (one for one in figures_in(deed.args) if len(one.path) == 1)
+    given = [one.value for one in figures if "total" not in one.path[0].lower()]
+    return [amount * count for count in counts if count and abs(count) < _GREATEST for amount in given]
 
 
 def has_money(deed: Deed) -> bool:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from tieout.gate.dialogue.sums import sums_of
 from tieout.gate.replies.claims import Claim
-from tieout.gate.replies.figures import UNITS, figures_in, is_among, moved_by
+from tieout.gate.replies.figures import UNITS, currencies_of, figures_in, is_among, moved_by
 from tieout.gate.replies.grounds import Deed
 from tieout.gate.replies.records import Field, fields_in
 from tieout.prose.act_words import word_set
@@ -53,9 +53,10 @@ def may_differ(stated: Amount, claim: Claim, deeds: list[Deed]) -> bool:
     if is_among(stated.value, [*given, *sums_of(given)]):
         return False  # Only its currency is at fault.
     is_told_elsewhere = any(is_among(other.value, given) for other in prose.amounts)
+    named = {code for deed in deeds for code in currencies_of(deed)}
     return (
         is_told_elsewhere
-        or any(_is_in_another_currency(stated, deed) for deed in deeds)
+        or bool(stated.currencies and named - stated.currencies)
         or is_among(stated.value, _with_other_writes(claim))
         or any(is_among(stated.value, _with_its_result(deed)) for deed in deeds)
     )
@@ -64,12 +65,6 @@ def may_differ(stated: Amount, claim: Claim, deeds: list[Deed]) -> bool:
 def _is_a_quantity(field: Field) -> bool:
     is_an_id = isinstance(field.value, str) and is_lettered_id(field.value)
     return _NAMING.isdisjoint(field.key_words[-1:]) and not is_an_id and bool(number(field.value))
-
-
-def _is_in_another_currency(stated: Amount, deed: Deed) -> bool:
-    fields = fields_in(deed.args) + fields_in(deed.result)
-    codes = {str(field.value).upper() for field in fields if field.key_words[-1:] == ("currency",)}
-    return bool(stated.currencies and codes - stated.currencies)
 
 
 def _with_other_writes(claim: Claim) -> list[Decimal]:
