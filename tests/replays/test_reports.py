@@ -40,6 +40,14 @@ def test_each_finding_and_gap_is_reached_from_its_rule(
         assert accessibility_faults(page) == []
 
 
+def test_a_page_spells_out_characters_that_would_reverse_its_words(tmp_path, cli):
+    talk = {"id": "é\u202e\x00", "messages": [user("Order \u202e21"), *sale(40, 80)]}
+    cli("replay", write_policy(tmp_path), write_log(tmp_path, talk), "--html", "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "id é\\u202e\\x00" in page and "Order \\u202e21" in page
+    assert "\u202e" not in page
+
+
 def test_junit_has_a_test_for_each_conversation_and_a_gap_is_no_pass(tmp_path, cli):
     odd = {"id": "<&\x1b>", "messages": sale(40, 80)}
     log = write_log(tmp_path, sale(), odd, sale()[3:], {"note": "no conversation"})

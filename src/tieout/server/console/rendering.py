@@ -1,16 +1,14 @@
 """Templates into pages, in which text from agents stays text."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from functools import cache
 from urllib.parse import urlencode
 
 import jinja2
-from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tieout.reports.page import visible
 from tieout.server.console import charts, differences, wording
 from tieout.views import deviations, labels
 
@@ -34,7 +32,7 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.ChoiceLoader(folders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_visible,
+        finalize=visible,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
@@ -43,18 +41,6 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {"deviation": deviations.describe, "marked": differences.marked}
     templates.globals["labels"] = labels
     return templates
-
-
-def _visible(value: object) -> object:
-    """Spell out control and direction characters, which could make one amount look like another."""
-    if isinstance(value, Markup) or not isinstance(value, str) or value.isprintable():
-        return value
-    return re.sub(r"[^\t\n -~]", _spelt, value.replace("\r\n", "\n"))
-
-
-def _spelt(found: re.Match[str]) -> str:
-    char = found[0]
-    return char if char.isprintable() or unicodedata.category(char) == "Zs" else ascii(char)[1:-1]
 
 
 def _query(fields: Mapping[str, str], **changes: object) -> str:
