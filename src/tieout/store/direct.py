@@ -6,23 +6,23 @@ with text, numbers and bytes.
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy
-from sqlalchemy import ClauseElement, Connection
+from sqlalchemy import ClauseElement, Connection, Table
 
 _Arrange = Callable[[Mapping[str, object]], object]
 
 
 class Direct:
     def __init__(self, statement: ClauseElement, *, keeps_plan: bool = True) -> None:
-        """Without `keeps_plan`, PostgreSQL plans a query anew at every use."""
+        """Without `keeps_plan`, the statement is for PostgreSQL, which plans it anew at every use."""
         self._statement, self._keeps_plan = statement, keeps_plan
         self._compiled: dict[str, tuple[str, _Arrange]] = {}
 
     def rows(self, db: Connection, **values: object) -> list[tuple[Any, ...]]:
         cursor, text, arrange = db.info.get(self) or self._prepare(db)
-        if self._keeps_plan or db.dialect.name != "postgresql":
+        if self._keeps_plan:
             cursor.execute(text, arrange(values))
         else:
             cursor.execute(text, arrange(values), prepare=False)
@@ -47,24 +47,48 @@ class Direct:
         return prepared
 
 
+class DirectInsert:
+    """Adds whole rows to a table. PostgreSQL takes many by COPY, which costs both sides much less."""
+
+    _FEWEST_COPIED = 8
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._insert = table, Direct(table.insert())
+
+    def each(self, db: Connection, rows: Sequence[Mapping[str, object]]) -> None:
+        if len(rows) < self._FEWEST_COPIED or db.dialect.name != "postgresql":
+            self._insert.each(db, rows)
+            return
+        columns, driver = self._table.c, cast(Any, db.connection.dbapi_connection)
+        statement = f"copy {self._table.name} ({', '.join(columns.keys())}) from stdin (format binary)"
+        types = [column.type.compile(db.dialect).lower() for column in columns]
+        with driver.cursor() as cursor, cursor.copy(statement) as copy:
+            copy.set_types(["float8" if name == "float" else name for name in types])
+            for row in map(itemgetter(*columns.keys()), rows):
+                copy.write_row(row)
+
+
 class DirectByKeys:
     """A query for any number of keys, whose text has `{}` where their list goes."""
 
-    #: Few sizes mean few statements to prepare. psycopg parses one of over 50 parameters anew at every use.
+    #: Few sizes mean few statements to prepare.
     _SIZES = (1, 4, 16, 48)
-    #: For more keys, a plan that was made while the table was small would go on reading all of it.
-    _MOST_WITH_A_KEPT_PLAN = 4
+    #: For more keys, PostgreSQL would read the whole of a table that it had last seen small.
+    _MOST_LISTED = 4
 
     def __init__(self, query: str) -> None:
         self._by_size = {
-            size: Direct(
-                sqlalchemy.text(query.format(", ".join(f":key{at}" for at in range(size)))),
-                keeps_plan=size <= self._MOST_WITH_A_KEPT_PLAN,
-            )
+            size: Direct(sqlalchemy.text(query.format(", ".join(f":key{at}" for at in range(size)))))
             for size in self._SIZES
         }
+        # With "offset 0" the planner cannot merge the two levels, so each key is a look-up of its own.
+        each = f"lateral ({query.format('wanted')} offset 0) as found"
+        joined = f"select found.* from unnest(cast(:keys as text[])) as wanted, {each}"
+        self._key_by_key = Direct(sqlalchemy.text(joined), keeps_plan=False)
 
     def rows(self, db: Connection, keys: Sequence[str], **values: object) -> list[Any]:
+        if len(keys) > self._MOST_LISTED and db.dialect.name == "postgresql":
+            return self._key_by_key.rows(db, keys=list(dict.fromkeys(keys)), **values)
         found = []
         for start in range(0, len(keys), self._SIZES[-1]):
             some = keys[start : start + self._SIZES[-1]]

@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 
 from tieout.store import ledger
-from tieout.store.direct import Direct
+from tieout.store.direct import DirectInsert
 from tieout.store.tables import Position, entries, metadata, requests
 from tieout.views.entries import Listing
 from tieout.views.requests import RequestStatus
@@ -50,7 +50,7 @@ fired_rules = Table(
     Index("fired_rules_by_time", "time"),
 )
 
-_ADD_WORDS, _ADD_RULES = Direct(entry_words.insert()), Direct(fired_rules.insert())
+_ADD_WORDS, _ADD_RULES = DirectInsert(entry_words), DirectInsert(fired_rules)
 _LISTED = ledger.LISTED.join(entry_words, entry_words.c.entry == entries.c.position)
 
 

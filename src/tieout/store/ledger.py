@@ -10,7 +10,7 @@ from tieout.errors import EvidenceError, NotFoundError
 from tieout.evidence import merkle
 from tieout.evidence.dsse import Envelope
 from tieout.evidence.entries import NO_PREVIOUS, Entry, decode
-from tieout.store.direct import Direct
+from tieout.store.direct import Direct, DirectInsert
 from tieout.store.tables import entries, workspace
 from tieout.views.entries import Listing
 
@@ -38,7 +38,7 @@ _HEAD = Direct(
         workspace.c.registry_version,
     )
 )
-_INSERT = Direct(entries.insert())
+_INSERT = DirectInsert(entries)
 _WHOLE = select(*entries.c["position", "kind", "time", "previous", "digest", "envelope"])
 _AT = Direct(_WHOLE.where(entries.c.position == bindparam("index")))
 LISTED = select(*entries.c["position", "kind", "time", "agent", "status", "summary"])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import BigInteger, Column, Connection, Index, Table, Text
 
-from tieout.store.direct import Direct, DirectByKeys
+from tieout.store.direct import DirectByKeys, DirectInsert
 from tieout.store.tables import metadata
 
 quoted_texts = Table(
@@ -20,7 +20,7 @@ quoted_texts = Table(
 _GET = DirectByKeys(
     "select key, entry, path from quoted_texts where conversation = :conversation and key in ({})"
 )
-_INSERT = Direct(quoted_texts.insert())
+_INSERT = DirectInsert(quoted_texts)
 
 
 def get(db: Connection, conversation: str, keys: Sequence[str]) -> dict[str, tuple[int, str]]:

@@ -6,7 +6,7 @@ import msgspec
 from sqlalchemy import Connection, bindparam, func, literal_column, select
 
 from tieout.evidence.kinds.verdict import Status
-from tieout.store.direct import Direct, DirectByKeys
+from tieout.store.direct import Direct, DirectByKeys, DirectInsert
 from tieout.store.tables import entries, reconciliations
 
 ClaimKey = tuple[str, str]  # The agent, and its id for the claim.
@@ -29,7 +29,7 @@ class Reconciliation(msgspec.Struct, frozen=True, gc=False):
 
 
 _TABLE = reconciliations.c
-_INSERT = Direct(reconciliations.insert())
+_INSERT = DirectInsert(reconciliations)
 _OF_CLAIMS = DirectByKeys(f"select {', '.join(_TABLE.keys())} from reconciliations where claim_id in ({{}})")
 _CERTIFIED = _TABLE.status == literal_column("'CERTIFIED'")  # A parameter would miss the partial index.
 _SNAPSHOT = Direct(

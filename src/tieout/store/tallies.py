@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Boolean, Column, Connection, Index, LargeBinary, Table, Text, select, text
 
-from tieout.store.direct import Direct, DirectByKeys
+from tieout.store.direct import Direct, DirectByKeys, DirectInsert
 from tieout.store.tables import metadata
 
 tallies = Table(
@@ -43,7 +43,7 @@ _PUT = Direct(
 _SHARES = "select time, number, amount from shares where tally = :tally and "
 _SHARE = Direct(text(_SHARES + "number = :number"))
 _BETWEEN = Direct(text(_SHARES + "time > :after and time <= :until"))
-_ADD = Direct(shares.insert())
+_ADD = DirectInsert(shares)
 _DROP = Direct(text("delete from shares where tally = :tally and number = :number"))
 
 #: A share's time in microseconds since 1970, its number and its amount.
