@@ -56,8 +56,12 @@ def by_identical_key(claim: list[Any], record: list[Any], node: Node) -> list[An
             return None
     recorded = {item[name]: item for item in record}
     # Two spellings of one key would be one key to `by_key`: text by its folded form, or a time.
-    texts = [key for key in recorded if type(key) is str]
-    if len(set(map(matching.fold, texts))) < len(texts) or any(map(instants.kind_of, texts)):
+    folded = set()
+    for key in recorded:
+        if type(key) is str and "-" in key and instants.kind_of(key):
+            return None
+        folded.add(matching.fold(key) if type(key) is str else key)
+    if len(folded) < len(recorded):
         return None
     partners = [recorded.pop(item[name], None) for item in claim]
     return None if None in partners else partners

@@ -138,7 +138,7 @@ def recompute(evidence: Evidence, statement: entries.Statement, trust: Trust, *,
 
 def _same_json(ours: bytes, theirs: msgspec.Raw) -> bool:
     """The same bytes, or the same data as another encoder spells it."""
-    if ours == memoryview(theirs):
+    if ours == bytes(theirs):
         return True
     first, second = (json_text.dumps(entries.decode(data, object), sort_keys=True) for data in (ours, theirs))
     return first == second
