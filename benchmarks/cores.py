@@ -11,6 +11,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 from harness import ROOT, TIEOUT, duration, process, report, typical
 
@@ -19,7 +20,7 @@ from support.desk import Desk
 from tieout.documents import json_text
 
 AIRLINE = ROOT / "examples/airline"
-ROUNDS = 3
+ROUNDS = 7
 SCALE = float(sys.argv[1]) if len(sys.argv) > 1 else 1
 
 
@@ -35,16 +36,18 @@ def processor_time():
 
 def compare(name, *command):
     """Two cores seldom do twice the work of one. The whole job on each at once shows what these two can."""
-    cores, runs, spent = sorted(os.sched_getaffinity(0))[:2], ([], []), [0.0, 0.0]
+    cores, runs, spent, apart = sorted(os.sched_getaffinity(0))[:2], ([], []), [0.0, 0.0], []
     for _ in range(ROUNDS):
         for side in (0, 1):
             start = processor_time()
             runs[side].append(on(cores[: side + 1], command))
             spent[side] += processor_time() - start
+        with ThreadPoolExecutor() as threads:
+            both = threads.map(lambda core: on([core], command), cores)
+            apart.append(sum(runs[0][-1].seconds / each.seconds for each in both))
     assert len({run.output for side in runs for run in side}) == 1
     one, two = typical([[run.seconds for run in pair] for pair in zip(*runs, strict=True)])
-    with ThreadPoolExecutor() as threads:
-        ceiling = sum(one / each.seconds for each in threads.map(lambda core: on([core], command), cores))
+    ceiling = median(apart)
     detail = (
         f"{duration(two)} against {duration(one)}; "
         f"two separate jobs gain {ceiling:.2f}; "

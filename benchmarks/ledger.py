@@ -137,12 +137,11 @@ def measure(name, folder, new_database):
         grow(long, ENTRIES // 10)
         tenth, _ = verify(long)
         grow(long, ENTRIES)
-        whole, signatures = verify(long)
-        detail = f"{duration(whole.seconds)} against {duration(float(signatures.output))}"
-        ratio = whole.seconds / float(signatures.output)
-        report(
-            f"verify {ENTRIES:,} entries from {name}: times the signatures alone", ratio, detail, at_most=2
-        )
+        rounds = [verify(long) for _ in range(3)]
+        own, alone = typical([[usage.seconds, float(parts.output)] for usage, parts in rounds])
+        work = f"verify {ENTRIES:,} entries from {name}: times the signatures alone"
+        report(work, own / alone, f"{duration(own)} against {duration(alone)}", at_most=2)
+        whole = rounds[0][0]
         detail = f"{duration(tenth.seconds)} to {duration(whole.seconds)}"
         report("verify, ten times the entries: time", whole.seconds / tenth.seconds, detail, at_most=15)
         detail = f"{tenth.megabytes:.0f} MB to {whole.megabytes:.0f} MB"

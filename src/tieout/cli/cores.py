@@ -28,7 +28,7 @@ SECONDS_ALONE = 0.1
 #: One process reads the input, and cannot keep more cores busy than this.
 MOST_CORES = 8
 #: A batch for a worker ends at this size, and one that this process keeps ends after this time.
-BATCH_BYTES, BATCH_SECONDS = 128 * 1024, 0.01
+BATCH_BYTES, BATCH_SECONDS = 256 * 1024, 0.01
 _BATCHES_A_WORKER = 3
 #: This process keeps at most so many batches while it waits for an earlier one.
 _BATCHES_AHEAD = 32
