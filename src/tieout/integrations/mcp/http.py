@@ -45,6 +45,7 @@ def serve(
             _Proxy(sessions, endpoint, added, local=headers.is_loopback(host)),
             interface="asgi3",
             lifespan="off",
+            loop="asyncio",  # The same, whether or not the server's uvloop is installed.
             http="h11",  # It limits the size of headers, and httptools does not.
             ws="none",
             log_level="warning",
