@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import re
 from collections import Counter
 
 import duckdb
@@ -11,6 +12,8 @@ import pytest
 
 import tieout
 from tieout.drills.tables import engine, one_pass, survey
+from tieout.tables.delimited import DELIMITERS
+from tieout.values.spellings import Spelling
 
 #: For each kind of column: what most of its cells are, and the cells that upset a guess from the first rows.
 KINDS = {
@@ -168,6 +171,17 @@ def test_an_uneven_line_is_refused_though_its_counterpart_is_sound(tmp_path, joi
     sides = [rows + ("5000,1,234.5\n" if each == side else "5000,1.5\n") for each in "be"]
     with pytest.raises(tieout.InputError, match=rf"{side}\.csv:5002: the row has"):
         counts(tmp_path, *sides)
+
+
+@pytest.mark.parametrize("delimiter", DELIMITERS)
+def test_no_spelling_can_take_a_delimiter_into_its_cell(delimiter, capsys):
+    """Otherwise a line with a cell too many would pass for a usual one. Python lists a pattern's parts."""
+    re.compile(survey._without(delimiter, survey._any_of(list(Spelling))), re.DEBUG)
+    parts = capsys.readouterr().out.partition("\n\n")[0]
+    ranges = [range(int(low), int(high) + 1) for low, high in re.findall(r"RANGE \((\d+), (\d+)\)", parts)]
+    assert ranges and not any(ord(delimiter) in each for each in ranges)
+    assert str(ord(delimiter)) not in re.findall(r"LITERAL (\d+)", parts)
+    assert not re.search("ANY|NEGATE|NOT_LITERAL|CATEGORY", parts)
 
 
 def test_a_spelling_counts_that_only_the_export_has_in_a_line_that_differs(tmp_path, joins):

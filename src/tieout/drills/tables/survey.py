@@ -1,11 +1,12 @@
 """One pass over a side, which finds the spellings in its columns and keeps its keys."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
 from tieout.drills.tables import staging
-from tieout.drills.tables.engine import Engine, fits, literal
+from tieout.drills.tables.engine import Engine, fits
 from tieout.drills.tables.side import Column, Side, names_of, texts
 from tieout.tables.columns import Census, kind_of, take_census
 from tieout.values.spellings import NUMBERS, PADDING, Spelling, pattern_of
@@ -14,6 +15,8 @@ HEAD = 64
 _COLUMNS_PER_PATTERN = 8
 #: From about 30,000 characters, RE2 has no room for its quick automaton, and takes 40 times as long.
 _LONGEST_PATTERN = 24_000
+#: In a pattern, the comma of {1,3} stands for no character. Nor does a bar, since no spelling holds one.
+_COUNT_OR_DELIMITER = re.compile(r"\{[0-9,]+\}|[,;\t]")
 
 #: SQL for a cell, and the spellings that it is expected to have.
 Expected = tuple[str, Collection[Spelling]]
@@ -85,13 +88,17 @@ def are_usual(cells: Iterable[Expected]) -> str:
 def is_usual_line(line: str, delimiter: str, cells: Sequence[Collection[Spelling] | None]) -> str | None:
     """As `are_usual`, for a line without quotes that has just these cells. One that is None may be anything.
 
-    A spelling may hold the delimiter, but cannot take one from a line that has none to spare. The result is
-    None if one pattern cannot take the line.
+    The result is None if one pattern cannot take the line.
     """
-    mark = f"[{delimiter}]"
-    pattern = mark.join(f"[^{delimiter}]*" if each is None else _any_of(each) for each in cells)
-    has_more = f"{line} like {literal('%' + f'{delimiter}%' * len(cells))}"
-    return f"{fits(line, pattern)} and not {has_more}" if len(pattern) <= _LONGEST_PATTERN else None
+    pattern = f"[{delimiter}]".join(
+        f"[^{delimiter}]*" if each is None else _without(delimiter, _any_of(each)) for each in cells
+    )
+    return fits(line, pattern) if len(pattern) <= _LONGEST_PATTERN else None
+
+
+def _without(delimiter: str, pattern: str) -> str:
+    """Puts a quote, which no line has, for the delimiter, so that no spelling reaches into the next cell."""
+    return _COUNT_OR_DELIMITER.sub(lambda found: '"' if found[0] == delimiter else found[0], pattern)
 
 
 def has_any(cell: str, spellings: Collection[Spelling]) -> str:
