@@ -142,6 +142,32 @@ def test_the_work_of_a_killed_worker_is_done_all_the_same(eager):
     assert any(eager)
 
 
+CUT_SHORT = """
+import os, signal, sys
+from multiprocessing.connection import Connection
+from tieout.cli import cores
+cores.SECONDS_ALONE, cores.usable = 0, lambda: int(sys.argv[1])
+parent, send = os.getpid(), Connection._send
+
+def send_half(self, data):
+    if os.getpid() != parent and len(data) > 100_000:
+        send(self, data[: len(data) // 2])
+        os.kill(os.getpid(), signal.SIGKILL)
+    send(self, data)
+
+Connection._send = send_half
+items = [bytes([n]) * 100_000 for n in range(50)]
+with cores.several() as spread:
+    print([result for _, result in spread(bytes.hex, items)] == [item.hex() for item in items])
+"""
+
+
+@pytest.mark.parametrize("usable", ["2", "4"])
+def test_a_worker_that_is_killed_halfway_through_its_answer_stops_nothing(usable):
+    done = subprocess.run([sys.executable, "-c", CUT_SHORT, usable], capture_output=True, timeout=60)
+    assert (done.stdout, done.stderr) == (b"True\n", b"")
+
+
 def test_a_system_that_refuses_a_second_worker_gets_one_core(eager, monkeypatch):
     forks = [os.fork]
 

@@ -71,6 +71,7 @@ def _start(work: Callable[[Any], Any], workers: int, stack: ExitStack) -> "Proce
     try:
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _become_worker, (work,))
         pool.submit(os.getpid)  # The first task forks them all.
+        stack.callback(_watch(pool).join)
         stack.callback(pool.shutdown, cancel_futures=True)
     except (OSError, RuntimeError):
         for worker in multiprocessing.active_children():
@@ -80,6 +81,27 @@ def _start(work: Callable[[Any], Any], workers: int, stack: ExitStack) -> "Proce
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return pool
+
+
+def _watch(pool: Any) -> threading.Thread:
+    """Makes the pool's pipes close as soon as any worker ends, for which it has no public way.
+
+    Otherwise it would wait for ever for the rest of an answer whose worker was killed while sending it.
+    """
+    from multiprocessing.connection import wait
+
+    workers = list(pool._processes.values())
+    pool._result_queue._writer.close()
+    pool._call_queue._reader.close()
+
+    def end_together() -> None:
+        wait([worker.sentinel for worker in workers])
+        for worker in workers:
+            worker.kill()
+
+    thread = threading.Thread(target=end_together, daemon=True)
+    thread.start()
+    return thread
 
 
 def _pooled(
