@@ -1,9 +1,11 @@
 """Many rows or keys at once take other statements than a few do, and must give the same."""
 
+import psycopg
 import pytest
 from sqlalchemy import select
 
-from support.desk import Desk
+import tieout
+from support.desk import BOOKS, Desk
 from tieout.errors import UnavailableError
 from tieout.store import entry_index, quoted_texts, reconciliations, tables, tallies
 from tieout.store.direct import DirectInsert
@@ -74,3 +76,47 @@ def test_a_look_up_of_many_keys_does_not_read_a_table_that_has_just_grown(tmp_pa
         before = db.exec_driver_sql(scans).scalar()
         assert reconciliations.latest(db, keys) == {}
         assert db.exec_driver_sql(scans).scalar() == before
+
+
+@pytest.fixture
+def encoded(postgres):
+    """Gives the URL of an empty database in some encoding."""
+
+    def create(encoding):
+        url = postgres.new_database() + "encoded"
+        with psycopg.connect(postgres.url("postgres"), autocommit=True) as admin:
+            admin.execute(f"create database {url.rpartition('/')[2]} encoding {encoding} template template0")
+        return url
+
+    return create
+
+
+@pytest.mark.parametrize("count", [1, 9])
+@pytest.mark.parametrize(("server", "client"), [("UTF8", "LATIN1"), ("SQL_ASCII", None)])
+def test_text_is_stored_whole_whatever_the_client_encoding(tmp_path, encoded, server, client, count):
+    desk = Desk(tmp_path, encoded(server) + (f"?client_encoding={client}" if client else ""))
+    with desk.workspace, desk.runtime.database.writing() as db:
+        paths = {f"{ODD}{number}": ODD for number in range(count)}
+        quoted_texts.insert(db, "ours", 1, paths)
+        assert quoted_texts.get(db, "ours", list(paths)) == dict.fromkeys(paths, (1, ODD))
+
+
+@pytest.mark.parametrize("count", [1, 9])
+def test_text_that_the_database_cannot_hold_is_refused_with_the_cause(tmp_path, encoded, count):
+    desk = Desk(tmp_path, encoded("LATIN1"))
+    with desk.workspace:
+        refusal = pytest.raises(UnavailableError, match=r"LATIN1.*nothing was written")
+        with refusal, desk.runtime.database.writing() as db:
+            quoted_texts.insert(db, "ours", 1, {str(number): ODD for number in range(count)})
+        assert desk.reconcile().status == "CERTIFIED"
+
+
+def test_a_source_without_an_encoding_is_read_as_utf8(tmp_path, encoded):
+    url = encoded("SQL_ASCII")
+    with psycopg.connect(url, client_encoding="UTF8") as books:
+        books.execute(BOOKS.replace("Treasury", "Trésor"))
+    desk = Desk(tmp_path)
+    desk.workspace.close()
+    desk.config.write_text(f'connections.books = "{url}"\n')
+    with tieout.open(tmp_path) as workspace:
+        assert workspace.reconcile(desk.trader.sign(desk.claim(owner="Trésor"))).status == "CERTIFIED"

@@ -30,17 +30,18 @@ def parse(text: str, folder: Path) -> sqlalchemy.URL:
     )
 
 
-def patience(url: sqlalchemy.URL, seconds: float) -> dict[str, Any]:
-    """libpq settings that notice a dead host or link, except those that the URL sets itself."""
-    settings = {
+def settings(url: sqlalchemy.URL, seconds: float) -> dict[str, Any]:
+    """libpq settings that notice a dead host or link and give text, except those that the URL sets."""
+    defaults = {
         "connect_timeout": max(2, round(seconds)),
         "tcp_user_timeout": max(1000, int(min(seconds, 3600) * 1000)),
         "keepalives_idle": 10,
         "keepalives_interval": 5,
         "keepalives_count": 3,
         "application_name": "tieout",
+        "client_encoding": "UTF8",  # From a database in SQL_ASCII, psycopg would give bytes.
     }
-    return {name: value for name, value in settings.items() if name not in url.query}
+    return {name: value for name, value in defaults.items() if name not in url.query}
 
 
 def cause(error: BaseException) -> str:

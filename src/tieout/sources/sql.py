@@ -110,7 +110,7 @@ def _create_engine(url: sqlalchemy.URL, timeout: float) -> sqlalchemy.Engine:
         return sqlalchemy.create_engine(url, creator=connect, max_overflow=-1)
     return sqlalchemy.create_engine(
         url,
-        connect_args=database_urls.patience(url, timeout),
+        connect_args=database_urls.settings(url, timeout),
         isolation_level="REPEATABLE READ",
         execution_options={"postgresql_readonly": True},
         json_deserializer=lambda text: json_text.loads(

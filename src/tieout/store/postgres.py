@@ -18,7 +18,7 @@ _DURABLE = (
 def create_engine(url: sqlalchemy.URL, patience: float) -> sqlalchemy.Engine:
     engine = sqlalchemy.create_engine(
         url,
-        connect_args=database_urls.patience(url, patience),
+        connect_args=database_urls.settings(url, patience) | {"client_encoding": "UTF8"},
         isolation_level="AUTOCOMMIT",  # Transactions are begun below, each in one round trip.
         pool_size=POOL_SIZE,
         pool_timeout=patience,
