@@ -60,7 +60,7 @@ def several() -> Iterator[Spread]:
 
 
 def _start(work: Callable[[Any], Any], workers: int, stack: ExitStack) -> "ProcessPoolExecutor | None":
-    """None where the system allows no more processes, or has no semaphores."""
+    """None where the system allows no more processes or has no semaphores, or the pool cannot be watched."""
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
@@ -73,7 +73,7 @@ def _start(work: Callable[[Any], Any], workers: int, stack: ExitStack) -> "Proce
         pool.submit(os.getpid)  # The first task forks them all.
         stack.callback(_watch(pool).join)
         stack.callback(pool.shutdown, cancel_futures=True)
-    except (OSError, RuntimeError):
+    except (OSError, RuntimeError, AttributeError):
         for worker in multiprocessing.active_children():
             worker.kill()
             worker.join()
