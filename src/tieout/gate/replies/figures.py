@@ -20,7 +20,7 @@ _MOVED = word_set("amount amt refund refunded charge charged difference paid tot
 _PRICED = word_set("price prices rate subtotal tax tip balance due value discount credit")
 _COUNTED = word_set("quantity qty count hours days nights weeks months years seats tickets guests people")
 UNITS = word_set("cents minor units usd eur gbp in")
-_LONGEST_TEXT, _GREATEST = 2000, 10**15
+_LONGEST_TEXT, GREATEST = 2000, 10**15
 
 
 class Figure(msgspec.Struct, frozen=True):
@@ -45,7 +45,7 @@ def figures_of(fields: Iterable[Field]) -> Iterator[Figure]:
     """The fields whose keys name money, and the amounts that texts hold."""
     for field in fields:
         can_move = _can_move(field.path[-2:])
-        if can_move is not None and (value := _sum_in(field.value)) is not None and abs(value) < _GREATEST:
+        if can_move is not None and (value := _sum_in(field.value)) is not None and abs(value) < GREATEST:
             yield Figure(field.path, value, can_move)
         elif isinstance(field.value, str) and " " in field.value:
             for amount in find_amounts(field.value[:_LONGEST_TEXT]):
@@ -94,7 +94,7 @@ def for_all_units(deed: Deed) -> list[Decimal]:
     counts = [number(one.value) for one in fields if not _COUNTED.isdisjoint(one.key_words[-1:])]
     figures = (one for one in figures_in(deed.args) if len(one.path) == 1)
     given = [one.value for one in figures if "total" not in one.path[0].lower()]
-    return [amount * count for count in counts if count and abs(count) < _GREATEST for amount in given]
+    return [amount * count for count in counts if count and abs(count) < GREATEST for amount in given]
 
 
 def has_money(deed: Deed) -> bool:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from tieout.gate.dialogue.sums import sums_of
 from tieout.gate.replies.claims import Claim
-from tieout.gate.replies.figures import UNITS, currencies_of, figures_in, is_among, moved_by
+from tieout.gate.replies.figures import GREATEST, UNITS, currencies_of, figures_in, is_among, moved_by
 from tieout.gate.replies.grounds import Deed
 from tieout.gate.replies.records import Field, fields_in
 from tieout.prose.act_words import word_set
@@ -15,6 +15,7 @@ from tieout.prose.verbs import VERB_OF
 from tieout.scoring.matching import number
 from tieout.transcripts.results import CallOutcome
 from tieout.values.amounts import Amount, find_numbers
+from tieout.values.date_grammar import MONTHS
 from tieout.values.spellings import is_lettered_id
 
 #: What these are given is often a quantity, or money in another currency than they yield. A saving is
@@ -24,9 +25,8 @@ _NAMING = word_set("id ids number no ref reference code account")
 _A_PERCENTAGE = re.compile(r"%|percent|pct", re.IGNORECASE)
 _EARLIER = re.compile(
     r"\b(?:already|earlier|previous(?:ly)?|before|last|ago|yesterday|since|to date|this (?:week|month|year)"
-    r"|in (?:\d{4}|january|february|march|april|may|june|july|august|september|october|november|december))\b"
+    rf"|in (?:\d{{4}}|{'|'.join(MONTHS)}))\b"
 )
-_GREATEST = 10**15
 
 
 def given_amount(deed: Deed) -> Decimal | None:
@@ -80,7 +80,7 @@ def _with_its_result(deed: Deed) -> Iterator[Decimal]:
     fields = fields_in(deed.result)
     shown = [number(field.value) for field in fields if _is_a_quantity(field)]
     shown += [figure.value for figure in figures_in(deed.result)]
-    for other in (abs(one) for one in shown if one and abs(one) < _GREATEST and abs(one) != given):
+    for other in (abs(one) for one in shown if one and abs(one) < GREATEST and abs(one) != given):
         yield from (given + other, given - other, given * other, given * (1 + other), given * (1 - other))
     for field in fields:
         if isinstance(field.value, str) and " " in field.value:
